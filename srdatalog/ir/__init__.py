@@ -1,0 +1,1 @@
+"""The framework (`core`) and the dialects that ship with it (`dialects`)."""

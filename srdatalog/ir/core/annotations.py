@@ -1,0 +1,114 @@
+"""Reading annotations one at a time, alike whether they are evaluated, quoted or lazy."""
+
+import builtins
+import inspect
+import sys
+import typing
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping
+from types import FrameType, NoneType, UnionType
+
+if sys.version_info >= (3, 14):
+    import annotationlib
+
+    def own_annotations(cls: type) -> Mapping[str, object]:
+        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
+
+    def signature_of(function: Callable[..., object], *, unwrap: bool) -> inspect.Signature:
+        return inspect.signature(
+            function, follow_wrapped=unwrap, annotation_format=annotationlib.Format.FORWARDREF
+        )
+
+else:
+
+    def own_annotations(cls: type) -> Mapping[str, object]:
+        return inspect.get_annotations(cls)
+
+    def signature_of(function: Callable[..., object], *, unwrap: bool) -> inspect.Signature:
+        return inspect.signature(function, follow_wrapped=unwrap)
+
+
+class Unresolved(Exception):
+    """An annotation names something that does not exist, or does not exist yet."""
+
+
+class Scope:
+    """The names that the annotations of one class or function can see.
+
+    A quoted annotation may name a local of the function around the definition. Those live
+    only in that function's frame, so the scope holds on to the frame if it is still running.
+    """
+
+    def __init__(self, owner: object, fallback: Mapping[str, object] | None = None) -> None:
+        module = sys.modules.get(getattr(owner, "__module__", ""))
+        self._globals: dict[str, object] = getattr(owner, "__globals__", None) or (
+            vars(module) if module else {}
+        )
+        self._frames = list(_enclosing_frames(owner))
+        self._own = {p.__name__: p for p in getattr(owner, "__type_params__", ())}
+        if isinstance(owner, type):
+            self._own |= {k: v for k, v in vars(owner).items() if isinstance(v, type)}
+            self._own[owner.__name__] = owner
+        self._fallback = fallback if fallback is not None else {}
+
+    def evaluate(self, text: str) -> object:
+        maps = [self._own, *(frame.f_locals for frame in self._frames), self._globals]
+        maps += [frame.f_globals for frame in self._frames]
+        names = ChainMap(*maps, vars(builtins), dict(self._fallback))
+        try:
+            return eval(text, {}, names)
+        except Exception as error:
+            raise Unresolved(f"{text!r} ({error})") from None
+
+    def alternatives(self, annotation: object, depth: int = 0) -> Iterator[object]:
+        """Yield the members of a union, with quotes, aliases and qualifiers peeled off."""
+        if depth > 50:
+            raise Unresolved(f"{annotation!r} (it refers to itself)")
+        inner = self._peel(annotation)
+        if inner is None:
+            yield NoneType if annotation is None else annotation
+        for member in inner or ():
+            yield from self.alternatives(member, depth + 1)
+
+    def _peel(self, annotation: object) -> tuple[object, ...] | None:
+        origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+        if isinstance(annotation, str):
+            return (self.evaluate(annotation),)
+        if isinstance(annotation, typing.ForwardRef):
+            return (self._follow(annotation),)
+        if origin in (typing.Union, UnionType):
+            return arguments
+        if origin in (typing.Annotated, typing.Final):
+            return arguments[:1]
+        if isinstance(annotation, typing.NewType):
+            return (annotation.__supertype__,)
+        if isinstance(annotation, typing.TypeVar):
+            return annotation.__constraints__ or (annotation.__bound__ or object,)
+        if type(origin or annotation).__name__ == "TypeAliasType":
+            try:
+                return (getattr(origin or annotation, "__value__"),)  # noqa: B009
+            except NameError as error:
+                raise Unresolved(f"{annotation!r} ({error})") from None
+        return (object,) if annotation is typing.Any else None
+
+    def _follow(self, reference: typing.ForwardRef) -> object:
+        if sys.version_info >= (3, 14):
+            try:
+                return reference.evaluate()
+            except Exception:
+                pass  # The name may still be a local, or an op of the dialect.
+        return self.evaluate(reference.__forward_arg__)
+
+
+def _enclosing_frames(owner: object) -> Iterator[FrameType]:
+    """Yield the running frames whose code lexically contains `owner`, innermost first."""
+    name, module = getattr(owner, "__qualname__", ""), getattr(owner, "__module__", None)
+    if "." not in name and module in sys.modules:
+        return
+    frame = inspect.currentframe()
+    while frame is not None:
+        code = frame.f_code.co_qualname
+        encloses = name.startswith(f"{code}.") or code == "<module>"
+        if encloses and frame.f_globals.get("__name__", "builtins") == module:
+            yield frame
+        frame = frame.f_back

@@ -1,0 +1,146 @@
+"""Versioned JSON files: reading them as they really arrive, and writing them atomically."""
+
+import json
+import os
+import re
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from .errors import FormatError
+from .wording import brief, clip, with_hint
+
+FORMAT_VERSION = 1
+MAX_BYTES = 128 * 2**20
+MAX_NESTING = 100
+
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+
+
+class Model(BaseModel, frozen=True):
+    """Frozen data with a closed set of fields. Validators are built at first use, not at import."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Document(Model, frozen=True):
+    """A model that users keep in files."""
+
+    format_version: Literal[1] = 1
+
+    @classmethod
+    def from_json(cls, data: str | bytes, *, file: str = "<json>") -> Self:
+        """Parse a document, or raise a `FormatError` that gives `file`, the place and the cause."""
+        text = decode(data, file)
+        parse_versioned(text, file)
+        try:
+            return cls.model_validate_json(text, strict=True)
+        except ValidationError as error:
+            raise FormatError(f"{file}: not a valid {cls.__name__}\n{_explain(error)}") from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        return cls.from_json(read_bytes(path), file=os.fspath(path))
+
+    def to_json(self) -> str:
+        """Return the canonical text: equal documents give equal bytes everywhere."""
+        return self.model_dump_json(indent=2) + "\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the canonical text. The file is replaced whole or not at all."""
+        write_atomically(path, self.to_json().encode())
+
+
+def _explain(error: ValidationError) -> str:
+    lines = []
+    for problem in error.errors()[:10]:
+        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
+        cause = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            cause = "no such field"
+        elif problem["type"].endswith(("_type", "literal_error")):
+            cause += f", not {brief(problem['input'])}"
+        lines.append(f"  at {clip(''.join(steps).lstrip('.'), 200) or 'the top level'}: {cause}")
+    if error.error_count() > len(lines):
+        lines.append(f"  and {error.error_count() - len(lines)} more")
+    return "\n".join(lines)
+
+
+def read_bytes(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
+    try:
+        with Path(path).open("rb") as stream:
+            too_large = os.fstat(stream.fileno()).st_size > limit
+            data = b"" if too_large else stream.read(limit + 1)
+    except OSError as error:
+        raise FormatError(f"{path}: cannot be read: {error.strerror}") from None
+    if too_large or len(data) > limit:
+        raise FormatError(f"{path}: larger than the limit of {limit // 2**20} MiB")
+    return data
+
+
+def decode(data: str | bytes, file: str, limit: int = MAX_BYTES) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    if len(data) > limit:
+        raise FormatError(f"{file}: larger than the limit of {limit // 2**20} MiB")
+    try:
+        text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        problem = f"{file}: byte {error.start} is not valid {error.encoding.upper()}"
+        raise FormatError(with_hint(problem, "save the file as UTF-8")) from None
+    return text.removeprefix("\ufeff")
+
+
+def parse_versioned(text: str, file: str) -> dict[str, object]:
+    """Parse a JSON object of a format version that this release knows."""
+
+    def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        if len(found := dict(pairs)) < len(pairs):
+            keys = sorted(key for key, _ in pairs)
+            twice = next(a for a, b in pairwise(keys) if a == b)
+            raise ValueError(f"the key {brief(twice)} appears twice in one object")
+        return found
+
+    brackets = _STRING.sub("", text).encode(errors="ignore").translate(None, _NOT_BRACKETS)
+    if MAX_NESTING + 1 in accumulate(map(_STEPS.__getitem__, brackets)):
+        raise FormatError(f"{file}: nested deeper than the limit of {MAX_NESTING} levels")
+    try:
+        document = json.loads(text, object_pairs_hook=unique)
+    except json.JSONDecodeError as error:
+        cause = error.msg if text.strip() else "the file is empty"
+        raise FormatError(f"{file}:{error.lineno}:{error.colno}: not JSON: {cause}") from None
+    except ValueError as error:
+        raise FormatError(f"{file}: {error}") from None
+    if not isinstance(document, dict):
+        raise FormatError(f"{file}: at the top level: expected an object, not {brief(document)}")
+    version = document.get("format_version")
+    if type(version) is int and version > FORMAT_VERSION:
+        problem = f"{file}: at format_version: {version} is newer than {FORMAT_VERSION}"
+        raise FormatError(with_hint(problem, "upgrade srdatalog to read this file"))
+    if type(version) is not int or version != FORMAT_VERSION:
+        found = brief(version) if "format_version" in document else "nothing"
+        raise FormatError(f"{file}: at format_version: expected {FORMAT_VERSION}, found {found}")
+    return document
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replace a file whole, keeping its permissions and any link that leads to it."""
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            Path(path).write_bytes(data)  # A device or a pipe cannot be replaced.
+            return
+        target = Path(path).resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
+        try:
+            draft.write_bytes(data)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise FormatError(f"{path}: cannot be written: {error.strerror}") from None

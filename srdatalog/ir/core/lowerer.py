@@ -1,0 +1,168 @@
+"""A lowering stage: top-down, until no op of the lowered dialects is left."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NoReturn
+
+from . import faults
+from .binding import BoundRule, BoundStage
+from .context import Context, mismatch
+from .engine import Engine, Outcome, Splice, Visitor
+from .op import Op
+from .report import VerificationError
+from .run import Halt, Run
+from .surroundings import REPLACING, Surroundings
+from .traversal import Link
+
+
+class _Abandoned(BaseException):
+    """Takes a rule out of `ctx.lower` when an observer has stopped the run."""
+
+
+class LoweringContext(Context):
+    __slots__ = ("_engine", "_room", "_rule", "_surroundings")
+
+    _engine: "Lowerer"
+    _rule: BoundRule
+    _room: int
+    _surroundings: Surroundings
+
+    def _links(self, op: Op, at: Link) -> Iterator[tuple[Op, str, int | None, Link]]:
+        return self._surroundings.links(op, at)
+
+    def _lower(self, op: Op) -> Sequence[Op]:
+        if not isinstance(op, Op):
+            raise TypeError(f"ctx.lower takes an op, not {type(op).__name__}; see ctx.lower_all")
+        here = self._rule, self._op, self._at, self._room, self._reason
+        outcome = self._engine.lower_for(op, *here[:4])
+        self._rule, self._op, self._at, self._room, self._reason = here
+        return outcome if isinstance(outcome, Splice) else (outcome,)
+
+    def _mismatch(self, op: Op, became: str, cls: type[Op], hint: str) -> NoReturn:
+        message = f"in {self._rule.name}, {mismatch(op, became, cls)}"
+        fault = VerificationError(code="bad-result", message=message, hint=hint)
+        self._engine.halt(fault, op, (self._op, REPLACING, None, self._at), self._rule)
+
+
+class Lowerer(Engine):
+    context: LoweringContext
+
+    def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
+        super().__init__(run, bound, program, LoweringContext(run.memory))
+        self.context._engine = self
+        self.context._surroundings = Surroundings(run, bound.stage)
+        self._lowered = frozenset(bound.stage.dialects)
+        self._leftovers: list[VerificationError] = []
+        self._waiting: list[BoundRule] = []  # The rules that are inside `ctx.lower`.
+        self._lenient: dict[BoundRule, BoundRule] = {}
+        self._handed_over: dict[int, Outcome] = {}  # What `ctx.lower` gave, while observed.
+
+    def execute(self) -> Op:
+        self.run.count_input()
+        program = self.sweep(self.program)
+        if self._leftovers:
+            raise Halt(*self._leftovers)
+        return program
+
+    def used_surroundings(self, op: Op, outcome: Outcome) -> Outcome:
+        if outcome is not op and not isinstance(outcome, Splice):
+            self.done[id(outcome)] = outcome  # Lowered is lowered, wherever it goes.
+        return outcome
+
+    def make_visitor(self, cls: type[Op], dialect: str) -> Visitor:
+        if dialect not in self._lowered:
+            return self.generate(cls, (), None)
+        rules = self.bound.rules_for(cls, dialect)
+        done, context, observers = self.done, self.context, self.observers
+        fire, visitor_for, first_visit = self.fire, self.visitor_for, self.first_visit
+
+        def lower(op: Op, at: Link, room: int) -> Outcome:
+            key = id(op)
+            if key in done:
+                return done[key]
+            if not room:
+                return self.stacks.deeper(lower, op, at)
+            room -= 1
+            uses = context._uses
+            context._op, context._at, context._room = op, at, room
+            reasons: tuple[str | None, ...] = ()
+            for rule in rules:
+                context._rule, context._reason = rule, None
+                try:
+                    result = (
+                        None if observers and self.run.should_stop() else rule.apply(op, context)
+                    )
+                except Exception as error:
+                    self.halt(faults.rule_raised(rule, error), op, at, rule, error)
+                except _Abandoned:
+                    result = None
+                if observers and self.run.should_stop():
+                    break
+                if result is not None:
+                    outcome = (
+                        result if isinstance(result, Op) else self.as_outcome(result, rule, op, at)
+                    )
+                    outcome = fire(rule, op, outcome, key, at, [])
+                    if isinstance(outcome, Splice):
+                        outcome = self.visit_splice(
+                            outcome, lambda: (op, REPLACING, None, at), room
+                        )
+                    else:
+                        visit = visitor_for(type(outcome), first_visit)
+                        outcome = visit(outcome, (op, REPLACING, None, at), room)
+                    if context._uses == uses:
+                        done[key] = outcome
+                    return outcome
+                reasons += (context._reason,)
+                if observers:
+                    self.declined(rule, op)
+            return self._left_over(op, rules, reasons, at, room)
+
+        return lower
+
+    def lower_for(self, op: Op, rule: BoundRule, matched: Op, at: Link, room: int) -> Outcome:
+        """Lower an op that `rule` handed to `ctx.lower`."""
+        given: Outcome = op
+        if id(op) not in self.builders:
+            if matched.location is not None:
+                given = self.with_location(op, matched, matched.location)
+            self.budget.fuel -= self.adopt(self._as_lenient(rule), matched, given, at, [])
+        assert isinstance(given, Op)
+        waiting = self._waiting
+        waiting.append(rule)
+        if len(waiting) > self.budget.nesting and self.budget.nests_for_ever(len(waiting)):
+            fault = faults.no_fixpoint(waiting[len(waiting) // 2 :], len(waiting))
+            self.halt(fault, matched, at, rule)
+        outcome = self.visit(given, (matched, REPLACING, None, at), room)
+        waiting.pop()
+        if self._leftovers:
+            raise Halt(*self._leftovers)
+        if self.observers:
+            if self.run.stopped:
+                raise _Abandoned
+            self._handed_over[id(op)] = outcome
+        return outcome
+
+    def _as_lenient(self, rule: BoundRule) -> BoundRule:
+        """A rule may build the stage's source ops for `ctx.lower`: none outlives the call."""
+        if rule not in self._lenient:
+            produces = tuple(dict.fromkeys((*rule.produces, *self.bound.stage.dialects)))
+            self._lenient[rule] = replace(rule, produces=produces, builds={})
+        return self._lenient[rule]
+
+    def _left_over(
+        self,
+        op: Op,
+        rules: tuple[BoundRule, ...],
+        reasons: tuple[str | None, ...],
+        at: Link,
+        room: int,
+    ) -> Outcome:
+        if self.observers and self.run.should_stop():
+            self.done.update(self._handed_over)
+            self._handed_over.clear()
+            return self.generate(type(op), (), None)(op, at, room)
+        fault = faults.not_lowered(op, zip(rules, reasons, strict=True))
+        self._leftovers.append(self.locate(fault, op, at, self.builders.get(id(op))))
+        self.done[id(op)] = op
+        return op

@@ -1,0 +1,111 @@
+"""Finding everything that is wrong with a manifest, at once."""
+
+import re
+from collections.abc import Iterator
+
+from .catalog import Catalog, cycles, every, lowerable, rivals
+from .entries import ANY_OP
+from .errors import PipelineError
+from .planner import Scheduler
+from .report import VerificationError
+from .routes import Route, ambiguity, cycle_error, unknown_dialects, unknown_products
+from .wording import suggest
+
+
+def problems(
+    catalog: Catalog, source: tuple[str, ...], target: tuple[str, ...]
+) -> Iterator[VerificationError]:
+    yield from _rule_problems(catalog)
+    yield from unknown_products(catalog, catalog.rules())
+    unknown = list(unknown_dialects(catalog, source, target))
+    yield from unknown
+    if unknown or not target:
+        yield from map(cycle_error, cycles(catalog.lowerings))
+        yield from _rivals_on_any_route(catalog)
+        return
+    route = Route(catalog, source, target)
+    on_route = list(route.problems())
+    yield from on_route
+    yield from _unlowered(catalog, route)
+    if not on_route:
+        yield from _scheduling_problems(route, catalog)
+
+
+def _rule_problems(catalog: Catalog) -> Iterator[VerificationError]:
+    for home, rule in catalog.rules():
+        for name in rule.consumes:
+            if name not in catalog.dialects:
+                yield VerificationError(
+                    code="missing-dependency",
+                    dialect=home,
+                    rule=rule.id,
+                    message=f'{rule.id} consumes "{name}", which is not registered',
+                    hint=suggest(name, catalog.dialects),
+                )
+        if rule.matches not in catalog.family:
+            yield VerificationError(
+                code="unknown-name",
+                dialect=home,
+                rule=rule.id,
+                message=f"{rule.id} matches {rule.matches}, which no registered dialect owns",
+                hint=f"register the op's dialect; {suggest(rule.matches, catalog.ops)}",
+            )
+
+
+def _rivals_on_any_route(catalog: Catalog) -> Iterator[VerificationError]:
+    """Report rivals if the results of one are a target that both reach. Two back ends are not."""
+    viable: dict[frozenset[str], set[str]] = {}
+    for one, other in rivals(every(catalog.lowerings)):
+        for chosen, second in ((one, other), (other, one)):
+            target = chosen.produces - {chosen.source}
+            if target not in viable:
+                viable[target] = lowerable(catalog.lowerings, target)
+            if second.produces - {second.source} <= viable[target]:
+                yield ambiguity(one, other)
+                break
+
+
+def _scheduling_problems(route: Route, catalog: Catalog) -> Iterator[VerificationError]:
+    if all(use.produces <= catalog.dialects.keys() for use in every(route.rewrites)):
+        try:
+            list(Scheduler(route).stages())
+        except PipelineError as error:
+            message, _, hint = str(error).partition("\n  hint: ")
+            yield VerificationError(code="cycle", message=message, hint=hint)
+
+
+def _unlowered(catalog: Catalog, route: Route) -> Iterator[VerificationError]:
+    ops = [op.name for name in route.lowerings for op in catalog.dialects[name].ops]
+    matched = {use.rule.matches for use in every(route.lowerings)}
+    lowered = {op for op in ops if not matched.isdisjoint(catalog.lineage(op))}
+    parts = _parts(catalog, lowered)
+    for op in ops:
+        if op not in lowered:
+            whole = parts.get(op)
+            yield VerificationError(
+                code="not-lowered",
+                severity="note" if whole else "error",
+                dialect=catalog.owner[op],
+                op_name=op,
+                message=f"no rule lowers {op}"
+                + (f", so the lowering of {whole} must take it apart" if whole else ""),
+                hint=None if whole else "register a lowering for it or for a base class",
+            )
+
+
+def _parts(catalog: Catalog, lowered: set[str]) -> dict[str, str]:
+    """Map the ops that are evidently lowered along with a parent to that parent.
+
+    They stand in a field of a lowered op, under a class of which no member has a lowering.
+    """
+    found: dict[str, str] = {}
+    queue = [(op, op) for op in sorted(lowered)]
+    for op, whole in queue:
+        for field in catalog.ops[op].fields:
+            for cls in re.findall(r"[^\s\[\],|]+", field.type):
+                members = catalog.family.get(cls, []) if cls != ANY_OP else []
+                if lowered.isdisjoint(members):
+                    new = [member for member in members if member not in found]
+                    found |= dict.fromkeys(new, whole)
+                    queue += [(member, whole) for member in new]
+    return found

@@ -1,0 +1,53 @@
+"""What `execute` returns."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from .documents import Model
+from .op import Op
+from .pipeline import spellings
+from .report import VerificationReport
+
+
+class _ByRule(dict[str, int]):
+    """Counts by rule id. A bare name gives the sum over the rules of that name."""
+
+    def __missing__(self, name: str) -> int:
+        counts = [count for rule_id, count in self.items() if name in spellings(rule_id)]
+        if not counts:
+            raise KeyError(name)
+        return sum(counts)
+
+
+_Firings = Annotated[dict[str, int], AfterValidator(_ByRule)]
+
+
+class StageStats(Model, frozen=True):
+    """One stage's time, without verification, and how often each of its rules fired."""
+
+    name: str
+    seconds: float
+    firings: _Firings
+
+
+class Stats(Model, frozen=True):
+    """The stages that ran, and how often each rule of the pipeline fired in all, zeros included."""
+
+    stages: tuple[StageStats, ...]
+    firings: _Firings
+
+
+@dataclass(frozen=True, slots=True)
+class RunResult:
+    """If `report` is not ok, `program` is the last good IR and `cause` any exception behind it."""
+
+    program: Op
+    report: VerificationReport
+    stats: Stats
+    cause: BaseException | None = field(default=None, compare=False)
+
+    def __reduce__(self) -> tuple[type["RunResult"], tuple[Op, VerificationReport, Stats]]:
+        """Leave out `cause`: a user's exception need not pickle, and the report describes it."""
+        return RunResult, (self.program, self.report, self.stats)

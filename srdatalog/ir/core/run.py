@@ -1,0 +1,101 @@
+"""The state of one `execute`: which ops exist, who built them, and who is watching."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from .binding import BoundRule
+from .context import Memory
+from .field_types import is_record, record_values
+from .layout import layout_of
+from .observers import Observer
+from .op import Op
+from .report import VerificationError
+from .traversal import walk
+
+
+class Halt(BaseException):
+    """Unwinds a stage, through rules that called `ctx.lower`, whatever they catch.
+
+    It carries diagnostics and perhaps their cause, or else just an exception to pass on.
+    """
+
+    def __init__(self, *diagnostics: VerificationError, cause: BaseException | None = None) -> None:
+        super().__init__()
+        self.diagnostics = diagnostics
+        self.cause = cause
+
+
+class Run:
+    def __init__(
+        self,
+        program: Op,
+        owners: Mapping[type, str],
+        max_steps: int | None,
+        state: Iterable[object],
+        observers: Sequence[Observer],
+    ) -> None:
+        self.input = program
+        self.owners = owners
+        self.max_steps = max_steps
+        self.observers = observers
+        self.memory = Memory(state, lambda: set(_strings(program)), self.count_input)
+        self.steps = 0  # Counted only for observers.
+        self.stopped = False
+        # By id, the rule that built each op; the driver's copy of an op inherits its entry.
+        # An op that a rule returns is new exactly if it is missing here.
+        self.builders: dict[int, BoundRule | None] = {}
+        self.built: list[Op] = []  # These two keep those ids from being reused.
+        self.copies: list[Op] = []
+        self._counted = False
+
+    def count_input(self) -> set[type]:
+        """Enter the input into `builders`, before a rule can see ops that no visitor has passed.
+
+        Returns the classes of the input's ops the first time, and nothing after that.
+        """
+        if self._counted:
+            return set()
+        self._counted = True
+        getters: dict[type, Callable[[Op], tuple[object, ...]]] = {}
+        builders = self.builders
+        found: list[object] = [self.input]
+        for op in found:
+            if (key := id(op)) not in builders and isinstance(op, Op):
+                builders[key] = None
+                if (operands := getters.get(type(op))) is None:
+                    operands = getters[type(op)] = layout_of(type(op)).operands
+                found += operands(op)
+        return set(getters)
+
+    def release(self) -> None:
+        """Drop the intermediate ops now, rather than whenever the collector finds this cycle."""
+        self.builders.clear()
+        self.built.clear()
+        self.copies.clear()
+        self.memory.folds.clear()
+
+    def notify(self, event: Callable[[Observer], object]) -> bool:
+        """Call `event` on every observer, and tell whether any answered true."""
+        try:
+            return any([event(observer) for observer in self.observers])  # noqa: C419
+        except Exception as error:
+            raise Halt(cause=error) from None
+
+    def should_stop(self) -> bool:
+        self.stopped = self.stopped or self.notify(lambda observer: observer.should_stop())
+        return self.stopped
+
+
+def _strings(program: Op) -> Iterator[str]:
+    values = [
+        getattr(op, field.name)
+        for op in walk(program)
+        for field in layout_of(type(op)).fields
+        if field.kind == "data"
+    ]
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, tuple | frozenset):
+            values += value
+        elif is_record(type(value)):
+            values += record_values(value).values()

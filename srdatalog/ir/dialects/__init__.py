@@ -1,0 +1,1 @@
+"""The dialects of the Datalog compiler, one package each."""
