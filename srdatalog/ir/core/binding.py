@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from .dialect import Compiler
 from .errors import PipelineError
-from .op import Op
 from .pipeline import Pipeline, Stage
 from .routes import rules_by_name
 from .rules import Lowering, Rule
@@ -18,11 +17,11 @@ class BoundRule:
 
     id: str
     model: Rule
-    apply: Callable[..., object]
+    apply: Callable[..., object]  # `model.apply`, which is slower to reach.
     stage: str
     produces: tuple[str, ...]
-    # The classes it has built and may build, each with the getter of its operands.
-    builds: dict[type, Callable[[Op], tuple[object, ...]]] = field(default_factory=dict)
+    # The classes that it has built and may build, each with its `Layout.is_shallow`.
+    builds: dict[type, Callable[..., bool]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

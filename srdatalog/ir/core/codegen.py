@@ -28,7 +28,9 @@ def _factory(source: str, parameters: tuple[str, ...]) -> Generated:
 
 def _define(parameters: str, lines: Sequence[str], values: Mapping[str, object]) -> Generated:
     source = "\n    ".join([f"def generated({parameters}):", *lines])
-    return _factory(source, tuple(values))(*values.values())
+    function = _factory(source, tuple(values))(*values.values())
+    function.__code__ = function.__code__.replace()  # The interpreter tunes code to one class.
+    return function
 
 
 def _setters(cls: type[Op]) -> dict[str, object]:
@@ -82,6 +84,12 @@ def operand_getter(operands: Operands) -> Generated:
     return _define("op", [f"return ({_operand_list(operands)})"], {})
 
 
+def shallow_test(operands: Operands) -> Generated:
+    """`(op, known) -> bool`: true only if the ids of all operands are in `known`."""
+    tests = ["False" if many else f"id(op.{name}) in known" for name, many in operands]
+    return _define("op, known", [f"return {' and '.join(tests) or True}"], {})
+
+
 def copier(cls: type[Op], changed: Sequence[str]) -> Generated:
     """`(op, *values) -> op`: a copy with new values in the `changed` fields."""
     lines = ["copy = new(cls)"]
@@ -107,48 +115,54 @@ def checker(
     return _define("op", lines, values)
 
 
-def visitor(cls: type[Op], operands: Operands, stage: Mapping[str, object]) -> Generated:
+def visitor(
+    cls: type[Op], operands: Operands, stage: Mapping[str, object], *, rewriting: bool
+) -> Generated:
     """`(op, at, room) -> op | Splice`: one step of the traversal that `engine` describes.
 
     It visits the operands, copies the op if any changed, and offers the outcome to the rules.
     """
-    if not operands and not stage["rules"]:
-        return _define("op, at, room", ["done[id(op)] = op", "return op"], stage)
     lines = [
         "key = id(op)",
-        "if key in done: return done[key]",
-        "if not room: return deeper(generated, op, at)",
+        "known = key in done",
+        "if known and (result := done[key]) is not None: return result",
+        "if held and key in held: context._uses += 1; return op",
+        "if not room: return engine.stacks.deeper(generated, op, at)",
         "room -= 1",
         "uses = context._uses",
-        "result = op",
+        "current = op",
     ]
     for name, many in operands:
-        lines.append(f"old_{name} = op.{name}")
-        lines.append(
-            f"new_{name} = visit_each(op, {name!r}, old_{name}, at, room)"
-            if many
-            else f"new_{name} = visitor_for(type(old_{name}), first_visit)"
-            f"(old_{name}, (op, {name!r}, None, at), room)"
-        )
+        old, new = f"old_{name}", f"new_{name}"
+        lines.append(f"{old} = op.{name}")
+        if many:
+            lines.append(f"{new} = engine.visit_each(op, {name!r}, {old}, at, room)")
+        else:
+            lines.append(f"try: visit = visitors[type({old})]")
+            lines.append("except KeyError: visit = engine.first_visit")
+            link = f"(op, {name!r}, None, at)"
+            lines.append(f"{new} = visit({old}, {link}, room) if visit else {old}")
     if operands:
         lines.append(f"if {' or '.join(f'new_{n} is not old_{n}' for n, _ in operands)}:")
         lines += [
             f"    if type(new_{n}) is Splice:"
-            f" new_{n} = fit(new_{n}, old_{n}, (op, {n!r}, None, at))"
+            f" new_{n} = engine.fit(new_{n}, old_{n}, (op, {n!r}, None, at))"
             for n, many in operands
             if not many
         ]
-        lines.append(f"    result = copy(op, {', '.join(f'new_{n}' for n, _ in operands)})")
-        lines.append("    builders[id(result)] = builders.get(key)")
-        lines.append("    keep(result)")
+        lines.append(f"    current = copy(op, {', '.join(f'new_{n}' for n, _ in operands)})")
+        lines.append("    provenance.copies.append(current)")
+        lines.append("    provenance.originals.append(op)")
         if hasattr(cls, "__post_init__"):
-            lines.append("    finish(result, at)")
-    if stage["rules"]:
-        lines.append("result = rewrite(rules, result, key, at, room)")
+            lines.append("    engine.finish(current, at)")
+    offer = "engine.rewrite(rules, current, key, at, room)" if stage["rules"] else "current"
     lines += [
-        "if context._uses != uses: return used_surroundings(op, result)",
-        "if result is not op and type(result) is not Splice: done[id(result)] = result",
-        "done[key] = result",
-        "return result",
+        f"result = {offer}",
+        "if context._uses != uses: return engine.used_surroundings(op, result)",
     ]
+    if rewriting:
+        lines += ["if result is current is not op: done[id(result)] = result", "done[key] = result"]
+    else:  # A lowering stage has entered every op that could be met again.
+        lines += ["if known: done[key] = result"]
+    lines.append("return result")
     return _define("op, at, room", lines, stage)

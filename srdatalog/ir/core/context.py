@@ -17,13 +17,7 @@ _Declined = Never | None  # noqa: RUF020
 class Memory:
     """What the rules of one run share: state, the names in use, and the results of folds."""
 
-    def __init__(
-        self,
-        state: Iterable[object],
-        names: Callable[[], set[str]] = set,
-        expose: Callable[[], object] = set,
-    ) -> None:
-        self.expose = expose  # Called before a rule may see ops outside the one it matched.
+    def __init__(self, state: Iterable[object], names: Callable[[], set[str]] = set) -> None:
         self._state: dict[type, object] = {}
         for value in state:
             if isinstance(value, type) or type(value) in self._state:
@@ -140,7 +134,6 @@ class Context:
 
     def _use_surroundings(self) -> None:
         self._uses += 1
-        self._memory.expose()
 
     def _links(self, op: Op, at: Link) -> Iterator[tuple[Op, str, int | None, Link]]:
         while at is not None:

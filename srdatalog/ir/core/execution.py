@@ -105,9 +105,8 @@ class Execution:
             self._verify_program(inspection, source, is_input=True)
             return
         first = self._stages[0] if self._stages else None
-        if first and first.stage.kind == "rewrite" and first.after == first.before:
-            return  # That stage visits every op, and halts at one that does not belong.
-        if any(self._run.owners.get(cls) not in source for cls in self._run.count_input()):
+        # A stage halts at an op of a dialect that it does not expect, which usually suffices.
+        if first is None or (first.stage.kind == "rewrite" and first.after != first.before):
             inspection.check_dialects("source", source)
             self._record(inspection)
 
@@ -124,7 +123,7 @@ class Execution:
         finally:
             engine.close()
             firings = dict.fromkeys(bound.rule_ids, 0)
-            for rule, count in Counter(engine.budget.rules).items():
+            for rule, count in Counter(run.provenance.rules[engine.budget.first_step :]).items():
                 firings[rule.id] += count
             seconds = time.perf_counter() - started
             self._stats.append(StageStats(name=stage.name, seconds=seconds, firings=firings))
@@ -132,7 +131,7 @@ class Execution:
         return result
 
     def _inspect(self, program: Op, stage: str | None) -> Inspection:
-        return Inspection(program, self._run.owners, self._run, stage)
+        return Inspection(program, self._run.owners, self._run.provenance, stage)
 
     def _verify_program(
         self, inspection: Inspection, present: Collection[str], *, is_input: bool = False

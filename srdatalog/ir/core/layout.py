@@ -15,6 +15,8 @@ from .op import Location, Op
 from .wording import with_hint
 
 Kind = Literal["data", "op", "ops"]
+Getter = Callable[[Op], tuple[object, ...]]
+Check = Callable[[Op], tuple[object, ...] | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +41,14 @@ class Layout:
         self.operand_fields = tuple((f.name, f.kind == "ops") for f in fields if f.kind != "data")
 
     @cached_property
-    def operands(self) -> Callable[[Op], tuple[object, ...]]:
-        getter: Callable[[Op], tuple[object, ...]] = codegen.operand_getter(self.operand_fields)
+    def operands(self) -> Getter:
+        getter: Getter = codegen.operand_getter(self.operand_fields)
         return getter
+
+    @cached_property
+    def is_shallow(self) -> Callable[..., bool]:
+        test: Callable[..., bool] = codegen.shallow_test(self.operand_fields)
+        return test
 
     @cached_property
     def with_operands(self) -> Callable[..., Op]:
@@ -49,11 +56,9 @@ class Layout:
         return copy
 
     @cached_property
-    def checked_operands(self) -> Callable[[Op], tuple[object, ...] | None]:
+    def checked_operands(self) -> Check:
         tests = {f.name: f.type.as_classes() or f.type.accepts for f in (*self.fields, LOCATION)}
-        check: Callable[[Op], tuple[object, ...] | None] = codegen.checker(
-            tests, self.operand_fields
-        )
+        check: Check = codegen.checker(tests, self.operand_fields)
         return check
 
     def slots(self, op: Op) -> Iterator[tuple[Op, str, int | None]]:

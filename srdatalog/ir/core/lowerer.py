@@ -13,6 +13,7 @@ from .report import VerificationError
 from .run import Halt, Run
 from .surroundings import REPLACING, Surroundings
 from .traversal import Link
+from .verification import Inspection
 
 
 class _Abandoned(BaseException):
@@ -58,7 +59,11 @@ class Lowerer(Engine):
         self._handed_over: dict[int, Outcome] = {}  # What `ctx.lower` gave, while observed.
 
     def execute(self) -> Op:
-        self.run.count_input()
+        if any(self.run.owners.get(cls) not in self.bound.before for cls in self.enter_input()):
+            inspection = Inspection(self.program, self.run.owners)
+            inspection.check_dialects("source", self.bound.before)
+            raise Halt(*inspection.diagnostics())
+        self.budget.expect(len(self.done))
         program = self.sweep(self.program)
         if self._leftovers:
             raise Halt(*self._leftovers)
@@ -69,17 +74,17 @@ class Lowerer(Engine):
             self.done[id(outcome)] = outcome  # Lowered is lowered, wherever it goes.
         return outcome
 
-    def make_visitor(self, cls: type[Op], dialect: str) -> Visitor:
+    def make_visitor(self, cls: type[Op], dialect: str) -> Visitor | None:
         if dialect not in self._lowered:
-            return self.generate(cls, (), None)
+            return self.generate(cls, ())
         rules = self.bound.rules_for(cls, dialect)
         done, context, observers = self.done, self.context, self.observers
-        fire, visitor_for, first_visit = self.fire, self.visitor_for, self.first_visit
+        visitors, first_visit = self.visitors, self.first_visit
 
         def lower(op: Op, at: Link, room: int) -> Outcome:
             key = id(op)
-            if key in done:
-                return done[key]
+            if key in done and (outcome := done[key]) is not None:
+                return outcome
             if not room:
                 return self.stacks.deeper(lower, op, at)
             room -= 1
@@ -87,11 +92,11 @@ class Lowerer(Engine):
             context._op, context._at, context._room = op, at, room
             reasons: tuple[str | None, ...] = ()
             for rule in rules:
-                context._rule, context._reason = rule, None
+                if observers and self.run.should_stop():
+                    break
+                context._rule, context._reason, apply = rule, None, rule.apply
                 try:
-                    result = (
-                        None if observers and self.run.should_stop() else rule.apply(op, context)
-                    )
+                    result = apply(op, context)
                 except Exception as error:
                     self.halt(faults.rule_raised(rule, error), op, at, rule, error)
                 except _Abandoned:
@@ -99,16 +104,10 @@ class Lowerer(Engine):
                 if observers and self.run.should_stop():
                     break
                 if result is not None:
-                    outcome = (
-                        result if isinstance(result, Op) else self.as_outcome(result, rule, op, at)
-                    )
-                    outcome = fire(rule, op, outcome, key, at, [])
-                    if isinstance(outcome, Splice):
-                        outcome = self.visit_splice(
-                            outcome, lambda: (op, REPLACING, None, at), room
-                        )
-                    else:
-                        visit = visitor_for(type(outcome), first_visit)
+                    if not isinstance(result, Op):
+                        result = self.as_outcome(result, rule, op, at)
+                    outcome = self.fire(rule, op, result, key, at)
+                    if visit := visitors.get(type(outcome), first_visit):
                         outcome = visit(outcome, (op, REPLACING, None, at), room)
                     if context._uses == uses:
                         done[key] = outcome
@@ -123,11 +122,9 @@ class Lowerer(Engine):
     def lower_for(self, op: Op, rule: BoundRule, matched: Op, at: Link, room: int) -> Outcome:
         """Lower an op that `rule` handed to `ctx.lower`."""
         given: Outcome = op
-        if id(op) not in self.builders:
-            if matched.location is not None:
-                given = self.with_location(op, matched, matched.location)
-            self.budget.fuel -= self.adopt(self._as_lenient(rule), matched, given, at, [])
-        assert isinstance(given, Op)
+        if id(op) not in self.done:
+            given = self.adopt(self._as_lenient(rule), matched, op, at)
+            self.provenance.built_aside(rule, given)
         waiting = self._waiting
         waiting.append(rule)
         if len(waiting) > self.budget.nesting and self.budget.nests_for_ever(len(waiting)):
@@ -135,6 +132,8 @@ class Lowerer(Engine):
             self.halt(fault, matched, at, rule)
         outcome = self.visit(given, (matched, REPLACING, None, at), room)
         waiting.pop()
+        if not isinstance(outcome, Splice):
+            self.done[id(outcome)] = outcome
         if self._leftovers:
             raise Halt(*self._leftovers)
         if self.observers:
@@ -161,8 +160,9 @@ class Lowerer(Engine):
         if self.observers and self.run.should_stop():
             self.done.update(self._handed_over)
             self._handed_over.clear()
-            return self.generate(type(op), (), None)(op, at, room)
+            descend = self.generate(type(op), ())
+            return descend(op, at, room) if descend else op
         fault = faults.not_lowered(op, zip(rules, reasons, strict=True))
-        self._leftovers.append(self.locate(fault, op, at, self.builders.get(id(op))))
+        self._leftovers.append(self.locate(fault, op, at, self.provenance.builder(op)))
         self.done[id(op)] = op
         return op

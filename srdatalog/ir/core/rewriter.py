@@ -1,5 +1,7 @@
 """A rewrite stage: bottom-up, to a fixpoint."""
 
+from collections.abc import Callable
+
 from . import faults
 from .binding import BoundRule, BoundStage
 from .budget import BUILT_OP
@@ -8,32 +10,51 @@ from .engine import Engine, Outcome, Splice, Visitor
 from .layout import layout_of
 from .op import Op
 from .run import Run
-from .traversal import Link
+from .traversal import Link, children
 from .values import is_copy
+
+
+class RewriteContext(Context):
+    __slots__ = ("_enter_input",)
+
+    _enter_input: Callable[[], object]
+
+    def _use_surroundings(self) -> None:
+        if not self._uses:  # From here on, a rule may return ops that no visitor has passed.
+            self._enter_input()
+        self._uses += 1
 
 
 class Rewriter(Engine):
     def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
-        super().__init__(run, bound, program, Context(run.memory))
+        context = RewriteContext(run.memory)
+        context._enter_input = self.enter_input
+        super().__init__(run, bound, program, context)
         self._sweeps = 0
+        self._nesting = 0  # How many rules' results are being rewritten, one inside the other.
 
     def execute(self) -> Op:
         """Sweep once, and again for as long as rules that looked around may see something new."""
         program = self.program
         while True:
-            steps, uses = len(self.budget.rules), self.context._uses
+            steps, uses = self.budget.steps, self.context._uses
             self._sweeps += 1
             program = self.sweep(program)
-            if len(self.budget.rules) == steps or self.context._uses == uses:
+            if self.budget.steps == steps or self.context._uses == uses:
                 return program
             self.context._enclosing.clear()
-            if self.budget.fuel < 0 and not self.budget.refuel():
+            if self.budget.fuel < 0 and not self.budget.refuel(progressing=False):
                 self.no_fixpoint(program, None)
 
-    def make_visitor(self, cls: type[Op], dialect: str) -> Visitor:
-        return self.generate(cls, self.bound.rules_for(cls, dialect), self.rewrite)
+    def make_visitor(self, cls: type[Op], dialect: str) -> Visitor | None:
+        return self.generate(cls, self.bound.rules_for(cls, dialect))
+
+    def is_progressing(self) -> bool:
+        return self._sweeps == 1 and not self._nesting
 
     def used_surroundings(self, op: Op, outcome: Outcome) -> Outcome:
+        if not isinstance(outcome, Splice):
+            self.done.setdefault(id(outcome))
         if self._sweeps > 1:
             self.budget.fuel -= BUILT_OP + len(layout_of(type(op)).operands(op))
         return outcome
@@ -47,44 +68,47 @@ class Rewriter(Engine):
         for rule in rules:
             if self.observers and self.run.should_stop():
                 break
+            apply = rule.apply
             try:
-                result = rule.apply(op, context)
+                result = apply(op, context)
             except Exception as error:
                 self.halt(faults.rule_raised(rule, error), op, at, rule, error)
             if result is not None:
-                outcome = (
-                    result if isinstance(result, Op) else self.as_outcome(result, rule, op, at)
-                )
-                if type(outcome) is not type(op) or not is_copy(op, outcome):
-                    context._reason = None
-                    held: list[Op] = []
-                    built = len(self.run.built)
-                    outcome = self.fire(rule, op, outcome, site, at, held)
-                    if held or type(outcome) is Splice:
-                        return self._revisit(outcome, held, built, at, room)
-                    return self.visitor_for(type(outcome), self.first_visit)(outcome, at, room)  # type: ignore[arg-type]
+                new = result if isinstance(result, Op) else self.as_outcome(result, rule, op, at)
+                if type(new) is not type(op) or not is_copy(op, new):
+                    held = self._unsettled(new, op) if context._uses else None
+                    new = self.fire(rule, op, new, site, at)
+                    visit = self.visitors.get(type(new), self.first_visit)
+                    return self._revisit(visit, new, held, at, room) if visit else new
             if self.observers:
                 self.declined(rule, op)
         return op
 
     def _revisit(
-        self, outcome: Outcome, held: list[Op], built: int, at: Link, room: int
+        self, visit: Visitor, new: Outcome, held: set[int] | None, at: Link, room: int
     ) -> Outcome:
-        """Rewrite the ops that a rule built, and leave the older ones in `held` to the next sweep.
-
-        Those depend on their surroundings. Entering them again after every firing above them
-        would take quadratic time.
-        """
-        new = set(map(id, self.run.built[built:]))  # One that is used twice was met twice.
-        held = [op for op in held if id(op) not in new]
-        mark = len(self.done)
-        self.done.update((id(op), op) for op in held)
-        if isinstance(outcome, Splice):
-            outcome = self.visit_splice(outcome, lambda: at, room)
-        else:
-            outcome = self.visit(outcome, at, room)
+        """Rewrite the ops that a rule built, and leave those in `held` to the next sweep."""
+        self._nesting += 1
         if held:
-            while len(self.done) > mark:
-                self.done.popitem()
-            self.context._use_surroundings()
+            self.held |= held
+        outcome = visit(new, at, room)
+        if held:
+            self.held -= held
+        self._nesting -= 1
         return outcome
+
+    def _unsettled(self, outcome: Outcome, matched: Op) -> set[int]:
+        """Find the older ops in a rule's result that depend on their surroundings.
+
+        Entering those again after every firing above them would take quadratic time.
+        """
+        held, seen = set(), {id(matched)}
+        found = [*outcome] if isinstance(outcome, Splice) else [outcome]
+        for op in found:
+            if id(op) not in seen:
+                seen.add(id(op))
+                if id(op) not in self.done:
+                    found += children(op)
+                elif self.done[id(op)] is None:
+                    held.add(id(op))
+        return held - self.held

@@ -1,13 +1,13 @@
-"""The state of one `execute`: which ops exist, who built them, and who is watching."""
+"""The state of one `execute`: what its stages share, and who is watching."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from .binding import BoundRule
 from .context import Memory
 from .field_types import is_record, record_values
 from .layout import layout_of
 from .observers import Observer
 from .op import Op
+from .provenance import Provenance
 from .report import VerificationError
 from .traversal import walk
 
@@ -37,40 +37,13 @@ class Run:
         self.owners = owners
         self.max_steps = max_steps
         self.observers = observers
-        self.memory = Memory(state, lambda: set(_strings(program)), self.count_input)
-        self.steps = 0  # Counted only for observers.
+        self.memory = Memory(state, lambda: set(_strings(program)))
+        self.provenance = Provenance(program)
         self.stopped = False
-        # By id, the rule that built each op; the driver's copy of an op inherits its entry.
-        # An op that a rule returns is new exactly if it is missing here.
-        self.builders: dict[int, BoundRule | None] = {}
-        self.built: list[Op] = []  # These two keep those ids from being reused.
-        self.copies: list[Op] = []
-        self._counted = False
-
-    def count_input(self) -> set[type]:
-        """Enter the input into `builders`, before a rule can see ops that no visitor has passed.
-
-        Returns the classes of the input's ops the first time, and nothing after that.
-        """
-        if self._counted:
-            return set()
-        self._counted = True
-        getters: dict[type, Callable[[Op], tuple[object, ...]]] = {}
-        builders = self.builders
-        found: list[object] = [self.input]
-        for op in found:
-            if (key := id(op)) not in builders and isinstance(op, Op):
-                builders[key] = None
-                if (operands := getters.get(type(op))) is None:
-                    operands = getters[type(op)] = layout_of(type(op)).operands
-                found += operands(op)
-        return set(getters)
 
     def release(self) -> None:
-        """Drop the intermediate ops now, rather than whenever the collector finds this cycle."""
-        self.builders.clear()
-        self.built.clear()
-        self.copies.clear()
+        """Drop the intermediate ops now, rather than whenever the collector finds their cycle."""
+        self.provenance.clear()
         self.memory.folds.clear()
 
     def notify(self, event: Callable[[Observer], object]) -> bool:

@@ -74,7 +74,7 @@ class Surroundings:
         return self._answers[id(op), id(at)][1]
 
     def _is_new(self, op: Op) -> bool:
-        builder = self._run.builders.get(id(op))
+        builder = self._run.provenance.builder(op)
         return builder is not None and builder.stage == self._stage.name
 
     def _is_result(self, op: Op) -> bool:

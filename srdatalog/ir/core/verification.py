@@ -1,7 +1,6 @@
 """Checking a program: its dialects, its field types, then each dialect's own verifier."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import cached_property
 from types import GeneratorType
 
 from . import faults
@@ -10,8 +9,8 @@ from .dialect import Dialect
 from .layout import LOCATION, Field, layout_of
 from .locating import Locator
 from .op import Op
+from .provenance import Provenance
 from .report import VerificationError
-from .run import Run
 from .traversal import walk
 
 
@@ -22,13 +21,12 @@ class Inspection:
         self,
         program: object,
         owners: Mapping[type, str],
-        run: Run | None = None,
+        provenance: Provenance | None = None,
         stage: str | None = None,
     ) -> None:
         self._program = program
         self._owners = owners
-        self._builders = run.builders if run else {}
-        self._copies = run.copies if run else []
+        self._provenance = provenance or Provenance(program)
         self._stage = stage
         self._findings: list[tuple[VerificationError, Op | None, BoundRule | None]] = []
         self._classes: Collection[type] | None = None
@@ -101,20 +99,16 @@ class Inspection:
                 yield faults.verifier_result(verifier, [item])
 
     def _add(self, finding: VerificationError, op: Op | None) -> None:
-        self._findings.append((finding, op, self._builders.get(id(op))))
-
-    @cached_property
-    def _copied(self) -> set[int]:
-        return set(map(id, self._copies))
+        self._findings.append((finding, op, self._provenance.builder(op)))
 
     def _blame(self, op: Op, field: Field) -> BoundRule | None:
         """Blame the rule that built the op, unless another put a misfit into it afterwards."""
-        builder = self._builders.get(id(op))
+        builder = self._provenance.builder(op)
         value = getattr(op, field.name)
         welcome = tuple(field.type.mentioned())
         for operand in value if isinstance(value, tuple) else (value,):
             if isinstance(operand, Op) and not isinstance(operand, welcome):
-                other = self._builders.get(id(operand))
-                if other and id(op) in self._copied:
+                other = self._provenance.builder(operand)
+                if other and self._provenance.is_copy(op):
                     return other
         return builder
