@@ -1,0 +1,5 @@
+"""`python -m srdatalog`."""
+
+from .cli import main
+
+main()
