@@ -1,0 +1,126 @@
+"""Run the examples in the README and in docs/*.md.
+
+The blocks of a page run in order, in a temporary copy of docs/examples, which is importable.
+
+- `python` blocks share one namespace. Each is compiled as the file `<page>.md`, at its own lines.
+- In a `console` block, a line that starts with "$ " is a shell command, and the lines after it are
+  what it prints on stdout and stderr. "..." stands for any text, and a command with no lines after
+  it may print anything. The exit status is 0 unless the command ends in a comment like "# exits 1".
+- Blocks of any other language, such as `sh` and `text`, are not run.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^( *)(`{3,})(\w*)[^\n]*\n(.*?)^\1\2 *$", re.MULTILINE | re.DOTALL)
+
+
+def blocks(text):
+    """Yield the language, the number of lines above it, and the text of each fenced block."""
+    for found in FENCE.finditer(text):
+        body = re.sub(f"^{found[1]}", "", found[4], flags=re.MULTILINE)
+        yield found[3], text.count("\n", 0, found.start(4)), body
+
+
+def commands(block):
+    """Yield each command with its status and its output. A final backslash continues a line."""
+    before, *entries = re.split(r"^\$ ", block, flags=re.MULTILINE)
+    assert not before.strip(), f"a console block starts with a command, not with {before!r}"
+    for entry in entries:
+        command, output = re.split(r"(?<!\\)\n", entry, maxsplit=1)
+        status = re.search(r"# exits (\d+)\s*$", command)
+        yield command, int(status[1]) if status else 0, output
+
+
+def matches(expected, actual):
+    def tidy(text):
+        return "\n".join(line.rstrip() for line in text.strip().splitlines())
+
+    # A line of only "..." may also stand for no line at all.
+    pieces = re.split(r"(?m)\n?^ *\.\.\.$\n?|\.\.\.", tidy(expected))
+    return bool(re.fullmatch(".*".join(map(re.escape, pieces)), tidy(actual), re.DOTALL))
+
+
+def run_command(command, status, expected):
+    environment = os.environ | {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(Path.cwd()), os.getenv("PYTHONPATH")])),
+        "PYTHONUNBUFFERED": "1",
+        "COLUMNS": "100",
+    }
+    done = subprocess.run(
+        command,
+        shell=True,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        timeout=300,
+    )
+    shown = f"$ {command}\n{done.stdout}"
+    assert done.returncode == status, f"exit status {done.returncode}, not {status}:\n{shown}"
+    assert not expected.strip() or matches(expected, done.stdout), f"{shown}\nis not:\n{expected}"
+
+
+def run_page(page):
+    module = sys.modules["page"] = ModuleType("page")
+    for language, offset, body in blocks(page.read_text(encoding="utf-8")):
+        if language == "python":
+            exec(compile("\n" * offset + body, page.name, "exec"), vars(module))
+        elif language == "console":
+            for command in commands(body):
+                run_command(*command)
+
+
+@pytest.fixture
+def examples(tmp_path, monkeypatch):
+    """Work in a copy of docs/examples, and forget the modules imported from it."""
+    folder = tmp_path / "examples"
+    shutil.copytree(ROOT / "docs/examples", folder, ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.chdir(folder)
+    monkeypatch.syspath_prepend(folder)
+    for path in folder.iterdir():
+        monkeypatch.delitem(sys.modules, path.stem, raising=False)
+    yield folder
+    for name, module in list(sys.modules.items()):
+        if name == "page" or str(getattr(module, "__file__", "")).startswith(str(folder)):
+            del sys.modules[name]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, examples):
+    run_page(page)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "python\nassert False",
+        "console\n$ echo one\ntwo",
+        "console\n$ echo one; echo two\none",
+        "console\n$ exit 1",
+        "console\n$ true  # exits 1",
+        "console\nno command",
+    ],
+)
+def test_a_wrong_example_fails(block, examples):
+    page = examples / "wrong.md"
+    page.write_text(f"```{block}\n```\n")
+    with pytest.raises(AssertionError):
+        run_page(page)
+
+
+def test_dots_stand_for_any_text():
+    assert matches("a\n...\nd ... f", "a\nb\nc\nd e f\n")
+    assert matches("a\n...\nb", "a\nb")
+    assert not matches("a\n...\nb", "a\nc")
