@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.config import JsonDict
 
 from .errors import FormatError
 from .wording import brief, clip, with_hint
@@ -16,6 +17,7 @@ FORMAT_VERSION = 1
 MAX_BYTES = 128 * 2**20
 MAX_NESTING = 100
 
+_PROBLEMS_SHOWN = 10
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
@@ -27,8 +29,17 @@ class Model(BaseModel, frozen=True):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
+def _complete_schema(schema: JsonDict) -> None:
+    """Name the draft, and require the version, which only the constructor lets one leave out."""
+    required = schema.get("required")
+    schema["required"] = ["format_version", *(required if isinstance(required, list) else ())]
+    schema["$schema"] = "https://json-schema.org/draft/2020-12/schema"
+
+
 class Document(Model, frozen=True):
     """A model that users keep in files."""
+
+    model_config = ConfigDict(json_schema_extra=_complete_schema)
 
     format_version: Literal[1] = 1
 
@@ -57,16 +68,20 @@ class Document(Model, frozen=True):
 
 def _explain(error: ValidationError) -> str:
     lines = []
-    for problem in error.errors()[:10]:
+    for problem in error.errors(include_url=False)[:_PROBLEMS_SHOWN]:
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
         cause = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "extra_forbidden":
+        if problem["type"] == "default_factory_not_called":
+            continue  # Only a consequence of the others.
+        if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             cause = "no such field"
+        elif problem["type"] == "missing":
+            cause = "this field is missing"
         elif problem["type"].endswith(("_type", "literal_error")):
             cause += f", not {brief(problem['input'])}"
         lines.append(f"  at {clip(''.join(steps).lstrip('.'), 200) or 'the top level'}: {cause}")
-    if error.error_count() > len(lines):
-        lines.append(f"  and {error.error_count() - len(lines)} more")
+    if error.error_count() > _PROBLEMS_SHOWN:
+        lines.append(f"  and {error.error_count() - _PROBLEMS_SHOWN} more")
     return "\n".join(lines)
 
 
@@ -94,7 +109,7 @@ def decode(data: str | bytes, file: str, limit: int = MAX_BYTES) -> str:
     return text.removeprefix("\ufeff")
 
 
-def parse_versioned(text: str, file: str) -> dict[str, object]:
+def parse_versioned(text: str, file: str, nesting: int = MAX_NESTING) -> dict[str, object]:
     """Parse a JSON object of a format version that this release knows."""
 
     def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -105,12 +120,12 @@ def parse_versioned(text: str, file: str) -> dict[str, object]:
         return found
 
     brackets = _STRING.sub("", text).encode(errors="ignore").translate(None, _NOT_BRACKETS)
-    if MAX_NESTING + 1 in accumulate(map(_STEPS.__getitem__, brackets)):
-        raise FormatError(f"{file}: nested deeper than the limit of {MAX_NESTING} levels")
+    if nesting + 1 in accumulate(map(_STEPS.__getitem__, brackets)):
+        raise FormatError(f"{file}: nested deeper than the limit of {nesting} levels")
     try:
         document = json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
-        cause = error.msg if text.strip() else "the file is empty"
+        cause = _syntax_problem(error)
         raise FormatError(f"{file}:{error.lineno}:{error.colno}: not JSON: {cause}") from None
     except ValueError as error:
         raise FormatError(f"{file}: {error}") from None
@@ -126,17 +141,31 @@ def parse_versioned(text: str, file: str) -> dict[str, object]:
     return document
 
 
+def _syntax_problem(error: json.JSONDecodeError) -> str:
+    if not error.doc.strip():
+        return "the file is empty"
+    rest = error.doc[error.pos :]
+    if rest.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return "a merge conflict is unresolved"
+    if not rest.strip():
+        return "the file ends too early"
+    return f"{error.msg.removesuffix(' at')}, at {brief(rest[:80].splitlines()[0])}"
+
+
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Replace a file whole, keeping its permissions and any link that leads to it."""
     try:
         if Path(path).exists() and not Path(path).is_file():
             Path(path).write_bytes(data)  # A device or a pipe cannot be replaced.
             return
-        target = Path(path).resolve()
+        target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
         try:
-            draft.write_bytes(data)
+            with draft.open("xb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
             if target.exists():
                 draft.chmod(target.stat().st_mode)
             draft.replace(target)

@@ -1,6 +1,9 @@
 """The parts of a manifest, and how a live registry is described by them."""
 
+import re
 from collections.abc import Mapping
+
+from pydantic import field_validator
 
 from .callables import import_path
 from .dialect import Compiler, Dialect
@@ -40,13 +43,29 @@ class RuleEntry(Model, frozen=True):
 
 
 class DialectEntry(Model, frozen=True):
-    """A dialect. Its rules keep the order of their definition, which decides ties."""
+    """A dialect. Rules of one op class keep the order of their definition, which decides ties."""
 
     name: str
     ops: tuple[OpEntry, ...] = ()
     lowerings: tuple[RuleEntry, ...] = ()
     rewrites: tuple[RuleEntry, ...] = ()
     verifier: str | None = None
+
+    @field_validator("ops")
+    @classmethod
+    def _sort_ops(cls, ops: tuple[OpEntry, ...]) -> tuple[OpEntry, ...]:
+        return tuple(sorted(ops, key=lambda op: op.name))
+
+    @field_validator("lowerings", "rewrites")
+    @classmethod
+    def _sort_rules(cls, rules: tuple[RuleEntry, ...]) -> tuple[RuleEntry, ...]:
+        return tuple(sorted(rules, key=lambda rule: rule.matches))
+
+
+def _stable_path(value: object) -> str:
+    """Return an import path without comprehensions, which only Python 3.11 counts as scopes."""
+    path = import_path(value)
+    return re.sub(r"<(?:list|set|dict)comp>\.", "", path) if "comp>" in path else path
 
 
 def class_name(cls: type, owners: Mapping[type, str]) -> str:
@@ -55,11 +74,11 @@ def class_name(cls: type, owners: Mapping[type, str]) -> str:
         return f"{owners[cls]}.{cls.__name__}"
     if cls is Op or cls.__module__ == "builtins":
         return cls.__name__
-    return import_path(cls)
+    return _stable_path(cls)
 
 
 def describe_dialects(compiler: Compiler) -> tuple[DialectEntry, ...]:
-    """Describe a registry, in an order that owes nothing to the order of registration."""
+    """Describe a registry. The entries sort themselves, so the order of registration is lost."""
     owners = compiler._op_owners()
 
     def name(cls: type) -> str:
@@ -79,7 +98,7 @@ def describe_dialects(compiler: Compiler) -> tuple[DialectEntry, ...]:
                 id=rule_id,
                 name=rule.name,
                 matches=name(rule.matches),
-                apply=import_path(rule.apply),
+                apply=_stable_path(rule.apply),
                 consumes=rule.consumes,
                 produces=rule.produces,
             )
@@ -90,10 +109,10 @@ def describe_dialects(compiler: Compiler) -> tuple[DialectEntry, ...]:
     return tuple(
         DialectEntry(
             name=dialect.name,
-            ops=tuple(map(describe_op, sorted(dialect.ops, key=name))),
+            ops=tuple(map(describe_op, dialect.ops)),
             lowerings=describe_rules(dialect, Lowering),
             rewrites=describe_rules(dialect, Rewrite),
-            verifier=None if dialect.verifier is None else import_path(dialect.verifier),
+            verifier=None if dialect.verifier is None else _stable_path(dialect.verifier),
         )
-        for dialect in sorted(compiler.dialects, key=lambda dialect: dialect.name)
+        for dialect in compiler.dialects
     )

@@ -6,36 +6,54 @@ given compiler, and only the enums and records that their annotations mention.
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import MISSING
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from functools import partial
 
 from . import faults
+from .annotations import Scope, Unresolved
 from .dialect import Compiler
 from .documents import FORMAT_VERSION, decode, parse_versioned
 from .errors import FormatError
-from .field_types import is_record, record_values
-from .layout import layout_of
+from .field_types import Unsupported, is_record, parse, record_values
+from .layout import Field, layout_of
 from .op import Location, Op, display_name
 from .traversal import bottom_up
 from .wording import brief, clip, suggest, with_hint
 
 MAX_IR_BYTES = 2**30
+MAX_DATA_DEPTH = 100  # Of tuples and records inside one field. Ops nest without limit.
+_MAX_NESTING = 3 * MAX_DATA_DEPTH + 10  # A record takes three levels of JSON.
 
 
 def dump_ir(root: Op) -> str:
     """Return a program as JSON text, with its sharing and its locations."""
-    rows = ",\n".join(f"    {json.dumps(row)}" for row in to_rows(root))
-    return f'{{\n  "format_version": {FORMAT_VERSION},\n  "ops": [\n{rows}\n  ]\n}}\n'
+    return f'{{\n  "format_version": {FORMAT_VERSION},\n  "ops": {dump_rows(root)}\n}}\n'
 
 
 def load_ir(data: str | bytes, compiler: Compiler, *, file: str = "<json>") -> Op:
     """Rebuild what `dump_ir` wrote, or raise `FormatError`. Nothing is imported or evaluated."""
-    document = parse_versioned(decode(data, file, MAX_IR_BYTES), file)
-    if document.keys() != {"format_version", "ops"}:
-        raise FormatError(f"{file}: not an IR file: expected only format_version and ops")
-    return from_rows(document["ops"], compiler, file)
+    return from_rows(parse_ir(data, file)["ops"], compiler, file)
+
+
+def parse_ir(data: str | bytes, file: str, also: Collection[str] = ()) -> dict[str, object]:
+    """Parse a document that holds a table of ops, and perhaps the fields in `also`."""
+    document = parse_versioned(decode(data, file, MAX_IR_BYTES), file, _MAX_NESTING)
+    if "ops" not in document:
+        raise FormatError(f"{file}: not an IR file: at ops: this field is missing")
+    for key in sorted(document.keys() - {"format_version", "ops", *also}):
+        raise FormatError(f"{file}: not an IR file: at {clip(key, 200)}: no such field")
+    return document
+
+
+def dump_rows(root: Op) -> str:
+    """Return the table as the value of a top-level field, one op a line."""
+    rows = ",\n".join(f"    {json.dumps(row)}" for row in to_rows(root))
+    return f"[\n{rows}\n  ]"
 
 
 def to_rows(root: Op) -> list[dict[str, object]]:
@@ -48,6 +66,8 @@ def to_rows(root: Op) -> list[dict[str, object]]:
         try:
             fields = layout_of(type(op)).fields
             row["fields"] = {f.name: _encode(getattr(op, f.name), numbers) for f in fields}
+            if op.location is not None and not isinstance(op.location, Location):
+                raise ValueError(f"{brief(op.location)} is no Location")
         except ValueError as error:
             raise FormatError(f"cannot store {row['op']}: {error}") from None
         if op.location is not None:
@@ -57,29 +77,36 @@ def to_rows(root: Op) -> list[dict[str, object]]:
     return rows
 
 
-def _encode(value: object, numbers: Mapping[int, int]) -> object:
+def _encode(value: object, numbers: Mapping[int, int], depth: int = 0) -> object:
     if isinstance(value, Op) and id(value) in numbers:
         return {"ref": numbers[id(value)]}
-    if isinstance(value, Enum):
-        return {"enum": [type(value).__qualname__, _encode(value.value, numbers)]}
-    if is_record(type(value)):
-        fields = {name: _encode(item, numbers) for name, item in record_values(value).items()}
-        return {"record": [type(value).__qualname__, fields]}
-    if isinstance(value, tuple):
-        return [_encode(item, numbers) for item in value]
-    if isinstance(value, frozenset):
-        return {"frozenset": sorted((_encode(item, numbers) for item in value), key=json.dumps)}
-    if type(value) is int and abs(value) >= 2**53:
-        return {"int": hex(value)}  # Other readers of JSON would round it.
+    if value is None or type(value) in (bool, str):
+        return value
+    if type(value) is int:  # Other readers of JSON would round a large one.
+        return value if abs(value) < 2**53 else {"int": hex(value)}
+    if type(value) is float and math.isfinite(value):
+        return value
     if type(value) is bytes:
         return {"bytes": value.hex()}
-    if type(value) in (complex, Decimal, Fraction) or (
-        type(value) is float and not math.isfinite(value)
-    ):
+    if type(value) in (float, complex, Decimal, Fraction):
         return {type(value).__name__.lower(): str(value)}
-    if value is None or type(value) in (bool, int, float, str):
-        return value
+    if depth == MAX_DATA_DEPTH:
+        raise ValueError(f"the data in one field nests deeper than the limit of {depth} levels")
+    encode = partial(_encode, numbers=numbers, depth=depth + 1)
+    if isinstance(value, Enum):  # A combination of flags has a value, but no name of its own.
+        return {"enum": [type(value).__qualname__, _member(value)]}
+    if is_record(type(value)):
+        fields = {name: encode(item) for name, item in record_values(value).items()}
+        return {"record": [type(value).__qualname__, fields]}
+    if isinstance(value, tuple):
+        return list(map(encode, value))
+    if isinstance(value, frozenset):
+        return {"frozenset": sorted(map(encode, value), key=json.dumps)}
     raise ValueError(f"the format has no form for {brief(value)} ({type(value).__name__})")
+
+
+def _member(value: Enum) -> object:
+    return value.name if value.name in type(value).__members__ else value.value
 
 
 def _fraction(text: str) -> Fraction:
@@ -108,16 +135,36 @@ def from_rows(rows: object, compiler: Compiler, file: str) -> Op:
     return reader.ops[-1]
 
 
+def _data_classes(fields: Iterable[Field]) -> dict[str, type]:
+    """Return the enums and records that fields mention, and those that their subclasses add."""
+    mentioned = (cls for field in fields for cls in field.type.mentioned())
+    found = [cls for cls in dict.fromkeys(mentioned) if issubclass(cls, Enum) or is_record(cls)]
+    for cls in found:
+        subclasses: list[type] = type.__subclasses__(cls)
+        for subclass in subclasses:
+            added = [subclass]
+            with suppress(Unsupported, Unresolved):
+                added += parse(subclass, Scope(subclass)).mentioned()
+            found += (c for c in added if c not in found and (issubclass(c, Enum) or is_record(c)))
+    return {cls.__qualname__: cls for cls in reversed(found)}
+
+
+def _fits(field: Field, value: object) -> bool:
+    """Operands may be of any class, because a program that is half lowered is worth keeping."""
+    if field.kind == "op" and isinstance(value, Op):
+        return True
+    if field.kind == "ops" and isinstance(value, tuple) and all(isinstance(x, Op) for x in value):
+        return True
+    return field.type.accepts(value)
+
+
 class _Reader:
     def __init__(self, compiler: Compiler) -> None:
         self.ops: list[Op] = []
         self._classes = {f"{d.name}.{op.__name__}": op for d in compiler.dialects for op in d.ops}
-        self._data = {
-            cls.__qualname__: cls
-            for op in self._classes.values()
-            for field in layout_of(op).fields
-            for cls in field.type.mentioned()
-        }
+        self._data = _data_classes(f for op in self._classes.values() for f in layout_of(op).fields)
+        # For each class met: its fields, each with the classes that go first if names collide.
+        self._fields: dict[type, dict[str, tuple[Field, dict[str, type]]]] = {}
 
     def add(self, row: object) -> None:
         match row:
@@ -126,25 +173,30 @@ class _Reader:
             case _:
                 raise ValueError(f"expected op, fields and perhaps location, not {brief(row)}")
         if (cls := self._classes.get(name)) is None:
-            raise ValueError(
-                with_hint(f'no op "{name}" is registered', suggest(name, self._classes))
-            )
-        fields = {field.name: field for field in layout_of(cls).fields}
-        for key in values.keys() - fields.keys():
+            raise ValueError(self._unknown(name))
+        if cls not in self._fields:
+            self._fields[cls] = {f.name: (f, _data_classes([f])) for f in layout_of(cls).fields}
+        fields = self._fields[cls]
+        for key in sorted(values.keys() - fields.keys()):
             raise ValueError(with_hint(f'{name} has no field "{key}"', suggest(key, fields)))
-        arguments = {}
-        for key, field in fields.items():
-            if key in values and field.spec.init:
-                local = {each.__qualname__: each for each in field.type.mentioned()}
-                arguments[key] = self._decode(values[key], local)
-            elif field.required:
-                raise ValueError(f'{name} lacks its field "{key}"')
-        op = cls(**arguments, location=location)
-        for field in fields.values():
-            # Operands may be of any class: a program that is half lowered is worth keeping too.
-            if field.kind == "data" and not field.type.accepts(getattr(op, field.name)):
+        op = object.__new__(cls)  # As the driver copies an op: its `__init__` may take anything.
+        object.__setattr__(op, "location", location)
+        for key, (field, local) in fields.items():
+            value = self._decode(values[key], local) if key in values else _default(field, name)
+            object.__setattr__(op, key, value)
+            if not _fits(field, value):
                 raise ValueError(faults.field_type(op, field).message)
+        if finish := getattr(op, "__post_init__", None):
+            finish()
         self.ops.append(op)
+
+    def _unknown(self, name: str) -> str:
+        dialect = name.rpartition(".")[0]
+        if dialect and not any(known.startswith(f"{dialect}.") for known in self._classes):
+            hint = f'register the dialect "{dialect}"; on the command line, load it with -m'
+        else:
+            hint = suggest(name, self._classes)
+        return with_hint(f'no op "{name}" is registered', hint)
 
     def _location(self, value: object) -> Location | None:
         match value:
@@ -166,10 +218,10 @@ class _Reader:
                 raise ValueError(f"ref {brief(number)} is not the number of an earlier op")
             case [("frozenset", list(items))]:
                 return frozenset(self._decode(item, local) for item in items)
-            case [("enum", [str(name), member])]:
+            case [("enum", [str(name), str() | int() as member])]:
                 cls = local.get(name) or self._data.get(name)
                 if cls is not None and issubclass(cls, Enum):
-                    return cls(self._decode(member, local))
+                    return cls(member) if isinstance(member, int) else _named(cls, member)
                 raise ValueError(f'no registered op mentions an enum "{name}"')
             case [("record", [str(name), dict(fields)])]:
                 if (cls := local.get(name) or self._data.get(name)) and is_record(cls):
@@ -180,8 +232,23 @@ class _Reader:
         raise ValueError(f"{brief(value)} is no value of this format")
 
 
+def _named(cls: type[Enum], name: str) -> Enum:
+    if name not in cls.__members__:
+        problem = f'{cls.__name__} has no member "{name}"'
+        raise ValueError(with_hint(problem, suggest(name, cls.__members__)))
+    return cls[name]
+
+
 def _record(cls: type, values: dict[str, object]) -> object:
     derived = {
         name for name, spec in getattr(cls, "__dataclass_fields__", {}).items() if not spec.init
     }
     return cls(**{name: value for name, value in values.items() if name not in derived})
+
+
+def _default(field: Field, op: str) -> object:
+    if field.spec.default is not MISSING:
+        return field.spec.default
+    if field.spec.default_factory is not MISSING:
+        return field.spec.default_factory()
+    raise ValueError(f'{op} lacks its field "{field.name}"')

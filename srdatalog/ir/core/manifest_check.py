@@ -19,16 +19,27 @@ def problems(
     yield from unknown_products(catalog, catalog.rules())
     unknown = list(unknown_dialects(catalog, source, target))
     yield from unknown
+    anywhere = [*map(cycle_error, cycles(catalog.lowerings)), *_rivals_on_any_route(catalog)]
     if unknown or not target:
-        yield from map(cycle_error, cycles(catalog.lowerings))
-        yield from _rivals_on_any_route(catalog)
+        yield from anywhere
         return
     route = Route(catalog, source, target)
     on_route = list(route.problems())
     yield from on_route
-    yield from _unlowered(catalog, route)
-    if not on_route:
-        yield from _scheduling_problems(route, catalog)
+    reported = set(on_route)
+    for problem in anywhere:
+        if problem not in reported:  # It stands in the way of some other route only.
+            yield problem.model_copy(update={"severity": "warning"})
+    met = {*source, *route.lowerings}
+    if not on_route and all(u.produces <= catalog.dialects.keys() for u in every(route.rewrites)):
+        scheduler = Scheduler(route)
+        try:
+            list(scheduler.stages())
+        except PipelineError as error:
+            message, _, hint = str(error).partition("\n  hint: ")
+            yield VerificationError(code="cycle", message=message, hint=hint)
+        met |= scheduler.present  # Rewrites may bring in a dialect that has no way out.
+    yield from _unlowered(catalog, route, sorted(met - set(target)))
 
 
 def _rule_problems(catalog: Catalog) -> Iterator[VerificationError]:
@@ -65,32 +76,31 @@ def _rivals_on_any_route(catalog: Catalog) -> Iterator[VerificationError]:
                 break
 
 
-def _scheduling_problems(route: Route, catalog: Catalog) -> Iterator[VerificationError]:
-    if all(use.produces <= catalog.dialects.keys() for use in every(route.rewrites)):
-        try:
-            list(Scheduler(route).stages())
-        except PipelineError as error:
-            message, _, hint = str(error).partition("\n  hint: ")
-            yield VerificationError(code="cycle", message=message, hint=hint)
-
-
-def _unlowered(catalog: Catalog, route: Route) -> Iterator[VerificationError]:
-    ops = [op.name for name in route.lowerings for op in catalog.dialects[name].ops]
-    matched = {use.rule.matches for use in every(route.lowerings)}
-    lowered = {op for op in ops if not matched.isdisjoint(catalog.lineage(op))}
+def _unlowered(catalog: Catalog, route: Route, dialects: list[str]) -> Iterator[VerificationError]:
+    ops, lowered = [], set()
+    for name in dialects:
+        # A dialect with no route is reported as such, so there any lowering counts.
+        uses = route.lowerings.get(name, catalog.lowerings[name])
+        matched = {use.rule.matches for use in uses}
+        for entry in catalog.dialects[name].ops:
+            ops.append(entry.name)
+            if not matched.isdisjoint(catalog.lineage(entry.name)):
+                lowered.add(entry.name)
     parts = _parts(catalog, lowered)
-    for op in ops:
-        if op not in lowered:
-            whole = parts.get(op)
-            yield VerificationError(
-                code="not-lowered",
-                severity="note" if whole else "error",
-                dialect=catalog.owner[op],
-                op_name=op,
-                message=f"no rule lowers {op}"
-                + (f", so the lowering of {whole} must take it apart" if whole else ""),
-                hint=None if whole else "register a lowering for it or for a base class",
-            )
+    for op in (op for op in ops if op not in lowered):
+        excuse = None
+        if op in parts:
+            excuse = f", so the lowering of {parts[op]} must take it apart"
+        elif len(catalog.family[op]) > 1 and not catalog.ops[op].fields:
+            excuse = ", so it may serve only as a base class"
+        yield VerificationError(
+            code="not-lowered",
+            severity="note" if excuse else "error",
+            dialect=catalog.owner[op],
+            op_name=op,
+            message=f"no rule lowers {op}{excuse or ''}",
+            hint=None if excuse else "register a lowering for it or for a base class",
+        )
 
 
 def _parts(catalog: Catalog, lowered: set[str]) -> dict[str, str]:
@@ -99,11 +109,13 @@ def _parts(catalog: Catalog, lowered: set[str]) -> dict[str, str]:
     They stand in a field of a lowered op, under a class of which no member has a lowering.
     """
     found: dict[str, str] = {}
+    seen = {ANY_OP}
     queue = [(op, op) for op in sorted(lowered)]
     for op, whole in queue:
         for field in catalog.ops[op].fields:
             for cls in re.findall(r"[^\s\[\],|]+", field.type):
-                members = catalog.family.get(cls, []) if cls != ANY_OP else []
+                members = [] if cls in seen else catalog.family.get(cls, [])
+                seen.add(cls)
                 if lowered.isdisjoint(members):
                     new = [member for member in members if member not in found]
                     found |= dict.fromkeys(new, whole)

@@ -12,6 +12,9 @@ from .wording import quoted
 
 _T = TypeVar("_T")
 _Subject = Literal["dialect", "op", "field", "lowering", "rewrite", "verifier", "dependency"]
+_PATH_OR_STRING = re.compile(
+    r"""(?P<string>'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|(?<![\w.-])[\w.-]++:(?:[\w<>]++\.)*+"""
+)
 
 
 class Change(Model, frozen=True):
@@ -70,7 +73,7 @@ def _changed(
 ) -> Iterator[Change]:
     """Report a difference. A class that only moved to another module breaks nothing here."""
     if old != new:
-        moved = _without_modules(old) == _without_modules(new) and aspect != "order"
+        moved = aspect in ("type", "matches") and _without_modules(old) == _without_modules(new)
         yield Change(
             kind="changed",
             subject=subject,
@@ -81,7 +84,8 @@ def _changed(
 
 
 def _without_modules(text: str) -> str:
-    return re.sub(r"[\w.-]+:(?:[\w<>]+\.)*", "", text)
+    """Cut each import path down to its last name. The strings of a `Literal` stay as they are."""
+    return _PATH_OR_STRING.sub(lambda found: found["string"] or "", text)
 
 
 def _dialect_changes(old: DialectEntry, new: DialectEntry) -> Iterator[Change]:
@@ -138,8 +142,11 @@ def _rule_changes(
         yield from _changed(subject, now.id, "function", was.apply, now.apply, breaking=False)
         yield from _changed(subject, now.id, "name", was.name, now.name)
         for aspect in ("consumes", "produces"):
-            sets = [quoted(sorted(getattr(rule, aspect))) for rule in (was, now)]
-            yield from _changed(subject, now.id, aspect, *sets)
+            one, other = getattr(was, aspect), getattr(now, aspect)
+            differ = set(one) != set(other)
+            yield from _changed(
+                subject, now.id, aspect, quoted(one), quoted(other), breaking=differ
+            )
     orders: dict[str, tuple[list[str], list[str]]] = {}
     for side, rules in enumerate((old, new)):
         for rule in rules:

@@ -4,9 +4,11 @@ import dataclasses
 from collections import Counter
 from enum import Enum
 
+from .field_types import is_record, record_values
 from .layout import Field, layout_of
 from .op import Op, display_name
 from .traversal import children, walk
+from .wording import clip
 
 _WIDTH = 72  # An op with its operands stays on one line up to this length.
 _DEEPEST_INDENT = 40  # Deeper lines state their depth instead, which keeps the text linear.
@@ -28,6 +30,24 @@ def format_lines(root: Op, *, locations: bool = False) -> list[tuple[str, Op]]:
     return _Printer(root, locations).lines(root)
 
 
+def summarize(op: Op, depth: int = 2) -> str:
+    """Show the top of an op on one line, in a time that does not depend on what is below."""
+    shown = _shown(op)
+    if not depth and any(field.kind != "data" for field, _ in shown):
+        return f"{display_name(type(op))}(...)"
+
+    def item(value: object) -> str:
+        if isinstance(value, Op):
+            return summarize(value, depth - 1)
+        if type(value) is tuple and value and (len(value) > 3 or isinstance(value[0], Op)):
+            return f"[{_commas([*map(item, value[:3]), *['...'] * (len(value) > 3)])}]"
+        return clip(_data(value), 40)
+
+    parts = [f"{field.name}={item(value)}" for field, value in shown]
+    text = f"{display_name(type(op))}({_commas(parts)})"
+    return summarize(op, depth - 1) if len(text) > 2 * _WIDTH and depth > 1 else text
+
+
 class _Printer:
     def __init__(self, root: Op, locations: bool) -> None:
         self._locations = locations
@@ -42,7 +62,7 @@ class _Printer:
             if show_op:
                 head, below = self._head(op)
                 text += head
-                stack += [(depth + step, *rest) for step, *rest in reversed(below)]  # type: ignore[misc]
+                stack += [(depth + step, lead, x, show) for step, lead, x, show in reversed(below)]
             marker = f"[{depth}] " if depth > _DEEPEST_INDENT else ""
             lines.append(("  " * min(depth, _DEEPEST_INDENT) + marker + text, op))
         return lines
@@ -119,7 +139,10 @@ def _is_default(field: Field, value: object) -> bool:
 
 def _data(value: object) -> str:
     if isinstance(value, Enum):
-        return f"{type(value).__name__}.{value.name}"
+        return type(value).__name__ + (f".{value.name}" if value.name else f"({value.value!r})")
+    if is_record(type(value)):  # Its own `repr` may hide fields, or show a set in any order.
+        fields = [f"{name}={_data(item)}" for name, item in record_values(value).items()]
+        return f"{type(value).__name__}({_commas(fields)})"
     if type(value) is tuple:
         return f"({_commas([_data(item) for item in value])}{',' * (len(value) == 1)})"
     if isinstance(value, frozenset):
