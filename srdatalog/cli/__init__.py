@@ -13,6 +13,12 @@ COMMANDS = {
     "demo": "demo",
     "run": "run",
     "check": "check",
+    "opt": "opt",
+    "passes": "passes",
+    "plan": "plan",
+    "graph": "graph",
+    "manifest": "manifest",
+    "schema": "schema",
 }
 
 

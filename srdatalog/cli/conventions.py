@@ -1,5 +1,7 @@
 """What all commands share: options, exit statuses, and how results and errors are printed."""
 
+import io
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -43,18 +45,46 @@ class UsageError(SrdatalogError):
 @contextmanager
 def guarded() -> Iterator[None]:
     """Turn the package's own exceptions into a message and an exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name may be in any script.
     try:
-        yield
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
     except SrdatalogError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_CALL)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         sys.exit(FINDING)
+    except OSError as error:  # Such as a full disk behind stdout.
+        print(f"error: {error}", file=sys.stderr)
+        _drop_output()
+        sys.exit(BAD_CALL)
+
+
+def _drop_output() -> None:
+    """Keep the interpreter from failing once more, as it flushes stdout on its way out."""
+    if sys.__stdout__ and sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno())
+
+
+def print_json(document: str | dict[str, object]) -> None:
+    """Print JSON text, or a dict as JSON, in UTF-8 with LF whatever the platform and locale."""
+    text = document if isinstance(document, str) else json.dumps(document, indent=2) + "\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
+    else:
+        sys.stdout.write(text)
 
 
 def finish(report: VerificationReport, output: Format, text: str | None = None) -> None:
     """Print a report, or `text` in its place, as the command's result. Errors make it exit 1."""
-    print(report.to_json().rstrip() if output is Format.JSON else text or report)
+    if output is Format.JSON:
+        print_json(report.to_json())
+    else:
+        print(text or report)
     if not report.ok:
         raise typer.Exit(FINDING)

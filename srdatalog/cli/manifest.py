@@ -1,0 +1,103 @@
+"""`srdatalog manifest`: export, check and compare manifests."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from srdatalog.ir.core import Manifest, ManifestDiff
+
+from .conventions import (
+    FINDING,
+    Format,
+    FormatOption,
+    ModulesOption,
+    UsageError,
+    finish,
+    print_json,
+)
+from .queries import ManifestOption, SourceOption, TargetOption, dialect_names, load_manifest
+from .tables import printable
+
+manifest = typer.Typer(no_args_is_help=True, help="Export, check and compare manifests.")
+
+
+@manifest.command()
+def export(
+    file: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it to this file.")
+    ] = None,
+    check: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write nothing; exit 1 if this file is out of date."),
+    ] = None,
+    modules: ModulesOption = None,
+    stored: ManifestOption = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Print the registry as JSON."""
+    if file and check:
+        raise UsageError("--check writes nothing, so it cannot be given with --output")
+    current = load_manifest(modules, stored)
+    if check:
+        changes = Manifest.load(check).diff(current)
+        _show(changes, output)
+        if changes.changes:
+            print(f"{check} is out of date: export it again with --output", file=sys.stderr)
+            raise typer.Exit(FINDING)
+        return
+    to_file = file is not None and file != Path("-")
+    if file and to_file:
+        current.save(file)
+    if not to_file or output is Format.JSON:
+        print_json(current.to_json())
+
+
+@manifest.command()
+def check(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="By default, the live registry.")
+    ] = None,
+    source: SourceOption = None,
+    target: TargetOption = None,
+    modules: ModulesOption = None,
+    stored: ManifestOption = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Report every problem; with a source and a target, also the ops that no rule lowers."""
+    if bool(source) != bool(target):
+        raise UsageError("--source and --target go together: give both, or neither")
+    subject = load_manifest(modules, _one_file(file, stored))
+    source_names = dialect_names(subject, "--source", source)
+    finish(subject.check(source_names, dialect_names(subject, "--target", target)), output)
+
+
+@manifest.command()
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="The earlier manifest.")],
+    new: Annotated[
+        Path | None, typer.Argument(metavar="NEW", help="By default, the live registry.")
+    ] = None,
+    modules: ModulesOption = None,
+    stored: ManifestOption = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """List what changed, and exit 1 if any change is breaking."""
+    changes = Manifest.load(old).diff(load_manifest(modules, _one_file(new, stored)))
+    _show(changes, output)
+    if changes.breaking:
+        raise typer.Exit(FINDING)
+
+
+def _one_file(argument: Path | None, option: Path | None) -> Path | None:
+    if argument and option:
+        raise UsageError(f"both {argument} and --manifest {option} name the registry: give one")
+    return argument or option
+
+
+def _show(changes: ManifestDiff, output: Format) -> None:
+    if output is Format.JSON:
+        print_json(changes.to_json())
+    else:
+        print("\n".join(printable(str(change)) for change in changes.changes) or changes)
