@@ -1,0 +1,30 @@
+"""Helpers for testing a dialect: call one rule, compare IR, and find the rule that broke it.
+
+pytest imports this package in every run, for the plugin inside it. So the helpers, which need
+the core and pydantic, are imported only when they are first used.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__all__ = ["Bisection", "Context", "assert_ir_equal", "bisect"]
+
+if TYPE_CHECKING:
+    from .assertions import assert_ir_equal
+    from .bisection import Bisection, bisect
+    from .context import Context
+else:
+    _MODULES = {
+        "Bisection": "bisection",
+        "Context": "context",
+        "assert_ir_equal": "assertions",
+        "bisect": "bisection",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
