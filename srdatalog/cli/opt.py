@@ -133,7 +133,7 @@ def opt(
     if as_json:
         extras = {
             "pipeline": pipeline.model_dump(),
-            "program": {"format_version": FORMAT_VERSION, "ops": to_rows(result.program)},
+            "program": _stored(result.program) if report.ok else None,
             "emitted": text,
             "stats": result.stats.model_dump() if stats else None,
             "trace": tracer.events if trace else None,
@@ -166,6 +166,10 @@ def _as_report(error: VerificationFailed | PassDependencyError) -> VerificationR
 def _document(report: VerificationReport) -> dict[str, object]:
     absent = dict.fromkeys(("pipeline", "program", "emitted", "stats", "trace"))
     return {"format_version": FORMAT_VERSION, "report": report.model_dump(mode="json"), **absent}
+
+
+def _stored(program: Op) -> dict[str, object]:
+    return {"format_version": FORMAT_VERSION, "ops": to_rows(program)}
 
 
 def _narrate(request: Request, result: RunResult, *, stats: bool) -> None:

@@ -16,7 +16,7 @@ from srdatalog.ir.core.binding import bind
 from srdatalog.ir.core.lowerer import Lowerer
 from srdatalog.ir.core.op import display_name
 from srdatalog.ir.core.run import Halt, Run
-from srdatalog.ir.core.traversal import Link, walk_links
+from srdatalog.ir.core.traversal import Link, climb, walk_links
 from srdatalog.ir.core.wording import with_hint
 
 
@@ -38,7 +38,7 @@ class Context(core.Context):
     ) -> None:
         if isinstance(op, Position):
             at, op = op._at, op.op
-            within = [op, *(link[0] for link in self._links(op, at))][-1]
+            within = [op, *(ancestor.op for ancestor in climb(at))][-1]
         elif within is None:
             at = None
         elif op is None:
@@ -92,7 +92,7 @@ class Context(core.Context):
         """Return where an op stands below the matched one. A new one takes the latter's place."""
         inner = next((at for op, at in walk_links(self._op, once=True) if op is operand), None)
         at = self._at
-        for parent, field, index, _ in reversed(list(self._links(operand, inner))):
+        for parent, field, index in reversed(list(climb(inner))):
             at = parent, field, index, at
         return at
 
