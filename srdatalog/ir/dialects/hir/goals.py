@@ -1,0 +1,124 @@
+"""The literals of a normal rule, as the join planner sees them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Set as AbstractSet
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from .. import mir
+from ..expr import Call, Expr, Function, Var, may_fail, variables
+from .clauses import occurrences
+from .ops import Literal, Reduce
+
+_T = TypeVar("_T")
+_MOST_INVERSIONS = 16  # Each one nests the result deeper, and targets have limits.
+
+
+@dataclass(eq=False)
+class Goal:
+    """A literal that is not a positive atom: it runs as soon as its variables are bound."""
+
+    literal: Literal
+    position: int
+    variables: set[str] = field(init=False)
+    may_fail: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        literal = self.literal
+        if isinstance(literal, Reduce):
+            self.variables = {literal.variable, *literal.group}
+        else:
+            self.variables = variables(literal)
+        self.may_fail = may_fail(literal)
+
+
+@dataclass(eq=False)
+class Access:
+    """An atom, and how far it has been matched. The order of that decides the index it needs."""
+
+    name: str
+    relation: str
+    version: mir.Version
+    position: int
+    arity: int
+    todo: dict[int, Expr]  # The argument in each column that is yet to be matched.
+    matched: list[int] = field(default_factory=list)
+    is_open: bool = False
+    may_fail: bool = False
+
+    def __post_init__(self) -> None:
+        self.all_variables = self.variables
+
+    @property
+    def variables(self) -> set[str]:
+        return {value.name for value in self.todo.values() if isinstance(value, Var)}
+
+    @property
+    def index(self) -> mir.Index:
+        rest = [column for column in range(self.arity) if column not in self.matched]
+        return mir.Index(self.relation, (*self.matched, *rest))
+
+    def advance(self, columns: Sequence[int]) -> tuple[mir.Cursor, tuple[Expr, ...]]:
+        """Match `columns` next. Returns the cursor before that, and their arguments."""
+        cursor = mir.Cursor(self.name, self.arity, len(self.matched))
+        self.matched += columns
+        return cursor, tuple(self.todo.pop(column) for column in columns)
+
+    def column_of(self, variable: str) -> int:
+        return next(c for c, v in self.todo.items() if isinstance(v, Var) and v.name == variable)
+
+
+def connected(items: Iterable[_T], names: Callable[[_T], AbstractSet[str]]) -> list[list[_T]]:
+    """Group the items that share names, directly or through others. Their order is kept."""
+    listed = [(item, names(item)) for item in items]
+    users: dict[str, list[int]] = {}
+    for number, (_, used) in enumerate(listed):
+        for name in used:
+            users.setdefault(name, []).append(number)
+    groups, seen = [], set()
+    for start in range(len(listed)):
+        if start not in seen:
+            seen.add(start)
+            group = [start]
+            for number in group:
+                for name in listed[number][1]:
+                    new = [other for other in users.pop(name, ()) if other not in seen]
+                    seen.update(new)
+                    group += new
+            groups.append([listed[number][0] for number in sorted(group)])
+    return groups
+
+
+def solve(condition: Expr, name: str) -> Expr | None:
+    """Return the one value of `name` for which an equation holds, if it is easy to find.
+
+    Wrapping addition and exclusive or can be undone exactly. That lets a join go from `r(x - 1)`
+    to `x` by a lookup, though a program cannot ground a variable this way.
+    """
+    if not (isinstance(condition, Call) and condition.function is Function.EQUAL):
+        return None
+    if sum(use.name == name for use in occurrences(condition)) != 1:
+        return None
+    unknown, value = sorted(condition.arguments, key=lambda side: name not in variables(side))
+    for _ in range(_MOST_INVERSIONS):
+        if not isinstance(unknown, Call):
+            return value
+        function, arguments = unknown.function, unknown.arguments
+        on_left = name in variables(arguments[0])
+        unknown, other = arguments[0 if on_left else -1], arguments[-1 if on_left else 0]
+        match function:
+            case Function.NEGATE | Function.BIT_NOT:
+                value = Call(function, (value,))
+            case Function.BIT_XOR:
+                value = Call(function, (value, other))
+            case Function.ADD:
+                value = Call(Function.SUBTRACT, (value, other))
+            case Function.SUBTRACT:
+                value = (
+                    Call(Function.ADD, (value, other))
+                    if on_left
+                    else Call(function, (other, value))
+                )
+            case _:
+                return None
+    return None

@@ -1,0 +1,309 @@
+"""Planning the joins of one rule.
+
+Variables are bound one at a time, by intersecting all atoms that mention them. The order starts
+at the delta and then follows what is connected to the bound variables, so it forms no needless
+product. Everything else runs as early as it can, except what may fail: that waits for the
+literals written before it, which may be its guards.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count, takewhile
+
+from .. import mir
+from ..expr import Expr, Function, Kind, Var, variables
+from .clauses import Body, occurrences
+from .goals import Access, Goal, connected, solve
+from .ops import Aggregator, Atom, Constraint, Not, Reduce, Rule, Wildcard
+from .schema import kind_of
+
+_Link = Callable[[mir.Step], mir.Step]  # A step that is still missing its `then`.
+_COMBINERS = {
+    (Aggregator.MIN, Kind.NUMBER): Function.MINIMUM,
+    (Aggregator.MAX, Kind.NUMBER): Function.MAXIMUM,
+    (Aggregator.MIN, Kind.SYMBOL): Function.SYMBOL_MINIMUM,
+    (Aggregator.MAX, Kind.SYMBOL): Function.SYMBOL_MAXIMUM,
+}
+
+
+def plan_rule(
+    rule: Rule, growing: frozenset[str], delta: int | None, kinds: Mapping[str, Kind]
+) -> mir.Step:
+    """Plan a normal rule, starting from the delta of the atom at position `delta`, if given."""
+    [head] = rule.heads
+    uses = Counter(use.name for use in occurrences(head, *rule.body))
+    uses.update(name for x in rule.body if isinstance(x, Reduce) for name in x.group)
+    pipeline = _Pipeline(kinds, growing)
+    goals = pipeline.goals(rule.body, delta, unused={name for name in uses if uses[name] == 1})
+    planner = _Planner(pipeline, goals, set(), needed=variables(head))
+    if delta is not None:
+        planner.start_at(next(g for g in goals if isinstance(g, Access) and g.position == delta))
+    step = planner.plan(mir.InsertInto(head.relation, head.arguments))
+    # The first scan is the one whose rows may be shared out among threads.
+    for access in sorted(pipeline.roots, key=lambda each: each is planner.driver):
+        step = mir.Scan(access.name, access.index, access.version, step)
+    return step
+
+
+@dataclass
+class _Pipeline:
+    """What the planners of a rule, of its aggregates and of its existence tests share."""
+
+    kinds: Mapping[str, Kind]
+    growing: frozenset[str]
+    roots: list[Access] = field(default_factory=list)  # Opened before the first step.
+    numbers: "count[int]" = field(default_factory=lambda: count(1))
+
+    def fresh(self, prefix: str) -> str:
+        return f"{prefix}#{next(self.numbers)}p"
+
+    def access(
+        self, atom: Atom, position: int, version: mir.Version, todo: dict[int, Expr]
+    ) -> Access:
+        name = self.fresh(atom.relation)
+        return Access(name, atom.relation, version, position, len(atom.arguments), todo)
+
+    def goals(
+        self, body: Body, delta: int | None, unused: set[str], *, every_row: bool = False
+    ) -> list[Goal | Access]:
+        goals: list[Goal | Access] = []
+        for position, literal in enumerate(body):
+            if not isinstance(literal, Atom):
+                goals.append(Goal(literal, position))
+                continue
+            version = (
+                mir.Version.GROWING if literal.relation in self.growing else mir.Version.COMPLETE
+            )
+            todo = {
+                column: value
+                for column, value in enumerate(literal.arguments)
+                if not isinstance(value, Wildcard)
+                and not (isinstance(value, Var) and value.name in unused)
+            }
+            if (
+                position == delta or every_row
+            ):  # A delta has one order, so no column can be skipped.
+                end = len(literal.arguments) if every_row else max(todo, default=-1) + 1
+                todo = {c: todo.get(c) or Var(self.fresh("any")) for c in range(end)}
+                version = version if every_row else mir.Version.DELTA
+            goals.append(self.access(literal, position, version, todo))
+        return goals
+
+
+class _Planner:
+    """Plans `goals`. Only the bindings of `needed` matter; `None` means that each one counts."""
+
+    def __init__(
+        self,
+        pipeline: _Pipeline,
+        goals: list[Goal | Access],
+        bound: set[str],
+        needed: set[str] | None,
+    ) -> None:
+        self.pipeline, self.goals, self.bound, self.needed = pipeline, goals, set(bound), needed
+        self.links: list[_Link] = []
+        self.driver: Access | None = None
+        self.is_test = False
+
+    def start_at(self, delta: Access) -> None:
+        self.driver = delta
+        self._look_up(delta, [])
+
+    def plan(self, last: mir.Step) -> mir.Step:
+        while self.goals:
+            progress = (
+                self._run_goal(
+                    lambda goal: not goal.may_fail and not isinstance(goal.literal, Reduce)
+                )
+                or self._match_bound_columns()
+                or self._run_goal(self._is_guarded)
+                or self._test_existence()
+                or self._join()
+                or self._run_goal(lambda goal: True)
+            )
+            if not progress:
+                raise ValueError("the rule has an ungrounded variable")
+        for link in reversed(self.links):
+            last = link(last)
+        return last
+
+    @property
+    def atoms(self) -> list[Access]:
+        return [goal for goal in self.goals if isinstance(goal, Access)]
+
+    def _is_known(self, value: Expr) -> bool:
+        return not isinstance(value, Var) or value.name in self.bound
+
+    def _is_guarded(self, goal: Goal) -> bool:
+        """Tell whether all that might protect `goal` has run: what precedes it, and its sources."""
+        inputs, outputs = goal.variables & self.bound, goal.variables - self.bound
+        return not goal.may_fail or not any(
+            other.position < goal.position
+            or (
+                isinstance(other, Access)
+                and other.variables & inputs
+                and not other.variables & outputs
+            )
+            for other in self.goals
+        )
+
+    def _run_goal(self, may_run: Callable[[Goal], bool]) -> bool:
+        for goal in self.goals:
+            if isinstance(goal, Goal) and may_run(goal) and (link := self._link_for(goal)):
+                self.links.append(link)
+                self.bound |= goal.variables
+                self.goals.remove(goal)
+                return True
+        return False
+
+    def _link_for(self, goal: Goal) -> _Link | None:
+        unbound = list(goal.variables - self.bound)
+        match goal.literal, unbound:
+            case Constraint(condition), []:
+                return partial(mir.Filter, condition)
+            case Constraint(condition), [name] if not self._is_result(name):
+                value = solve(condition, name)
+                return partial(mir.Bind, name, value) if value else None
+            case Not(Atom(_, arguments) as atom), []:
+                todo = {c: x for c, x in enumerate(arguments) if not isinstance(x, Wildcard)}
+                access = self.pipeline.access(atom, goal.position, mir.Version.COMPLETE, todo)
+                self._open(access)
+                return partial(mir.Negation, *access.advance(list(todo)))
+            case Reduce(variable) as reduce, [name] if name == variable:
+                return self._aggregate(reduce)
+        return None
+
+    def _is_result(self, name: str) -> bool:
+        literals = (goal.literal for goal in self.goals if isinstance(goal, Goal))
+        return any(isinstance(literal, Reduce) and literal.variable == name for literal in literals)
+
+    def _aggregate(self, reduce: Reduce) -> _Link:
+        kind = kind_of(reduce.target, self.pipeline.kinds) or Kind.NUMBER
+        function = _COMBINERS.get((reduce.aggregator, kind), Function.ADD)
+        counts = function is Function.ADD
+        every_row = counts and sum(isinstance(literal, Atom) for literal in reduce.body) == 1
+        goals = self.pipeline.goals(reduce.body, None, set(), every_row=every_row)
+        inner = _Planner(
+            self.pipeline, goals, self.bound, None if counts else variables(reduce.target)
+        )
+        return partial(
+            mir.Aggregate, reduce.variable, function, inner.plan(mir.Collect(reduce.target))
+        )
+
+    def _open(self, access: Access) -> None:
+        if not access.is_open:
+            access.is_open = True
+            if access.version is mir.Version.GROWING:
+                self.links.append(
+                    lambda then: mir.Scan(access.name, access.index, access.version, then)
+                )
+            else:
+                self.pipeline.roots.append(access)
+
+    def _look_up(self, access: Access, columns: list[int]) -> None:
+        self._open(access)
+        self.links.append(partial(mir.Lookup, *access.advance(columns)))
+        if not access.todo:
+            self.goals.remove(access)
+
+    def _known_columns(self, access: Access) -> list[int]:
+        if access.version is mir.Version.DELTA:
+            return list(takewhile(lambda column: self._is_known(access.todo[column]), access.todo))
+        return [column for column, value in access.todo.items() if self._is_known(value)]
+
+    def _match_bound_columns(self) -> bool:
+        """Narrow an atom by what is known. A growing one is in pieces, so it is opened late."""
+        for access in self.atoms:
+            columns = self._known_columns(access)
+            is_late = access.version is mir.Version.GROWING and not access.is_open
+            if len(columns) == len(access.todo) and is_late and len(columns) < access.arity:
+                inner = _Planner(self.pipeline, [access], self.bound, set())
+                inner._look_up(access, columns)
+                self._add_test([access], inner)
+                return True
+            if len(columns) == len(access.todo) or (columns and not is_late):
+                self._look_up(access, columns)
+                return True
+        return False
+
+    def _test_existence(self) -> bool:
+        """Goals that bind nothing needed only have to hold once."""
+        if self.needed is None:
+            return False
+        groups = connected(self.goals, lambda goal: goal.variables - self.bound)
+        for group in groups[: -1 if self.is_test else None]:
+            binds = {name for goal in group for name in goal.variables} - self.bound
+            has_atom = any(isinstance(goal, Access) for goal in group)
+            if has_atom and binds.isdisjoint(self.needed) and not any(g.may_fail for g in group):
+                self._add_test(group, _Planner(self.pipeline, group[:], self.bound, set()))
+                return True
+        return False
+
+    def _add_test(self, group: list[Goal | Access], inner: "_Planner") -> None:
+        inner.is_test = True
+        self.goals = [goal for goal in self.goals if goal not in group]
+        self.links.append(
+            partial(mir.Exists, self.pipeline.fresh("found"), inner.plan(mir.Found()))
+        )
+
+    def _join(self) -> bool:
+        """Bind one more variable, or all those of an atom that nothing else mentions."""
+        if not (atoms := self.atoms):
+            return False
+        shared = self._shared_variables()
+        if delta := next((each for each in atoms if each.version is mir.Version.DELTA), None):
+            [name], atoms = variables(next(iter(delta.todo.values()))), [delta]
+        else:
+            name = self._best_variable(atoms, shared)
+            atoms = [access for access in atoms if name in access.variables]
+        self.driver = self.driver or atoms[0]
+        for access in atoms:
+            if columns := self._known_columns(access):
+                self._look_up(access, columns)
+            self._open(access)
+        first = atoms[0]
+        is_whole = len(first.matched) + len(first.variables) == first.arity
+        if (
+            len(atoms) == 1
+            and is_whole
+            and (len(first.todo) == 1 or first.variables.isdisjoint(shared))
+        ):
+            cursor, values = first.advance(list(first.todo))
+            names = tuple(use.name for use in occurrences(*values))
+            self.links.append(partial(mir.CartesianJoin, names, cursor))
+        else:
+            names = (name,)
+            cursors = tuple(access.advance([access.column_of(name)])[0] for access in atoms)
+            self.links.append(partial(mir.ColumnJoin, name, cursors))
+        self.bound.update(names)
+        self.goals = [
+            goal for goal in self.goals if isinstance(goal, Goal) or goal.todo or goal not in atoms
+        ]
+        return True
+
+    def _shared_variables(self) -> set[str]:
+        uses = Counter(name for goal in self.goals for name in goal.variables - self.bound)
+        return {name for name, number in uses.items() if number > 1}
+
+    def _best_variable(self, atoms: list[Access], shared: set[str]) -> str:
+        """Prefer one that other goals wait for, in atoms that are the most narrowed down."""
+        scores: dict[str, tuple[int, ...]] = {}
+        homes = Counter(name for access in atoms for name in access.variables)
+        for access in atoms:
+            free = access.variables - self.bound
+            is_narrowed = bool(access.matched or self._known_columns(access))
+            for column, value in access.todo.items():
+                if isinstance(value, Var) and (name := value.name) in free:
+                    score = (
+                        name in shared,
+                        not access.all_variables.isdisjoint(self.bound),
+                        is_narrowed,
+                        -len(free) if is_narrowed else 0,
+                        -access.position,
+                        homes[name],
+                        -column,
+                    )
+                    scores[name] = max(score, scores.get(name, score))
+        return max(scores, key=scores.__getitem__)

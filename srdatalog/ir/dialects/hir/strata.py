@@ -1,0 +1,85 @@
+"""How relations depend on each other."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from srdatalog.ir.core import Op, children
+
+from .ops import Aggregate, Atom, Not, Program, Reduce, Rule
+
+
+class Read(NamedTuple):
+    """A rule's use of a relation. Negation and aggregation need the relation to be complete."""
+
+    atom: Atom
+    negated: bool
+    aggregated: bool
+
+
+def reads(*ops: Op) -> Iterator[Read]:
+    stack = [(op, False, False) for op in reversed(ops)]
+    while stack:
+        op, negated, aggregated = stack.pop()
+        if isinstance(op, Atom):
+            yield Read(op, negated, aggregated)
+        negated ^= isinstance(op, Not)
+        aggregated |= isinstance(op, Aggregate | Reduce)
+        stack += [(child, negated, aggregated) for child in reversed(children(op))]
+
+
+def rules_of(program: Program) -> list[Rule]:
+    return [item for item in program.items if isinstance(item, Rule)]
+
+
+def head_reads(rule: Rule) -> Iterator[tuple[Atom, Read]]:
+    """Yield each head with all that deriving it reads, which includes aggregates in the head."""
+    for head in rule.heads:
+        yield from ((head, read) for read in reads(*rule.body, *head.arguments))
+
+
+def dependencies(program: Program, relations: Iterable[str]) -> dict[str, list[str]]:
+    """Map each of `relations` to those among them that its rules read."""
+    graph: dict[str, dict[str, None]] = {name: {} for name in relations}
+    for rule in rules_of(program):
+        for head, read in head_reads(rule):
+            if head.relation in graph and read.atom.relation in graph:
+                graph[head.relation][read.atom.relation] = None
+    return {name: list(needs) for name, needs in graph.items()}
+
+
+def search(graph: Mapping[str, Iterable[str]], starts: Iterable[str]) -> dict[str, str | None]:
+    """Map each node that `starts` lead to, nearest first, to the node before it on the way."""
+    found: dict[str, str | None] = dict.fromkeys(starts)
+    queue = list(found)
+    for node in queue:
+        for successor in graph.get(node, ()):
+            if successor not in found:
+                found[successor] = node
+                queue.append(successor)
+    return found
+
+
+def components(graph: Mapping[str, list[str]]) -> list[list[str]]:
+    """Return the strongly connected components, each after all that it depends on (Tarjan)."""
+    found: list[list[str]] = []
+    low: dict[str, int] = {}
+    path: list[str] = []
+    finished = len(graph)
+    for root in graph:
+        stack: list[tuple[str, int, Iterator[str]]] = []
+        pending: str | None = None if root in low else root
+        while pending is not None or stack:
+            if pending is not None:
+                low[pending] = len(path)
+                stack.append((pending, len(path), iter(graph[pending])))
+                path.append(pending)
+            node, position, successors = stack[-1]
+            pending = next((each for each in successors if each not in low), None)
+            if pending is None:
+                stack.pop()
+                low[node] = min(low[each] for each in (node, *graph[node]))
+                if low[node] == position:
+                    found.append(path[position:])
+                    low.update(dict.fromkeys(path[position:], finished))
+                    del path[position:]
+    return found

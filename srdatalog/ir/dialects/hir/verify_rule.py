@@ -1,0 +1,168 @@
+"""Checking one rule: its shape, then the grounding and the types of each alternative."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+
+from srdatalog.ir.core import Op, VerificationError, children, walk
+
+from ..expr import Call, Expr, Kind, Var
+from .clauses import (
+    MAX_ALTERNATIVES,
+    alternatives,
+    count_alternatives,
+    grounded,
+    lift_aggregates,
+    occurrences,
+    written_name,
+)
+from .ops import Aggregate, Aggregator, And, Atom, Cast, Reduce, Rule, Wildcard
+from .schema import Schema, kind_of
+
+Errors = Iterator[VerificationError]
+
+
+def error(op: Op, code: str, message: str, hint: str | None = None) -> VerificationError:
+    return VerificationError(op=op, code=code, message=message, hint=hint)
+
+
+def _nearest(name: str, known: Iterable[str], otherwise: str) -> str:
+    by_lower_case = {each.lower(): each for each in known}
+    close = get_close_matches(name.lower(), by_lower_case, n=1)
+    return f'did you mean "{by_lower_case[close[0]]}"?' if close else otherwise
+
+
+def undeclared_relation(op: Op, name: str, schema: Schema) -> Errors:
+    if name not in schema.relations:
+        hint = _nearest(name, schema.relations, f"declare it: .decl {name}(...)")
+        yield error(op, "undeclared-relation", f"relation {name} is not declared", hint)
+
+
+def unknown_type(op: Op, name: str, schema: Schema) -> Errors:
+    if name in ("float", "unsigned"):
+        yield error(op, "unsupported", f"the type {name} is not supported", "use number")
+    elif name not in schema.kinds and name not in schema.types:
+        hint = _nearest(name, schema.kinds, "use number or symbol, or declare it with .type")
+        yield error(op, "undeclared-type", f"type {name} is not declared", hint)
+
+
+def rule_errors(rule: Rule, schema: Schema) -> Errors:
+    ops = list(walk(rule))
+    for op in ops:
+        yield from _name_errors(op, schema)
+    yield from _wildcard_errors(rule, ops)
+    if unsupported := list(_shape_errors(rule, ops)):
+        yield from unsupported
+        return
+    has_aggregate = any(isinstance(op, Aggregate) for op in ops)
+    for body in alternatives(And(rule.body)):
+        for head in rule.heads:
+            clause = Rule((head,), body)
+            clause = lift_aggregates(clause) if has_aggregate else clause
+            yield from _grounding_errors(clause)
+            kinds = schema.infer(clause.body)
+            yield from (found for op in walk(clause) for found in _type_errors(op, kinds, schema))
+
+
+def _name_errors(op: Op, schema: Schema) -> Errors:
+    if isinstance(op, Cast):
+        yield from unknown_type(op, op.type, schema)
+    if isinstance(op, Atom):
+        yield from undeclared_relation(op, op.relation, schema)
+        declared = schema.relations.get(op.relation)
+        if declared and (wanted := len(declared.columns)) != len(op.arguments):
+            columns = ", ".join(f"{column.name}: {column.type}" for column in declared.columns)
+            message = f"{op.relation} takes {wanted} argument{'s' * (wanted != 1)}, not {len(op.arguments)}"
+            yield error(op, "arity", message, f"it is declared as {op.relation}({columns})")
+
+
+def _wildcard_errors(rule: Rule, ops: list[Op]) -> Errors:
+    for op in ops:
+        if not isinstance(op, Atom) or any(op is head for head in rule.heads):
+            for child in children(op):
+                if isinstance(child, Wildcard):
+                    message = "_ has no value, so it can only be an argument of an atom in the body"
+                    yield error(child, "ungrounded", message)
+
+
+def _shape_errors(rule: Rule, ops: list[Op]) -> Errors:
+    if count_alternatives(And(rule.body)) > MAX_ALTERNATIVES:
+        message = f"this rule multiplies out to more than {MAX_ALTERNATIVES} alternatives"
+        yield error(rule, "too-complex", message, "move a disjunction into a relation of its own")
+    for op in ops:
+        if isinstance(op, Aggregate):
+            hint = "move it into a relation of its own"
+            if count_alternatives(And(op.body)) != 1:
+                yield error(
+                    op, "unsupported", "a disjunction in an aggregate is not supported", hint
+                )
+            for inner in walk(op):
+                if isinstance(inner, Aggregate) and inner is not op:
+                    yield error(inner, "unsupported", "nested aggregates are not supported", hint)
+                    break
+
+
+def _grounding_errors(clause: Rule) -> Errors:
+    reduces = [literal for literal in clause.body if isinstance(literal, Reduce)]
+    bound = grounded(clause.body)
+    # What lacks only an aggregate's result is a consequence, to be told if there is no other cause.
+    hoped_for = grounded(clause.body, [reduce.variable for reduce in reduces])
+    uses = [use for use in occurrences(*clause.heads, *clause.body) if "#a" not in use.name]
+    missing = [u for u in uses if u.name not in hoped_for] or [
+        u for u in uses if u.name not in bound
+    ]
+    for use in _first_uses(missing):
+        if any(use.name in r.group and use.name in grounded(r.body) for r in reduces):
+            yield error(
+                use,
+                "ungrounded",
+                f"variable {use.name} is ungrounded: it is bound only inside an aggregate",
+                "bind it outside to group by it; only min and max support such witnesses",
+            )
+        else:
+            yield _ungrounded(use, bound)
+    for reduce in reduces:
+        inside = grounded(reduce.body, reduce.group)
+        for use in _first_uses(occurrences(reduce.target, *reduce.body)):
+            if use.name not in inside:
+                yield _ungrounded(use, inside)
+
+
+def _first_uses(uses: Iterable[Var]) -> Iterable[Var]:
+    first: dict[str, Var] = {}
+    for use in uses:
+        first.setdefault(use.name, use)
+    return first.values()
+
+
+def _ungrounded(use: Var, bound: set[str]) -> VerificationError:
+    name = written_name(use.name)
+    where = "the aggregate's body" if name != use.name else "the body"
+    fix = f"make it an argument of a positive atom in {where}, or bind it with {name} = ..."
+    others = {written_name(each) for each in bound if "#a" not in each} - {name}
+    return error(use, "ungrounded", f"variable {name} is ungrounded", _nearest(name, others, fix))
+
+
+def _type_errors(op: Op, kinds: Mapping[str, Kind], schema: Schema) -> Errors:
+    wanted: list[tuple[Expr, Kind | None]]
+    match op:
+        case Atom(user):
+            wanted = list(schema.expected(op))
+        case Call(function, arguments):
+            user = function.value
+            either = next(filter(None, (kind_of(each, kinds) for each in arguments)), None)
+            listed = function.parameters + function.parameters[-1:] * len(arguments)
+            wanted = [
+                (value, kind or either) for value, kind in zip(arguments, listed, strict=False)
+            ]
+        case Cast(value, name):
+            user, wanted = f"a cast to {name}", [(value, schema.kinds.get(name))]
+        case Reduce(aggregator=Aggregator.SUM, target=target):
+            user, wanted = "sum", [(target, Kind.NUMBER)]
+        case _:
+            return
+    for value, kind in wanted:
+        if kind and (found := kind_of(value, kinds)) and found is not kind:
+            what = written_name(value.name) if isinstance(value, Var) else "this"
+            convert = "to_number" if kind is Kind.NUMBER else "to_string"
+            message = f"{what} is a {found.value}, but {user} needs a {kind.value} here"
+            yield error(value, "type-mismatch", message, f"{convert}(...) converts it")
