@@ -1,0 +1,1 @@
+"""The imperative level, which every target is lowered from."""
