@@ -1,0 +1,109 @@
+"""`srdatalog run`"""
+
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from srdatalog import datalog
+from srdatalog.datalog.job import Progress
+from srdatalog.ir.core import PassDriver, VerificationFailed, VerificationReport
+
+from .conventions import FINDING, DisableOption, Format, FormatOption, ModulesOption, print_json
+from .registry import load_compiler
+
+INTERRUPTED = 130
+
+
+class Target(StrEnum):
+    PYTHON = "python"
+
+
+def run(
+    program: Annotated[Path, typer.Argument(help="The .dl file.")],
+    facts: Annotated[
+        Path, typer.Option("--facts", "-F", help="The folder of the .facts files.")
+    ] = Path(),
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output", "-D", metavar="PATH", help="The folder for the .csv files, or - to print."
+        ),
+    ] = ".",
+    target: Annotated[Target | None, typer.Option(help="What to compile to.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option("--jobs", "-j", min=1, help="Threads. By default, all cores.")
+    ] = None,
+    disable: DisableOption = None,
+    modules: ModulesOption = None,
+    output_format: FormatOption = Format.TEXT,
+) -> None:
+    """Run a Datalog program on fact files."""
+    driver = PassDriver(load_compiler(modules))
+    try:
+        with _progress() as progress, _warnings_as_lines():
+            result = datalog.run_file(
+                program,
+                facts=facts,
+                output=None if output == "-" else output,
+                target=target.value if target else None,
+                jobs=jobs,
+                disable=disable or (),
+                driver=driver,
+                progress=progress,
+            )
+    except (VerificationFailed, datalog.EvaluationError) as error:
+        _fail(error.report, output_format)
+    except KeyboardInterrupt:
+        print("error: interrupted; no output was changed", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+    if output_format is Format.JSON:
+        report = VerificationReport().model_dump(mode="json")
+        print_json({**report, "sizes": result.sizes, "printed": result.printed})
+    else:
+        sys.stdout.buffer.write(result.text)
+
+
+def _fail(report: VerificationReport, output_format: Format) -> NoReturn:
+    if output_format is Format.JSON:
+        print_json(report.to_json())
+    else:
+        print(datalog.render_report(report), file=sys.stderr)
+    raise typer.Exit(FINDING)
+
+
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
+        yield
+
+
+@contextmanager
+def _progress() -> Iterator[Progress | None]:
+    """On a terminal, show what a run is at. It is erased at the end."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress as bars  # Slow to import, and most runs are in scripts.
+    from rich.console import Console
+
+    text = bars.TextColumn("{task.description}", markup=False)
+    columns = bars.SpinnerColumn(), bars.TimeElapsedColumn(), text
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        task, shown_at = display.add_task("running"), 0.0
+
+        def show(relation: str, rows: int) -> None:
+            nonlocal shown_at
+            if time.monotonic() - shown_at > 0.1:
+                shown_at = time.monotonic()
+                display.update(task, description=f"{relation}: {rows:,} rows")
+
+        yield show

@@ -1,0 +1,35 @@
+"""What a back end is asked to do, and what it answers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .facts import FactFile, Row, Table
+
+Progress = Callable[[str, int], None]  # Gets a relation's name and its size so far.
+
+
+@dataclass(frozen=True)
+class Export:
+    """Append a relation's rows to a file as text, in ascending order."""
+
+    table: Table
+    path: Path
+    delimiter: bytes
+
+
+@dataclass
+class Job:
+    tables: Mapping[str, Table]
+    files: list[FactFile] = field(default_factory=list)
+    rows: dict[str, list[Row]] = field(default_factory=dict)
+    exports: list[Export] = field(default_factory=list)
+    wanted: list[str] = field(default_factory=list)  # The relations whose rows are returned.
+    threads: int = 1
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    sizes: dict[str, int]
+    rows: dict[str, list[Row]]
