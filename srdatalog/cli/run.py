@@ -22,6 +22,7 @@ INTERRUPTED = 130
 
 
 class Target(StrEnum):
+    C = "c"
     PYTHON = "python"
 
 
@@ -36,7 +37,9 @@ def run(
             "--output", "-D", metavar="PATH", help="The folder for the .csv files, or - to print."
         ),
     ] = ".",
-    target: Annotated[Target | None, typer.Option(help="What to compile to.")] = None,
+    target: Annotated[
+        Target | None, typer.Option(help="By default c, if there is a C compiler.")
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option("--jobs", "-j", min=1, help="Threads. By default, all cores.")
     ] = None,

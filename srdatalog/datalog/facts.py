@@ -1,5 +1,6 @@
 """Reading fact files, and checking the rows that Python callers pass."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -34,6 +35,11 @@ class FactFile:
     delimiter: bytes
     headers: bool
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether it can be read twice, as a pipe cannot."""
+        return os.path.isfile(self.path)  # noqa: PTH113  (`Path.is_file` may raise.)
+
     def read(self) -> list[Row]:
         lines = self._lines()
         kinds, rows = self.table.kinds, []
@@ -54,7 +60,7 @@ class FactFile:
 
     def starts_with_column_names(self) -> bool:
         """Tell whether the first row, though valid, looks like a header."""
-        if self.headers or Kind.NUMBER in self.table.kinds or not self.path.is_file():
+        if self.headers or Kind.NUMBER in self.table.kinds or not self.is_regular:
             return False
         try:
             with self.path.open("rb") as stream:
@@ -106,7 +112,8 @@ class FactFile:
         if not wanted:
             return f"{table.name} has no columns", "its only possible row is the line ()"
         if len(fields) != wanted:
-            cause = f"{table.name} has {wanted} column{'s' * (wanted > 1)}, but this line has {len(fields)}"
+            columns = f"{wanted} column{'s' * (wanted > 1)}"
+            cause = f"{table.name} has {columns}, but this line has {len(fields)}"
             for delimiter, spelled in _DELIMITERS.items():
                 if len(line.split(delimiter)) == wanted > 1:
                     return (
@@ -127,7 +134,7 @@ class FactFile:
             f"declare {column} as a symbol",
         )
         if _NUMBER.fullmatch(field):
-            cause = f"{shown} in column {column} is out of range: numbers go from {_SMALLEST} to {_LARGEST}"
+            cause = f"{shown} in column {column} is out of range, {_SMALLEST} to {_LARGEST}"
             return cause, as_symbol
         hint = (
             f"{header}; or {as_symbol}"

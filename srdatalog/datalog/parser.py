@@ -16,9 +16,18 @@ from .builder import Builder, Malformed, unsupported
 from .lexer import INVALID, MAX_NESTING, REFUSED, STATEMENT_STARTS, TOO_DEEP, tokenize
 
 _EXPECTED = {
-    "_DOT": '"."', "_COMMA": '","', "_CLOSE": '")"', "_OPEN": '"("', "_IF": '":-"',
-    "_COLON": '":"', "_RBRACE": '"}"', "NAME": "a name", "NUMBER": "a number",
-    "STRING": "a string", "EQUALS": '"="', "INFIX": "an operator",
+    "_DOT": '"."',
+    "_COMMA": '","',
+    "_CLOSE": '")"',
+    "_OPEN": '"("',
+    "_IF": '":-"',
+    "_COLON": '":"',
+    "_RBRACE": '"}"',
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "STRING": "a string",
+    "EQUALS": '"="',
+    "INFIX": "an operator",
 }
 _LOCK = threading.Lock()  # The parser is built once, around one builder.
 

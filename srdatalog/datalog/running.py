@@ -11,8 +11,9 @@ from typing import Literal, get_args
 
 from srdatalog.ir.core import PassDriver
 from srdatalog.ir.dialects import hir
+from srdatalog.ir.dialects.target.c.build import find_compiler
 
-from . import backend_python
+from . import backend_c, backend_python
 from .compilation import compile_program
 from .errors import InputError
 from .facts import FactFile, Row, Table, checked_rows, format_rows
@@ -21,7 +22,7 @@ from .job import Answer, Export, Job, Progress
 from .outputs import drafts
 from .text import read_program
 
-Target = Literal["python"]
+Target = Literal["c", "python"]
 Rows = list[tuple[int | str, ...]]
 
 
@@ -128,10 +129,16 @@ def _execute(
     disable: Iterable[str],
     driver: PassDriver | None,
 ) -> Answer:
-    target = target or "python"
+    if target is None:
+        target = "c" if find_compiler() else "python"
+        if target == "python":
+            warnings.warn(
+                "no C compiler was found, so this runs on the Python target", stacklevel=3
+            )
     if target not in get_args(Target):
         raise ValueError(f"target={target!r} is none of {get_args(Target)}")
-    return backend_python.execute(compile_program(program, target, disable, driver), job)
+    backend = backend_c if target == "c" else backend_python
+    return backend.execute(compile_program(program, target, disable, driver), job)
 
 
 def _warn_of_header(file: FactFile) -> None:
