@@ -88,7 +88,7 @@ def _stratification_errors(program: Program, schema: Schema) -> Errors:
                     atom,
                     "unstratifiable",
                     f"{head.relation} depends on itself through {how} {atom.relation}: {cycle}",
-                    f"{atom.relation} must be complete first, so it cannot depend on {head.relation}",
+                    f"{atom.relation} must be complete first, so it cannot use {head.relation}",
                 )
 
 

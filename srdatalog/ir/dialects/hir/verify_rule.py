@@ -70,8 +70,9 @@ def _name_errors(op: Op, schema: Schema) -> Errors:
         yield from undeclared_relation(op, op.relation, schema)
         declared = schema.relations.get(op.relation)
         if declared and (wanted := len(declared.columns)) != len(op.arguments):
+            count = f"{wanted} argument{'s' * (wanted != 1)}"
             columns = ", ".join(f"{column.name}: {column.type}" for column in declared.columns)
-            message = f"{op.relation} takes {wanted} argument{'s' * (wanted != 1)}, not {len(op.arguments)}"
+            message = f"{op.relation} takes {count}, not {len(op.arguments)}"
             yield error(op, "arity", message, f"it is declared as {op.relation}({columns})")
 
 

@@ -9,7 +9,7 @@ from ..expr import Call, Function
 
 
 class Names:
-    """Identifiers for the IR's names. A program's own text reaches them only as letters and digits."""
+    """Identifiers for the IR's names. Of a program's own text they keep only letters and digits."""
 
     def __init__(self) -> None:
         self._identifiers: dict[tuple[str, object], str] = {}
