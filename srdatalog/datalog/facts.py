@@ -116,10 +116,8 @@ class FactFile:
             cause = f"{table.name} has {columns}, but this line has {len(fields)}"
             for delimiter, spelled in _DELIMITERS.items():
                 if len(line.split(delimiter)) == wanted > 1:
-                    return (
-                        cause,
-                        f'it is separated by "{spelled}": write {self._option("delimiter", spelled)}',
-                    )
+                    option = self._option("delimiter", spelled)
+                    return cause, f'it is separated by "{spelled}": write {option}'
             return (
                 cause,
                 header if is_first and not self.headers else "correct the line, or the .decl",

@@ -69,7 +69,7 @@ def render_report(report: VerificationReport, text: str | None = None) -> str:
     blocks = []
     for diagnostic in report.diagnostics:
         at = diagnostic.location
-        # Where an op stands in the IR says nothing to a program's author, unless a rule is at fault.
+        # A path in the IR says nothing to a program's author, unless a rule is at fault.
         plain = diagnostic if diagnostic.rule else diagnostic.model_copy(update={"path": None})
         head, *rest = str(plain).split("\n")
         if at is not None:

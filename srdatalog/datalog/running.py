@@ -137,8 +137,8 @@ def _execute(
             )
     if target not in get_args(Target):
         raise ValueError(f"target={target!r} is none of {get_args(Target)}")
-    backend = backend_c if target == "c" else backend_python
-    return backend.execute(compile_program(program, target, disable, driver), job)
+    execute = backend_c.execute if target == "c" else backend_python.execute
+    return execute(compile_program(program, target, disable, driver), job)
 
 
 def _warn_of_header(file: FactFile) -> None:
