@@ -50,11 +50,15 @@ class Scope:
             self._own |= {k: v for k, v in vars(owner).items() if isinstance(v, type)}
             self._own[owner.__name__] = owner
         self._fallback = fallback if fallback is not None else {}
+        # Once a frame is gone, a name may as well have been its local as be a global.
+        running = sum(bool(f.f_code.co_flags & inspect.CO_NEWLOCALS) for f in self._frames)
+        self._lost_locals = getattr(owner, "__qualname__", "").count("<locals>") > running
 
     def evaluate(self, text: str) -> object:
-        maps = [self._own, *(frame.f_locals for frame in self._frames), self._globals]
-        maps += [frame.f_globals for frame in self._frames]
-        names = ChainMap(*maps, vars(builtins), dict(self._fallback))
+        inner = [self._own, *(f.f_locals for f in self._frames if f.f_locals is not f.f_globals)]
+        outer = [self._globals, *(frame.f_globals for frame in self._frames), vars(builtins)]
+        outer.insert(0 if self._lost_locals else len(outer), dict(self._fallback))
+        names = ChainMap(*inner, *outer)
         try:
             return eval(text, {}, names)
         except Exception as error:

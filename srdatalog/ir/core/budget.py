@@ -3,32 +3,43 @@
 A fixed cap on steps is too low for some valid program and too high for a loop. So by default
 a stage may go on for as long as it makes progress: a rule fires on an op of the stage's input
 for the first time. That can happen only finitely often. Without progress it may do a bounded
-amount of work, which also counts the ops and operands that rules build.
+amount of work, which also counts what rules build and how far they search their surroundings.
 """
 
+import sys
 from functools import cached_property
+from itertools import islice
 
 from .binding import BoundRule
+from .layout import layout_of
 from .op import Op
-from .provenance import Provenance
+from .run import Run
 from .traversal import walk
 
 # Units of work, roughly in proportion to time. An operand in a tuple is one unit.
 STEP = 64
 BUILT_OP = 16
+_CLIMB = 6
+_BYTES_PER_UNIT = 8
+_SMALL = 256  # Bytes. Data below this size is part of a step's price.
+_NEAR_THE_TOP = 6  # How many ops of a result `weigh` looks at.
 PATIENCE = 200_000  # Steps without progress, plus two for each op of the input.
-_WINDOW = 50_000  # Steps between two looks at the log.
+_WINDOW = 10_000  # Steps between two looks at the log.
+LONG_CHAIN = 1_000  # Past this many firings, one inside the other, a step costs a fresh stack too.
+_NESTING = 50_000  # Calls of `ctx.lower` inside one another, plus one for each op of the input.
 
 
 class Budget:
     """The engine takes work off `fuel`. Once that is below zero, it calls `refuel`."""
 
-    def __init__(self, max_steps: int | None, program: Op, log: Provenance) -> None:
-        self._max_steps, self._program, self._log = max_steps, program, log
-        self.first_step = self._steps_seen = self._progress_at = len(log.rules)
+    def __init__(self, run: Run, program: Op) -> None:
+        self._max_steps, self._log, self._memory = run.max_steps, run.provenance, run.memory
+        self._program = program
+        self.first_step = self._steps_seen = self._progress_at = len(self._log.rules)
+        self._weighed: set[int] = set()
         self._idle_work = 0
         self.fuel = self._granted = self._grant()
-        self.nesting = _WINDOW if max_steps is None else max_steps
+        self._nesting = _NESTING if run.max_steps is None else run.max_steps
 
     @property
     def steps(self) -> int:
@@ -38,6 +49,29 @@ class Budget:
         """Put off the first look at the log, as this many steps are normal for the input."""
         if self._max_steps is None:
             self.fuel = self._granted = self.fuel + steps * STEP
+
+    def weigh(self, result: Op | tuple[Op, ...], chain: int) -> None:
+        """Charge for what can make each turn of a loop dearer than the last.
+
+        That is a longer `chain` of firings, a longer way to the root, or larger data: a name that
+        doubles fills the memory in forty steps. The engine asks only where there may be a loop.
+        """
+        self.fuel -= self._memory.climbed * _CLIMB + (chain > LONG_CHAIN) * 3 * STEP
+        self._memory.climbed = 0
+        found: list[object] = [*result] if isinstance(result, tuple) else [result]
+        for op in islice(found, _NEAR_THE_TOP):
+            if isinstance(op, Op):
+                layout = layout_of(type(op))
+                found += layout.operands(op)
+                for name in layout.data_fields:
+                    if (size := sys.getsizeof(value := getattr(op, name))) > _SMALL:
+                        self._charge_once(value, size)
+
+    def _charge_once(self, value: object, size: int) -> None:
+        if id(value) not in self._weighed:
+            self._weighed.add(id(value))
+            arithmetic = (size // 2048) ** 3 if isinstance(value, int) else 0  # A megabyte is slow.
+            self.fuel -= size // _BYTES_PER_UNIT + arithmetic
 
     def refuel(self, *, progressing: bool) -> bool:
         """Tell whether the stage may go on. If the engine knows of progress, it says so."""
@@ -52,8 +86,10 @@ class Budget:
         return not exhausted
 
     def nests_for_ever(self, depth: int) -> bool:
-        """Judge calls of `ctx.lower` that nest deeper than `nesting`. None of them has fired."""
-        return depth > self.nesting + self._input[0]
+        """Judge calls of `ctx.lower`, one inside the other. None of their rules has fired yet."""
+        if depth > self._nesting and depth > self._nesting + self._input[0]:
+            return True
+        return self.fuel < 0 and not self.refuel(progressing=False)
 
     def looping(self) -> list[BoundRule]:
         """Return the rules in the loop: those in the later half of the steps since any progress."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from types import NoneType
 
 from .annotations import Scope, Unresolved, signature_of
-from .op import Location, Op
+from .op import Location, Op, display_name
 from .wording import brief, source_location
 
 Function = Callable[..., object]
@@ -180,10 +180,12 @@ def _parameter_problems(
 ) -> Iterator[Problem]:
     classes = _classes(parameter.annotation, scope)
     if classes and not any(issubclass(matches, cls) for cls, _ in classes):
+        name, written = matches.__name__, _spell(classes)
+        if written == name:  # Its namesake in another dialect.
+            name, written = display_name(matches), display_name(classes[0][0])
         yield (
-            f"matches {matches.__name__}, but its parameter {parameter.name} "
-            f"is annotated {_spell(classes)}",
-            f"annotate it with {matches.__name__} or a base class, or correct the matched class",
+            f"matches {name}, but its parameter {parameter.name} is annotated {written}",
+            f"annotate it with {name} or a base class, or correct the matched class",
         )
 
 

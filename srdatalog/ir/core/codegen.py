@@ -49,6 +49,7 @@ def _set_by_name(name: str, op: Op, value: object) -> None:
 def initializer(cls: type[Op]) -> Generated:
     """`__init__`, with the signature that `dataclass` would give it."""
     values = {**_setters(cls), "__unset": dataclasses.MISSING}
+    op = "__op" if "self" in cls.__dataclass_fields__ else "self"
     positional: list[str] = []
     keywords: list[str] = []
     lines = []
@@ -66,10 +67,10 @@ def initializer(cls: type[Op]) -> Generated:
             continue
         if field.init:
             (keywords if field.kw_only else positional).append(parameter)
-        lines.append(f"__set_{name}(__op, {value})")
+        lines.append(f"__set_{name}({op}, {value})")
     if hasattr(cls, "__post_init__"):
-        lines.append("__op.__post_init__()")
-    return _define(", ".join(["__op", *positional, "*", *keywords]), lines, values)
+        lines.append(f"{op}.__post_init__()")
+    return _define(", ".join([op, *positional, "*", *keywords]), lines, values)
 
 
 def _operand_list(operands: Operands) -> str:

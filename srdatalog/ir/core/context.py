@@ -27,6 +27,7 @@ class Memory:
         self._find_names = names
         self._names: set[str] | None = None
         self._numbers: Counter[str] = Counter()
+        self.climbed: int = 0  # Steps up to a parent that the budget has yet to charge.
         self.folds: dict[object, tuple[dict[int, object], list[Op]]] = {}
 
     def state(self, cls: type[_T]) -> _T:
@@ -137,6 +138,7 @@ class Context:
 
     def _links(self, op: Op, at: Link) -> Iterator[tuple[Op, str, int | None, Link]]:
         while at is not None:
+            self._memory.climbed += 1
             yield at
             at = at[3]
 

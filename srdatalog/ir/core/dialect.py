@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from .annotations import own_annotations
@@ -15,8 +15,15 @@ from .report import VerificationError
 from .rules import Lowering, Rewrite, Rule, is_dialect_name
 from .wording import brief, source_location, suggest, with_hint
 
+__all__ = ["Compiler", "Dialect"]
+
+# Not simply a sequence of either, since one `str` is a sequence of strings.
 VerifierResult: TypeAlias = (
-    Sequence[VerificationError] | list[str] | list[VerificationError | str] | tuple[str, ...]
+    Sequence[VerificationError]
+    | list[str]
+    | list[VerificationError | str]
+    | tuple[VerificationError | str, ...]
+    | Iterator[VerificationError | str]
 )
 
 
@@ -70,9 +77,10 @@ class Dialect:
         if cls.__name__ in self._ops_by_name:
             problem = f'dialect "{self.name}" already has an op named {cls.__name__}{defined}'
             raise RegistrationError(with_hint(problem, "rename one of them"))
-        if "__dataclass_fields__" not in vars(cls) and _declares_fields(cls):
-            problem = f"op {cls.__name__}{defined} declares fields, but is no dataclass"
-            raise RegistrationError(with_hint(problem, "decorate it with @operation(dialect)"))
+        for base, field in _ignored_fields(cls):
+            problem = f"op {cls.__name__}{defined}: {base} declares the field {field}"
+            hint = f"decorate {base} with @operation(dialect) or @dataclass(frozen=True)"
+            raise RegistrationError(with_hint(f"{problem}, but is no dataclass", hint))
         prepare(cls, self._ops_by_name, defined)
         if "__dialect_name__" not in vars(cls):
             type.__setattr__(cls, "__dialect_name__", self.name)
@@ -178,7 +186,12 @@ def caller() -> str:
     return f" ({place.file}:{place.line})"
 
 
-def _declares_fields(cls: type[Op]) -> bool:
+def _ignored_fields(cls: type[Op]) -> Iterator[tuple[str, str]]:
+    """Yield the class and name of each field that was lost for want of a decorator."""
     known = {field.name for field in dataclasses.fields(cls)}
-    declared = own_annotations(cls).items()
-    return any(name not in known and "ClassVar" not in str(hint) for name, hint in declared)
+    for base in cls.__mro__:
+        if issubclass(base, Op) and "__dataclass_fields__" not in vars(base):
+            for name, hint in own_annotations(base).items():
+                provided = base is not cls and hasattr(cls, name)
+                if not (name in known or provided or "ClassVar" in str(hint)):
+                    yield base.__name__, name

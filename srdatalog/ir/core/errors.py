@@ -34,7 +34,7 @@ class PassDependencyError(SrdatalogError):
         self.pass_name = pass_name
         self.missing_dialect = missing_dialect
         self.in_dialect = in_dialect
-        self.hint = hint or "register that dialect, or correct the name in consumes="
+        self.hint: str = hint or "register that dialect, or correct the name in consumes="
 
     def __str__(self) -> str:
         return (

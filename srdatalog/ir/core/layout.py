@@ -38,6 +38,7 @@ class Layout:
     def __init__(self, cls: type[Op], fields: tuple[Field, ...]) -> None:
         self.cls = cls
         self.fields = fields  # All but `location`.
+        self.data_fields = tuple(f.name for f in fields if f.kind == "data")
         self.operand_fields = tuple((f.name, f.kind == "ops") for f in fields if f.kind != "data")
 
     @cached_property

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from . import faults
 from .binding import BoundRule, BoundStage
+from .budget import LONG_CHAIN
 from .context import Context, mismatch
 from .engine import Engine, Outcome, Splice, Visitor
 from .op import Op
@@ -53,6 +54,10 @@ class Lowerer(Engine):
         self.context._engine = self
         self.context._surroundings = Surroundings(run, bound.stage)
         self._lowered = frozenset(bound.stage.dialects)
+        # Only through the dialects that the stage's own rules produce can its results loop.
+        self._rebuilt = {d for rules in bound.rules.values() for r in rules for d in r.produces}
+        self._unmet: set[int] = set()  # If there are any: the input's ops that are yet to be met,
+        self._chain = 0  # and how many others are being lowered, one inside the other.
         self._leftovers: list[VerificationError] = []
         self._waiting: list[BoundRule] = []  # The rules that are inside `ctx.lower`.
         self._lenient: dict[BoundRule, BoundRule] = {}
@@ -64,6 +69,8 @@ class Lowerer(Engine):
             inspection.check_dialects("source", self.bound.before)
             raise Halt(*inspection.diagnostics())
         self.budget.expect(len(self.done))
+        if self._rebuilt & self._lowered:
+            self._unmet.update(self.done)
         program = self.sweep(self.program)
         if self._leftovers:
             raise Halt(*self._leftovers)
@@ -117,17 +124,28 @@ class Lowerer(Engine):
                     self.declined(rule, op)
             return self._left_over(op, rules, reasons, at, room)
 
-        return lower
+        def weigh_and_lower(op: Op, at: Link, room: int) -> Outcome:
+            if id(op) in self._unmet:
+                self._unmet.remove(id(op))
+                return lower(op, at, room)
+            self._chain += 1
+            self.budget.weigh(op, self._chain)
+            outcome = lower(op, at, room)
+            self._chain -= 1
+            return outcome
+
+        return weigh_and_lower if dialect in self._rebuilt else lower
 
     def lower_for(self, op: Op, rule: BoundRule, matched: Op, at: Link, room: int) -> Outcome:
         """Lower an op that `rule` handed to `ctx.lower`."""
         given: Outcome = op
-        if id(op) not in self.done:
-            given = self.adopt(self._as_lenient(rule), matched, op, at)
-            self.provenance.built_aside(rule, given)
         waiting = self._waiting
         waiting.append(rule)
-        if len(waiting) > self.budget.nesting and self.budget.nests_for_ever(len(waiting)):
+        if is_new := id(op) not in self.done:
+            given = self.adopt(self._as_lenient(rule), matched, op, at)
+            self.provenance.built_aside(rule, given)
+            self.budget.weigh(given, 0)
+        if (is_new or len(waiting) > LONG_CHAIN) and self.budget.nests_for_ever(len(waiting)):
             fault = faults.no_fixpoint(waiting[len(waiting) // 2 :], len(waiting))
             self.halt(fault, matched, at, rule)
         outcome = self.visit(given, (matched, REPLACING, None, at), room)

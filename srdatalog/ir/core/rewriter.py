@@ -13,6 +13,8 @@ from .run import Run
 from .traversal import Link, children
 from .values import is_copy
 
+_SHORT_CHAIN = 8  # Firings, each on the result of the last, that raise no suspicion of a loop.
+
 
 class RewriteContext(Context):
     __slots__ = ("_enter_input",)
@@ -56,7 +58,7 @@ class Rewriter(Engine):
         if not isinstance(outcome, Splice):
             self.done.setdefault(id(outcome))
         if self._sweeps > 1:
-            self.budget.fuel -= BUILT_OP + len(layout_of(type(op)).operands(op))
+            self.budget.fuel -= BUILT_OP + 2 * len(layout_of(type(op)).operands(op))
         return outcome
 
     def rewrite(
@@ -89,6 +91,8 @@ class Rewriter(Engine):
     ) -> Outcome:
         """Rewrite the ops that a rule built, and leave those in `held` to the next sweep."""
         self._nesting += 1
+        if self._nesting + self._sweeps > _SHORT_CHAIN:
+            self.budget.weigh(new, self._nesting)
         if held:
             self.held |= held
         outcome = visit(new, at, room)

@@ -59,12 +59,7 @@ class Run:
 
 
 def _strings(program: Op) -> Iterator[str]:
-    values = [
-        getattr(op, field.name)
-        for op in walk(program)
-        for field in layout_of(type(op)).fields
-        if field.kind == "data"
-    ]
+    values = [getattr(op, name) for op in walk(program) for name in layout_of(type(op)).data_fields]
     for value in values:
         if isinstance(value, str):
             yield value

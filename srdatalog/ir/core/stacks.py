@@ -16,8 +16,8 @@ from .traversal import Link
 _T = TypeVar("_T")
 
 
-class OutOfThreads(Exception):
-    """The system would start no further thread."""
+class OutOfThreads(BaseException):
+    """The system would start no further thread. The rules that this passes are not to blame."""
 
 
 class Stacks:

@@ -52,8 +52,10 @@ class Surroundings:
 
     def links(self, op: Op, at: Link) -> Iterator[_Step]:
         while at is not None:
+            self._run.memory.climbed += 1
             mark: Link = at
             while mark is not None and mark[1] != REPLACING and self._is_result(mark[0]):
+                self._run.memory.climbed += 1
                 mark = mark[3]
             if mark is None or mark[1] != REPLACING:
                 yield at

@@ -1,7 +1,6 @@
 """Checking a program: its dialects, its field types, then each dialect's own verifier."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from types import GeneratorType
 
 from . import faults
 from .binding import BoundRule
@@ -82,7 +81,7 @@ class Inspection:
     def _ask(self, verifier: Callable[[object], object]) -> Iterator[VerificationError]:
         try:
             result = verifier(self._program)
-            result = list(result) if isinstance(result, GeneratorType) else result
+            result = list(result) if isinstance(result, Iterator) else result
         except Exception as error:
             self.cause = self.cause or error
             yield faults.verifier_raised(verifier, error)
