@@ -60,20 +60,20 @@ def imports():
 
 
 def cost_per_op(name, ops):
-    """Return the microseconds, and the peak of bytes allocated, for each op of a balanced tree."""
+    """Return the best time in µs, and the peak of bytes, for each op of a balanced tree."""
     if name == "errors":  # Every fifth leaf is every tenth op.
         tree = balanced(lambda n: Const(n if n % 5 else "wrong"), Add, ops // 2)
         run, check = driver_for(CALC).verify, lambda report: len(report.diagnostics) == ops // 10
     else:
         build, run, check = Workloads(ops // 2).get(name, "none")
         tree = build()
-    times = [seconds(run, tree)[0] for _ in range(9 if ops < 500_000 else 3)]
+    times = [seconds(run, tree)[0] for _ in range(5 if ops < 500_000 else 3)]
     tracemalloc.start()
     result = run(tree)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert check(result)
-    return median(times) * 1e6 / ops, peak / ops
+    return min(times) * 1e6 / ops, peak / ops
 
 
 def growth():

@@ -174,3 +174,11 @@ def test_the_context_is_back_in_place_after_lower(toys):
 def test_a_rewrite_cannot_lower(toys):
     rewrite(toys.calc, Neg)(lambda op, ctx: ctx.lower(op.operand, Op))
     assert "only a lowering can call ctx.lower" in only(toys.rewrite(Neg(Const(1)))).message
+
+
+def test_a_context_cannot_lower_after_its_stage(toys):
+    kept = []
+    lowering(toys.stack, Const)(lambda op, ctx: kept.append(ctx) or Push(0))
+    good(toys.lower(Const(1)))
+    with pytest.raises(RuntimeError, match="had ended"):
+        kept[0].lower(Const(2), Op)

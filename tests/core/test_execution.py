@@ -93,6 +93,21 @@ def test_run_chains_the_exception_of_a_rule(toys):
     assert caught.value.report.diagnostics[0].rule == "stack:<lambda>#1:Var"
 
 
+def test_an_exception_is_described_by_its_type_and_text(toys):
+    @rewrite(toys.calc, Const)
+    def noted(op, ctx):
+        error = ValueError("the cause")
+        error.add_note("an aside")
+        raise error
+
+    assert only(toys.rewrite(Const(1))).message.startswith("noted raised ValueError: the cause (at")
+
+
+def test_a_message_holds_no_address(toys):
+    rewrite(toys.calc, Block)(lambda op, ctx: (item for item in op.body))
+    assert "returned <generator object>, which" in only(toys.rewrite(Block(()))).message
+
+
 def test_a_pipeline_needs_an_op(toys):
     assert only(toys.rewrite([Const(1)])).code == "unknown-op"
 

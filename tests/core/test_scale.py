@@ -15,6 +15,7 @@ from core_toys import (
     Block,
     Code,
     Const,
+    Data,
     Minus,
     Neg,
     Plus,
@@ -93,10 +94,9 @@ def test_a_deep_field_error_prints_in_one_screen(toys):
     assert_one_screen(report)
 
 
-@pytest.mark.parametrize("rule", [lambda op, ctx: 1 // 0, lambda op, ctx: None])
-def test_a_deep_failure_prints_in_one_screen(toys, deep, rule):
+def test_a_deep_failure_prints_in_one_screen(toys, deep):
     toys.add_lowerings(eager=True)
-    lowering(toys.stack, Var)(rule)
+    lowering(toys.stack, Var)(lambda op, ctx: {}[repr(deep)])
     result = toys.lower(deep, verify="none")
     assert only(result).path.count("operand") == DEPTH
     assert_one_screen(VerificationFailed(result.report))
@@ -178,6 +178,33 @@ def test_a_chain_of_ten_thousand_steps_ends(toys, step):
 
     result = toys.rewrite(Add(Const(10_000), Var("x" * 1000)))
     assert (result.report.ok, result.stats.firings["count_down"]) == (True, 10_000)
+
+
+def test_a_chain_over_shrinking_data_ends(toys):
+    rewrite(toys.calc, Var)(lambda op, ctx: Var(op.name[1:]))
+    assert good(toys.rewrite(Var("x" * 20_000))) == Var("")
+
+
+def test_a_chain_may_be_as_long_as_the_input_is_deep(toys, deep):
+    @rewrite(toys.calc, Return)
+    def sink(op, ctx):
+        return Neg(Return(op.value.operand)) if isinstance(op.value, Neg) else op.value
+
+    assert good(toys.rewrite(Return(deep), verify="none")) == deep
+
+
+def test_data_that_nests_for_ever_is_reported(toys):
+    rewrite(toys.calc, Data, name="wrap")(lambda op, ctx: Data((op.value,)))
+    error = only(toys.rewrite(Data(0)))
+    assert (error.code, error.rule) == ("too-deep", "calc:wrap:Data")
+
+
+def test_a_deep_tree_becomes_flat_code(toys, deep):
+    minus = Push(-1)
+    toys.add_lowerings(Block)
+    lowering(toys.stack, Neg)(lambda op, ctx: [op.operand, minus])
+    lowering(toys.stack, Var)(lambda op, ctx: Push(0))
+    assert good(toys.lower(Block((deep,)), verify="none")).body == (Push(0), *[minus] * DEPTH)
 
 
 def test_many_chains_may_add_up_to_more_than_one_loop_is_allowed(toys):

@@ -8,25 +8,30 @@ amount of work, which also counts what rules build and how far they search their
 
 import sys
 from functools import cached_property
-from itertools import islice
+from itertools import cycle, islice
 
 from .binding import BoundRule
 from .layout import layout_of
 from .op import Op
+from .provenance import Result
 from .run import Run
 from .traversal import walk
 
 # Units of work, roughly in proportion to time. An operand in a tuple is one unit.
 STEP = 64
 BUILT_OP = 16
-_CLIMB = 6
+_CLIMB = 6  # From an op to its parent.
+_STACK = 3 * STEP  # For each step of a long chain, which holds on to a piece of some stack.
 _BYTES_PER_UNIT = 8
-_SMALL = 256  # Bytes. Data below this size is part of a step's price.
-_NEAR_THE_TOP = 6  # How many ops of a result `weigh` looks at.
-PATIENCE = 200_000  # Steps without progress, plus two for each op of the input.
+
+# Each of these limits is for an empty input, and rises with the number of its ops.
+_PATIENCE = 200_000  # Steps without progress.
+LONG_CHAIN = 1_000  # Firings, each inside the result of the last.
+_NESTING = 50_000  # Calls of `ctx.lower` inside one another.
+
 _WINDOW = 10_000  # Steps between two looks at the log.
-LONG_CHAIN = 1_000  # Past this many firings, one inside the other, a step costs a fresh stack too.
-_NESTING = 50_000  # Calls of `ctx.lower` inside one another, plus one for each op of the input.
+_SMALL = 256  # Bytes. Data below this size is part of a step's price.
+_NEAR_THE_TOP = 6  # How many ops of a result are searched for larger data.
 
 
 class Budget:
@@ -36,7 +41,9 @@ class Budget:
         self._max_steps, self._log, self._memory = run.max_steps, run.provenance, run.memory
         self._program = program
         self.first_step = self._steps_seen = self._progress_at = len(self._log.rules)
-        self._weighed: set[int] = set()
+        self._weighed: set[int] = set()  # The ids of large values,
+        self._sizes: dict[tuple[type, str], int] = {}  # and the size of the last in each field.
+        self._sample = cycle((True, False, False, False))  # Enough, until one has been seen.
         self._idle_work = 0
         self.fuel = self._granted = self._grant()
         self._nesting = _NESTING if run.max_steps is None else run.max_steps
@@ -50,28 +57,34 @@ class Budget:
         if self._max_steps is None:
             self.fuel = self._granted = self.fuel + steps * STEP
 
-    def weigh(self, result: Op | tuple[Op, ...], chain: int) -> None:
+    def weigh(self, result: Result, chain: int) -> None:
         """Charge for what can make each turn of a loop dearer than the last.
 
         That is a longer `chain` of firings, a longer way to the root, or larger data: a name that
         doubles fills the memory in forty steps. The engine asks only where there may be a loop.
         """
-        self.fuel -= self._memory.climbed * _CLIMB + (chain > LONG_CHAIN) * 3 * STEP
+        self.fuel -= self._memory.climbed * _CLIMB
         self._memory.climbed = 0
+        if chain > LONG_CHAIN and chain > LONG_CHAIN + self._input[0]:
+            self.fuel -= _STACK
+        if next(self._sample) or self._sizes:
+            self._weigh_data(result)
+
+    def _weigh_data(self, result: Result) -> None:
         found: list[object] = [*result] if isinstance(result, tuple) else [result]
         for op in islice(found, _NEAR_THE_TOP):
-            if isinstance(op, Op):
-                layout = layout_of(type(op))
-                found += layout.operands(op)
-                for name in layout.data_fields:
-                    if (size := sys.getsizeof(value := getattr(op, name))) > _SMALL:
-                        self._charge_once(value, size)
-
-    def _charge_once(self, value: object, size: int) -> None:
-        if id(value) not in self._weighed:
-            self._weighed.add(id(value))
-            arithmetic = (size // 2048) ** 3 if isinstance(value, int) else 0  # A megabyte is slow.
-            self.fuel -= size // _BYTES_PER_UNIT + arithmetic
+            if not isinstance(op, Op):
+                continue
+            layout = layout_of(type(op))
+            found += layout.operands(op)
+            for name in layout.data_fields:
+                size = sys.getsizeof(value := getattr(op, name))
+                if size > _SMALL and id(value) not in self._weighed:
+                    self._weighed.add(id(value))
+                    if size >= self._sizes.get((type(op), name), size):  # What shrinks will end.
+                        arithmetic = (size // 2048) ** 3 if isinstance(value, int) else 0
+                        self.fuel -= size // _BYTES_PER_UNIT + arithmetic
+                    self._sizes[type(op), name] = size
 
     def refuel(self, *, progressing: bool) -> bool:
         """Tell whether the stage may go on. If the engine knows of progress, it says so."""
@@ -81,7 +94,7 @@ class Budget:
             exhausted, self._idle_work = False, 0
         else:
             self._idle_work += self._granted - self.fuel
-            exhausted = self._idle_work > (PATIENCE + 2 * self._input[0]) * STEP
+            exhausted = self._idle_work > (_PATIENCE + 2 * self._input[0]) * STEP
         self.fuel = self._granted = self._grant()
         return not exhausted
 

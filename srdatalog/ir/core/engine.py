@@ -9,7 +9,7 @@ processed once. The outcome is `None` until the op is visited, and stays so if a
 used its surroundings. What a rule returns is new down to the ops that `done` knows.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from types import NoneType
 from typing import NoReturn, TypeAlias
 
@@ -27,8 +27,12 @@ from .stacks import OutOfThreads, Stacks
 from .traversal import Ancestor, Link, bottom_up, map_operands
 
 
-class Splice(tuple[Op, ...]):
-    """The ops that take the place of one, when they are not exactly one."""
+class Splice(tuple["Outcome", ...]):
+    """The ops that take the place of one, when they are not exactly one.
+
+    A rule's own splice is flat. Once visited, it keeps the splices of its parts whole, none of
+    them empty: to copy them at each level would be quadratic where a deep tree becomes flat code.
+    """
 
     rule: BoundRule
 
@@ -38,10 +42,21 @@ Outcome: TypeAlias = Op | Splice
 Visitor: TypeAlias = Callable[..., Outcome]
 
 
-def _splice(ops: list[Op], rule: BoundRule) -> Outcome:
-    if len(ops) == 1:
-        return ops[0]
-    splice = Splice(ops)
+def ops_of(outcome: Outcome) -> list[Op]:
+    ops: list[Op] = []
+    stack = [outcome]
+    while stack:
+        if isinstance(part := stack.pop(), Splice):
+            stack += part[::-1]
+        else:
+            ops.append(part)
+    return ops
+
+
+def _splice(parts: Sequence[Outcome], rule: BoundRule) -> Outcome:
+    if len(parts) == 1:
+        return parts[0]
+    splice = Splice(parts)
     splice.rule = rule
     return splice
 
@@ -102,9 +117,7 @@ class Engine:
         if isinstance(outcome, Splice):
             if self.run.stopped:
                 return root
-            self.halt(
-                faults.not_one_op(outcome.rule, len(outcome), "the root"), root, None, outcome.rule
-            )
+            self._not_one_op(outcome, "the root", root, None)
         return outcome
 
     def visit(self, op: Outcome, at: Link, room: int) -> Outcome:
@@ -176,7 +189,7 @@ class Engine:
                 continue
             changed = True
             if isinstance(outcome, Splice):
-                results += outcome
+                results += ops_of(outcome)
             else:
                 results.append(outcome)
         return tuple(results) if changed else items
@@ -189,7 +202,7 @@ class Engine:
         if self.run.stopped:
             return old
         slot = f"{display_name(type(parent))}.{field}"
-        self.halt(faults.not_one_op(splice.rule, len(splice), slot), old, at, splice.rule)
+        self._not_one_op(splice, slot, old, at)
 
     def finish(self, copy: Op, at: Link) -> None:
         """Run the `__post_init__` of a copy, as `dataclasses.replace` would."""
@@ -202,7 +215,7 @@ class Engine:
     def as_outcome(self, result: object, rule: BoundRule, op: Op, at: Link) -> Outcome:
         """Make sense of a rule's result that is neither an op nor `None`."""
         if isinstance(result, list | tuple) and all(isinstance(item, Op) for item in result):
-            return _splice(list(result), rule)
+            return _splice(result, rule)
         self.halt(faults.not_an_op(rule, result), op, at, rule)
 
     def fire(self, rule: BoundRule, op: Op, outcome: Outcome, site: int, at: Link) -> Outcome:
@@ -220,8 +233,7 @@ class Engine:
             self.no_fixpoint(op, at)
         if self.observers:
             self.context._reason = None
-            result = tuple(outcome) if isinstance(outcome, Splice) else (outcome,)
-            firing = Firing(len(log.rules), rule.id, op, result)
+            firing = Firing(len(log.rules), rule.id, op, tuple(ops_of(outcome)))
             self.run.notify(lambda observer: observer.fired(firing))
         return outcome
 
@@ -267,16 +279,17 @@ class Engine:
             return copies.get(id(root), root)
 
         if isinstance(outcome, Splice):
-            return _splice(list(map(located, outcome)), outcome.rule)
+            return _splice(list(map(located, ops_of(outcome))), outcome.rule)
         return located(outcome)
 
     def _visit_splice(self, splice: Splice, at: Link, room: int) -> Outcome:
-        results: list[Op] = []
+        parts: list[Outcome] = []
         for op in splice:
             link = at and (at[0], at[1], at[2], at[3])  # Each position has a link of its own.
             outcome = self.visit(op, link, room)
-            results += outcome if isinstance(outcome, Splice) else (outcome,)
-        return _splice(results, splice.rule)
+            if not isinstance(outcome, Splice) or outcome:
+                parts.append(outcome)
+        return _splice(parts, splice.rule)
 
     def declined(self, rule: BoundRule, op: Op) -> None:
         reason, self.context._reason = self.context._reason, None
@@ -301,6 +314,9 @@ class Engine:
         cause: Exception | None = None,
     ) -> NoReturn:
         raise Halt(self.locate(fault, op, at, rule), cause=cause) from None
+
+    def _not_one_op(self, splice: Splice, slot: str, op: Op, at: Link) -> NoReturn:
+        self.halt(faults.not_one_op(splice.rule, len(ops_of(splice)), slot), op, at, splice.rule)
 
     def _wrong_type(self, op: Op, field: str, at: Link) -> NoReturn:
         fault = faults.field_type(op, layout_of(type(op)).field(field))

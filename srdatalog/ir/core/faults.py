@@ -74,6 +74,14 @@ def no_fixpoint(rules: Iterable[BoundRule], steps: int) -> VerificationError:
     )
 
 
+def data_too_deep(rule: BoundRule, op: Op) -> VerificationError:
+    return VerificationError(
+        code="too-deep",
+        message=f"{rule.name} built {display_name(type(op))} with data too deep to compare",
+        hint="only ops may nest without limit; if the rule wraps its own result, make it decline",
+    )
+
+
 def too_deep() -> VerificationError:
     return VerificationError(
         code="too-deep",

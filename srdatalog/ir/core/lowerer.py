@@ -8,7 +8,7 @@ from . import faults
 from .binding import BoundRule, BoundStage
 from .budget import LONG_CHAIN
 from .context import Context, mismatch
-from .engine import Engine, Outcome, Splice, Visitor
+from .engine import Engine, Outcome, Splice, Visitor, ops_of
 from .op import Op
 from .report import VerificationError
 from .run import Halt, Run
@@ -38,7 +38,7 @@ class LoweringContext(Context):
         here = self._rule, self._op, self._at, self._room, self._reason
         outcome = self._engine.lower_for(op, *here[:4])
         self._rule, self._op, self._at, self._room, self._reason = here
-        return outcome if isinstance(outcome, Splice) else (outcome,)
+        return ops_of(outcome) if isinstance(outcome, Splice) else (outcome,)
 
     def _mismatch(self, op: Op, became: str, cls: type[Op], hint: str) -> NoReturn:
         message = f"in {self._rule.name}, {mismatch(op, became, cls)}"
@@ -142,9 +142,11 @@ class Lowerer(Engine):
         waiting = self._waiting
         waiting.append(rule)
         if is_new := id(op) not in self.done:
+            if self.closed:
+                raise RuntimeError("ctx.lower was called after the stage of its rule had ended")
             given = self.adopt(self._as_lenient(rule), matched, op, at)
             self.provenance.built_aside(rule, given)
-            self.budget.weigh(given, 0)
+            self.budget.weigh(op, 0)
         if (is_new or len(waiting) > LONG_CHAIN) and self.budget.nests_for_ever(len(waiting)):
             fault = faults.no_fixpoint(waiting[len(waiting) // 2 :], len(waiting))
             self.halt(fault, matched, at, rule)

@@ -1,10 +1,13 @@
 """The log of a run: which rules fired, and so which rule built which op."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from .binding import BoundRule
 from .op import Op
 from .traversal import children, walk
+
+Result: TypeAlias = "Op | tuple[Result, ...]"
 
 
 class Provenance:
@@ -16,13 +19,13 @@ class Provenance:
     def __init__(self, program: object) -> None:
         self.rules: list[BoundRule] = []  # For each firing: the rule,
         self.sites: list[int] = []  # the id of the op that the visitor had come to,
-        self.results: list[Op | tuple[Op, ...]] = []  # and what took its place.
+        self.results: list[Result] = []  # and what took its place.
         self.copies: list[Op] = []  # The driver's copies of ops whose operands changed,
         self.originals: list[Op] = []  # and those ops.
         self._input: Iterator[Op] = walk(program)
         self._builders: dict[int, BoundRule | None] = {}
         self._originals: dict[int, int] = {}
-        self._aside: list[Op | tuple[Op, ...]] = []
+        self._aside: list[Result] = []
         self._results_seen = 0
 
     def knows(self, op: Op) -> bool:
@@ -36,7 +39,7 @@ class Provenance:
     def is_copy(self, op: Op) -> bool:
         return self.knows(op) and id(op) in self._originals
 
-    def built_aside(self, rule: BoundRule, op: Op | tuple[Op, ...]) -> None:
+    def built_aside(self, rule: BoundRule, op: Result) -> None:
         """Record an op that is no rule's result, because a rule built it for `ctx.lower`."""
         self._aside.append(op)
         self._index()
@@ -64,9 +67,11 @@ class Provenance:
             builders[copy] = builders.get(original)
         return builders
 
-    def _enter(self, rule: BoundRule, result: Op | tuple[Op, ...]) -> None:
-        found = [*result] if isinstance(result, tuple) else [result]
+    def _enter(self, rule: BoundRule, result: Result) -> None:
+        found = [result]
         for op in found:
-            if id(op) not in self._builders and id(op) not in self._originals:
+            if isinstance(op, tuple):
+                found += op
+            elif id(op) not in self._builders and id(op) not in self._originals:
                 self._builders[id(op)] = rule
                 found += children(op)

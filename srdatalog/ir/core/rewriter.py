@@ -6,7 +6,7 @@ from . import faults
 from .binding import BoundRule, BoundStage
 from .budget import BUILT_OP
 from .context import Context
-from .engine import Engine, Outcome, Splice, Visitor
+from .engine import Engine, Outcome, Splice, Visitor, ops_of
 from .layout import layout_of
 from .op import Op
 from .run import Run
@@ -77,7 +77,7 @@ class Rewriter(Engine):
                 self.halt(faults.rule_raised(rule, error), op, at, rule, error)
             if result is not None:
                 new = result if isinstance(result, Op) else self.as_outcome(result, rule, op, at)
-                if type(new) is not type(op) or not is_copy(op, new):
+                if type(new) is not type(op) or self._differs(op, new, rule, at):
                     held = self._unsettled(new, op) if context._uses else None
                     new = self.fire(rule, op, new, site, at)
                     visit = self.visitors.get(type(new), self.first_visit)
@@ -85,6 +85,12 @@ class Rewriter(Engine):
             if self.observers:
                 self.declined(rule, op)
         return op
+
+    def _differs(self, op: Op, new: Op, rule: BoundRule, at: Link) -> bool:
+        try:
+            return not is_copy(op, new)
+        except RecursionError as error:
+            self.halt(faults.data_too_deep(rule, op), op, at, rule, error)
 
     def _revisit(
         self, visit: Visitor, new: Outcome, held: set[int] | None, at: Link, room: int
@@ -107,7 +113,7 @@ class Rewriter(Engine):
         Entering those again after every firing above them would take quadratic time.
         """
         held, seen = set(), {id(matched)}
-        found = [*outcome] if isinstance(outcome, Splice) else [outcome]
+        found = ops_of(outcome)
         for op in found:
             if id(op) not in seen:
                 seen.add(id(op))

@@ -5,7 +5,7 @@ import difflib
 import os
 import reprlib
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from .op import Location, Op, display_name
 
@@ -14,6 +14,8 @@ class _Brief(reprlib.Repr):
     def repr_instance(self, x: object, level: int) -> str:
         if isinstance(x, Op):
             return f"{display_name(type(x))}(...)"
+        if isinstance(x, Iterator) or type(x).__repr__ is object.__repr__:
+            return f"<{type(x).__name__} object>"  # With no address, which differs between runs.
         return super().repr_instance(x, level)
 
 
@@ -58,7 +60,9 @@ def source_location(file: str, line: int) -> Location:
 
 def describe_exception(error: BaseException) -> str:
     """Give an exception's type, its text, and the last line outside the core that it passed."""
-    text = clip(traceback.format_exception_only(error)[-1].strip(), 400)
+    text = type(error).__name__
+    with contextlib.suppress(Exception):  # The exception's own `__str__` may fail.
+        text = clip(f"{text}: {error}".removesuffix(": "), 400)
     frames = [
         (frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
