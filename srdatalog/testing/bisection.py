@@ -7,6 +7,7 @@ from srdatalog.ir.core import Firing, Op, PassDriver, Pipeline
 from srdatalog.ir.core.wording import describe_exception, with_hint
 
 from .assertions import ir_diff
+from .finishing import find_turn
 from .narrowing import Judge, Window, narrow
 from .reduction import Reducer
 from .replay import Replay
@@ -17,7 +18,7 @@ class Bisection:
     """How far `bisect` got. The predicate holds on `before`, but not on `after`.
 
     If `exact`, those two are the whole program on both sides of `firing`. Otherwise the predicate
-    could not judge each step, and they may be a smaller program that goes wrong the same way.
+    could not judge each step, and they are the closest pair that it could, perhaps made smaller.
     `suspects` has the ids of the rules that remain, the likeliest first, and `stages` says where
     they ran. `error` is what the predicate raises on `after`, if anything.
     """
@@ -78,7 +79,10 @@ def bisect(
     firings = window.log.firings[window.good : window.bad]
     exact = len(firings) == 1
     suspects, before, after, site = _rules(window), window.before, window.after, None
-    if not exact and (found := _reduce(judge, replay, program, window)):
+    if not exact and (turn := find_turn(judge, replay, program, window)):
+        suspects, site = turn.suspects, turn.firing.op
+        before, after = turn.without.result.program, turn.including.result.program
+    elif not exact and (found := _reduce(judge, replay, program, window)):
         fewer, before, after, site = found
         suspects = [rule for rule in fewer if rule in suspects] or suspects
     firings = [firing for firing in firings if firing.rule in suspects]

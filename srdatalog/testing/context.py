@@ -13,6 +13,7 @@ from srdatalog.ir.core import (
     VerificationReport,
 )
 from srdatalog.ir.core.binding import bind
+from srdatalog.ir.core.engine import ops_of
 from srdatalog.ir.core.lowerer import Lowerer
 from srdatalog.ir.core.op import display_name
 from srdatalog.ir.core.run import Halt, Run
@@ -86,7 +87,7 @@ class Context(core.Context):
             raise VerificationFailed(report) from halt.cause
         finally:
             engine.close()
-        return (outcome,) if isinstance(outcome, Op) else outcome
+        return ops_of(outcome)
 
     def _place_of(self, operand: Op) -> Link:
         """Return where an op stands below the matched one. A new one takes the latter's place."""

@@ -88,6 +88,15 @@ def test_the_faulty_lowering_is_never_cleared(search, old, new, rule, reads_flat
     assert found.rule or (found.step is None and "suspects:" in str(found))
 
 
+def test_a_faulty_rewrite_in_a_dialect_that_the_predicate_cannot_read(search):
+    planted = (
+        "@rewrite(FLAT, Constant)\ndef bump(op, ctx):\n    if op.value == 4: return Constant(5)\n"
+    )
+    found = search("# The stack machine", planted, reads_flat=False)
+    assert (found.rule, found.stages) == ("flat:bump:Constant", ("rewrite flat",))
+    assert (found.firing.op.value, found.exact) == (4, False)
+
+
 def test_a_crash_that_breaks_nothing_first_is_passed_on(search):
     with pytest.raises(VerificationFailed, match="ZeroDivisionError"):
         search("[Load(depth)]", "[Load(depth // 0)]")
