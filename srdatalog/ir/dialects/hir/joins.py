@@ -264,7 +264,7 @@ class _Planner:
                 self._look_up(access, columns)
             self._open(access)
         first = atoms[0]
-        is_whole = len(first.matched) + len(first.variables) == first.arity
+        is_whole = len(first.matched) + len(first.variables - self.bound) == first.arity
         if (
             len(atoms) == 1
             and is_whole

@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Mapping
 
 from ..expr import Call, Expr, Function, Kind, Number, Symbol, Var
-from .ops import Atom, Cast, Constraint, Declaration, Literal, Program, Reduce, TypeDeclaration
+from .ops import (
+    Aggregator,
+    Atom,
+    Cast,
+    Constraint,
+    Declaration,
+    Literal,
+    Program,
+    Reduce,
+    TypeDeclaration,
+)
 
 
 class Schema:
@@ -57,8 +67,9 @@ class Schema:
                             kinds.setdefault(variable.name, kind)
                 case Constraint(Call(Function.EQUAL, (left, right))):
                     equations += [(uncast(left), right), (uncast(right), left)]
-                case Reduce(name, _, _, target, inner):
-                    equations.append((Var(name), target))
+                case Reduce(name, _, aggregator, target, inner):
+                    is_sum = aggregator is Aggregator.SUM
+                    equations.append((Var(name), Number(0) if is_sum else target))
                     literals += inner
         size = -1
         while size < len(kinds):

@@ -162,7 +162,8 @@ def _type_errors(op: Op, kinds: Mapping[str, Kind], schema: Schema) -> Errors:
         case _:
             return
     for value, kind in wanted:
-        if kind and (found := kind_of(value, kinds)) and found is not kind:
+        found = schema.kinds.get(value.type) if isinstance(value, Cast) else kind_of(value, kinds)
+        if kind and found and found is not kind:
             what = written_name(value.name) if isinstance(value, Var) else "this"
             convert = "to_number" if kind is Kind.NUMBER else "to_string"
             message = f"{what} is a {found.value}, but {user} needs a {kind.value} here"

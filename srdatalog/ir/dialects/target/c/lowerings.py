@@ -25,6 +25,7 @@ from .ops import (
     Global,
     If,
     Integer,
+    Item,
     Name,
     Statement,
     String,
@@ -55,6 +56,10 @@ def _value(op: Op, ctx: Context) -> Expression:
 
 def _variable(name: str, ctx: Context) -> str:
     return ctx.state(Names).of("v", name)
+
+
+def _cell(name: str, ctx: Context) -> Item:
+    return Item(Name(_variable(name, ctx)))
 
 
 def _relation(name: str, ctx: Context) -> Name:
@@ -116,17 +121,17 @@ def lower_let(op: cf.Let, ctx: Context) -> Declare:
 
 @lowering(DIALECT, cf.Cell, consumes=_CF)
 def lower_cell(op: cf.Cell, ctx: Context) -> Declare:
-    return Declare(Type.VALUE, _variable(op.name, ctx), Integer(0))
+    return Declare(Type.CELL, _variable(op.name, ctx), Integer(0))
 
 
 @lowering(DIALECT, cf.Read, consumes=_CF)
-def lower_read(op: cf.Read, ctx: Context) -> Name:
-    return Name(_variable(op.cell, ctx))
+def lower_read(op: cf.Read, ctx: Context) -> Item:
+    return _cell(op.cell, ctx)
 
 
 @lowering(DIALECT, cf.Assign, consumes=_CF)
 def lower_assign(op: cf.Assign, ctx: Context) -> Assign:
-    return Assign(Name(_variable(op.cell, ctx)), _value(op.value, ctx))
+    return Assign(_cell(op.cell, ctx), _value(op.value, ctx))
 
 
 @lowering(DIALECT, cf.If, consumes=_CF)
@@ -145,10 +150,10 @@ def lower_parallel_loop(op: cf.For, ctx: Context) -> Evaluate | None:
     if not isinstance(op.items, sa.SaSlices):
         return ctx.decline("it is not over slices")
     [name] = op.names
-    rows, body = _value(op.items.rows, ctx), ctx.lower_all(op.body, Statement)
+    rows, body = ctx.lower_all(op.items, Expression), ctx.lower_all(op.body, Statement)
     task = Task(ctx.state(Names).new("task", name), _variable(name, ctx), body)
     ctx.state(_Hoisted).definitions.append(task)
-    return Evaluate(_call("for_slices", Address(Name(task.name)), rows, op.items.arity))
+    return Evaluate(_call("for_slices", Address(Name(task.name)), *rows))
 
 
 @lowering(DIALECT, cf.For, consumes=_CF + _SA)
@@ -175,7 +180,7 @@ def lower_loop(op: cf.For, ctx: Context) -> list[Statement] | None:
     ]
     body += ctx.lower_all(op.body, Statement)
     if op.until is not None:
-        body.append(Break(Name(_variable(op.until, ctx))))
+        body.append(Break(_cell(op.until, ctx)))
     return [
         *ctx.state(_Hoisted).hints.pop(op.names[0], ()),
         For(start, _call(advance, loop), tuple(body)),
@@ -238,7 +243,7 @@ def lower_narrow(op: sa.SaPrefCoop, ctx: Context) -> Call:
 def lower_hint(op: sa.SaHint, ctx: Context) -> Call:
     hint, (rows, arity, depth) = ctx.state(Names).new("hint", op.key.name), _range(op.range, ctx)
     ctx.state(_Hoisted).hints[op.key.name].append(Declare(Type.HINT, hint, _call("start", rows)))
-    return _call("resume", rows, arity, depth, _value(op.key, ctx), Address(Name(hint)))
+    return _call("resume", rows, arity, depth, _value(op.key, ctx), Name(hint))
 
 
 @lowering(DIALECT, sa.SaDegree, consumes=_SA)
@@ -249,6 +254,12 @@ def lower_degree(op: sa.SaDegree, ctx: Context) -> Call:
 @lowering(DIALECT, sa.SaAny, consumes=_SA)
 def lower_any(op: sa.SaAny, ctx: Context) -> Call:
     return _call("any_row", _value(op.rows, ctx))
+
+
+@lowering(DIALECT, sa.SaSlices, consumes=_SA)
+def lower_slices(op: sa.SaSlices, ctx: Context) -> tuple[Expression, Integer]:
+    """What is to be sliced is passed as two arguments."""
+    return _value(op.rows, ctx), Integer(op.arity)
 
 
 @lowering(DIALECT, sa.SaGroups, consumes=_SA)

@@ -10,6 +10,7 @@ class Type(Enum):
 
     VALUE = "Value "
     RANGE = "Range "
+    CELL = "Cell "  # These two change, so they are arrays of one: a function can be passed them.
     HINT = "Hint "
     LOOP = "Loop "
     RUNS = "Runs "
@@ -53,6 +54,13 @@ class Address(Expression):
 
 
 @operation(DIALECT)
+class Item(Expression):
+    """`cell[0]`"""
+
+    cell: Name
+
+
+@operation(DIALECT)
 class Call(Expression):
     function: Name
     arguments: tuple[Expression, ...]
@@ -67,7 +75,7 @@ class Declare(Statement):
 
 @operation(DIALECT)
 class Assign(Statement):
-    target: Name
+    target: Name | Item
     value: Expression
 
 

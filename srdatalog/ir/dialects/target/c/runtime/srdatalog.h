@@ -71,7 +71,8 @@ typedef struct {
     size_t length;
 } Text;
 
-typedef const Value *Hint;
+typedef Value Cell[1];
+typedef const Value *Hint[1];
 
 // The program defines these two.
 void declare(void);
@@ -184,9 +185,9 @@ INLINE Range narrow(Range rows, int width, int depth, Value key) {
     return group_at(low, rows.high, width, depth, key);
 }
 
-INLINE Hint start(Range rows) { return rows.low; }
+INLINE const Value *start(Range rows) { return rows.low; }
 
-INLINE Range resume(Range rows, int width, int depth, Value key, Hint *hint) {
+INLINE Range resume(Range rows, int width, int depth, Value key, Hint hint) {
     if (depth == 0 && rows.directory) return look_up(rows.directory, width, key);
     *hint = seek(*hint, rows.high, width, depth, key);
     return group_at(*hint, rows.high, width, depth, key);
