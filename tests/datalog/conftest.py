@@ -1,0 +1,34 @@
+import pytest
+
+from srdatalog.cli import main
+from srdatalog.ir.dialects.target.c.build import find_compiler
+
+NEEDS_C = pytest.mark.skipif(find_compiler() is None, reason="there is no C compiler")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def strict_c_in_a_private_cache(tmp_path_factory):
+    """Every C program of these tests must build without a warning."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("CFLAGS", "-Wall -Wextra -Werror")
+        yield
+
+
+@pytest.fixture(scope="session", params=["python", pytest.param("c", marks=NEEDS_C)])
+def target(request):
+    return request.param
+
+
+@pytest.fixture
+def cli(capsysbinary, tmp_path, monkeypatch):
+    """Call the command line in an empty folder. Returns the status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        out, err = capsysbinary.readouterr()
+        return stopped.value.code or 0, out.decode(errors="surrogateescape"), err.decode()
+
+    return call

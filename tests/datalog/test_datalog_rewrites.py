@@ -1,0 +1,104 @@
+"""Where each rewrite and each choice of the planner applies, and where it must not."""
+
+import pytest
+
+from srdatalog import datalog
+from srdatalog.datalog.compilation import installed_driver
+from srdatalog.ir.core import walk
+from srdatalog.ir.dialects import expr, mir
+from srdatalog.ir.dialects.relation import sorted_array
+
+PRELUDE = """
+    .decl e(x: number, y: number) e(1, 2). e(1, 3). e(2, 3). e(3, 1). e(0, 1).
+    .decl t(x: number, y: number, z: number) t(1, 2, 3). t(1, 2, 4).
+    .decl r(x: number) .output r
+"""
+
+
+def compiled(text, *target):
+    driver = installed_driver()
+    result = driver.execute(datalog.parse(PRELUDE + text), driver.plan(datalog.SOURCE, target))
+    assert result.report.ok, result.report
+    return result
+
+
+@pytest.mark.parametrize(
+    ("rule", "text", "firings"),
+    [
+        ("hint_introduction", "r(x) :- e(x, _), e(_, x).", 2),
+        ("hint_introduction", "r(x) :- e(x, 1).", 0),  # The key is constant.
+        ("hint_introduction", "r(x) :- e(x, _), e(x * x, _).", 0),  # It may descend.
+        ("hint_introduction", "r(y) :- e(1, x), y = x bxor 1, !t(y, _, _).", 0),
+        ("hint_introduction", "r(x + 1) :- r(x), r(x), x < 3.", 0),  # The range changes.
+        ("count_as_product", "r(n) :- e(y, _), n = count : { e(x, y), e(y, z) }.", 2),
+        ("count_as_product", "r(n) :- n = sum x : { e(x, _), e(x, z) }.", 1),
+        ("count_as_product", "r(n) :- n = count : { e(x, y), x < y }.", 0),  # A filter.
+        ("count_as_product", "r(n) :- n = sum y : e(_, y).", 0),  # The amount varies.
+        ("count_as_product", "r(n) :- n = count : { t(1, y, _), e(1, _) }.", 0),  # Distinct keys.
+        ("count_as_product", "r(n) :- n = sum 1 / 0 : e(9, _).", 0),  # The amount may fail.
+        ("count_as_product", "r(n) :- n = max 1 : e(_, _).", 0),
+        ("fold_constants", "r(1 + 2 * 3).", 2),
+        ("fold_constants", "r(1 / 0) :- e(9, _).", 0),
+        ("drop_identity", "r(1 * x + 0) :- e(x, _).", 2),
+        ("drop_identity", "r(0 - x) :- e(x, _).", 0),
+        ("drop_unused_relations", "r(x) :- e(x, _).", 1),
+        ("drop_unused_relations", "r(x) :- e(x, _), n = count : t(x, _, _).", 0),
+        ("settle_constant_constraints", "r(1) :- 1 < 2. r(2) :- 2 < 1.", 2),
+        ("settle_constant_constraints", "r(1) :- 1 < 2; false.", 0),
+        ("isolate_independent_goals", "r(x) :- e(x, _), e(a, b), e(b, a).", 1),
+        ("isolate_independent_goals", "r(x) :- e(x, a), e(a, b), e(b, a).", 0),
+        ("isolate_independent_goals", "r(x) :- e(x, 9), e(a, b), b / a = 1.", 0),  # Guarded.
+        ("hoist_aggregate", "r(x) :- e(x, _), x = max y : e(_, y).", 1),
+        ("hoist_aggregate", "r(n) :- e(x, _), n = max y : e(x, y).", 0),
+    ],
+)
+def test_a_rewrite_fires_just_where_it_holds(rule, text, firings):
+    assert compiled(text, "target.python").stats.firings[rule] == firings
+    on, off = (datalog.run(PRELUDE + text, target="python", disable=x) for x in ((), (rule,)))
+    assert on == off
+
+
+def test_the_product_leaves_no_loop_in_the_count():
+    text = "r(n) :- n = count : { e(x, 1), e(1, z) }."
+    program = compiled(text, "expr", "iir.cf", "relation.sorted_array").program
+    kinds = [type(op) for op in walk(program)]
+    assert (kinds.count(sorted_array.SaDegree), kinds.count(sorted_array.SaRows)) == (2, 0)
+
+
+def test_unused_relations_are_gone():
+    assert {each.name for each in compiled("r(1).", "expr", "mir").program.relations} == {"r"}
+
+
+def joins(pipeline):
+    steps = [op for op in walk(pipeline) if isinstance(op, mir.ColumnJoin | mir.CartesianJoin)]
+    return [name for op in steps for name in getattr(op, "variables", None) or [op.variable]]
+
+
+def test_joins_start_at_the_delta_and_follow_what_is_connected():
+    program = compiled("r(a) :- e(a, b), e(c, d), e(b, c), r(d).", "expr", "mir").program
+    [pipeline] = program.strata[-1].fixpoint.pipelines
+    assert joins(pipeline) == ["d", "c", "b", "a"]
+
+
+def test_an_expression_as_an_argument_is_a_lookup_from_either_end():
+    program = compiled("r(x + 1) :- r(x), r(x - 1), x < 9.", "expr", "mir").program
+    pipelines = program.strata[-1].fixpoint.pipelines
+    assert [len(joins(pipeline)) for pipeline in pipelines] == [1, 1]
+    binds = [op for each in pipelines for op in walk(each) if isinstance(op, mir.Bind)]
+    assert [op.value.function for op in binds] == [expr.Function.SUBTRACT, expr.Function.ADD]
+
+
+def test_the_rules_that_the_specification_names():
+    [lowering] = [x for x in sorted_array.DIALECT.lowerings if x.matches is mir.ExecutePipeline]
+    assert lowering.consumes == ("mir",)
+    assert {"iir.cf", "relation.sorted_array"} <= set(lowering.produces)
+    rewrites = {rule.name: rule for rule in sorted_array.DIALECT.rewrites}
+    assert rewrites.keys() == {"hint_introduction", "count_as_product"}
+    assert rewrites["hint_introduction"].matches is sorted_array.SaPrefCoop
+
+
+def test_disabling_an_unknown_rule_is_a_wrong_call(cli, tmp_path):
+    (tmp_path / "p.dl").write_text(PRELUDE)
+    status, _, err = cli("run", "p.dl", "--disable", "count_as_produce")
+    assert status == 2
+    assert 'did you mean "count_as_product"?' in err

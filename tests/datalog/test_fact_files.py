@@ -1,0 +1,148 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+COPY = ".decl a, b(n: number, s: symbol) .input a .output b b(n, s) :- a(n, s).\n"
+CLEAN = '-1\t "é" x\n2\t\n10\tb\n'
+
+
+@pytest.fixture
+def run(cli, target):
+    def call(program, facts, *options):
+        Path("p.dl").write_text(program)
+        if facts is not None:
+            Path("a.facts").write_bytes(facts.encode() if isinstance(facts, str) else facts)
+        return cli("run", "p.dl", "--target", target, *options)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.rstrip("\n"),
+        "\n" + CLEAN.replace("\n", "\n \n\n"),
+        "".join(reversed(CLEAN.splitlines(keepends=True))) * 2,
+        CLEAN.replace("10", " +010 "),
+    ],
+)
+def test_files_as_people_save_them(run, facts):
+    assert run(COPY, facts, "-D", "new/folder") == (0, "", "")
+    assert Path("new/folder/b.csv").read_bytes() == CLEAN.encode()
+
+
+def test_a_blank_line_is_the_empty_symbol(run):
+    assert run(".decl a(s: symbol) .input a .output a", b"x\n\n \n\xff\n")[0] == 0
+    assert Path("a.csv").read_bytes() == b"\n \nx\n\xff\n"
+
+
+@pytest.mark.parametrize(("facts", "written"), [("()\n", "()\n"), ("", "")])
+def test_a_relation_of_no_columns(run, facts, written):
+    assert run(".decl a() .input a .output a", facts)[0] == 0
+    assert Path("a.csv").read_text() == written
+
+
+@pytest.mark.parametrize(
+    ("facts", "cause", "hint"),
+    [
+        (None, "a.facts: no such file, for .input a", "-F"),
+        ("1\ta\n2\tb\tc\n", "a.facts:2: a has 2 columns, but this line has 3", ".decl"),
+        ("1,a\n", "a.facts:1: a has 2 columns, but this line has 1", '.input a(delimiter=",")'),
+        ("n\ts\n1\ta\n", "a.facts:1: 'n' in column n is not a whole number", "headers=true"),
+        ("1\ta\n\n1.5\tb\n", "a.facts:3: '1.5' in column n is not a whole number", "symbol"),
+        ("2147483648\ta\n", "a.facts:1: '2147483648' in column n is out of range", "symbol"),
+        ("9" * 5000 + "\ta\n", "is out of range", "symbol"),
+        ("1\ta\n".encode("utf-16-le"), "a.facts:1: the line holds NUL bytes", "UTF-8"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_is_explained_and_outputs_stay(run, facts, cause, hint):
+    Path("b.csv").write_text("earlier")
+    status, out, err = run(COPY, facts)
+    first, second = err.splitlines()
+    assert (status, out) == (2, "")
+    assert cause in first
+    assert hint in second
+    assert Path("b.csv").read_text() == "earlier"
+    assert not list(Path().glob(".*"))
+
+
+def test_a_header_over_symbols_is_pointed_out(run):
+    status, _, err = run(".decl a(name: symbol) .input a .printsize a", "name\nx\n")
+    assert status == 0
+    assert "a.facts:1: this row repeats the names of the columns" in err
+
+
+def test_options(run):
+    program = """
+        .decl a(n: number, s: symbol)
+        .input a(IO=file, filename="a.facts", delimiter=", ", headers=true)
+        .output a(filename="sub/out.txt", delimiter="|", headers=true)
+        .output a(IO=stdout)
+        .printsize a
+    """
+    status, out, _ = run(program, "n, s\n2, x\ty\n1, z\n")
+    assert Path("sub/out.txt").read_text() == "n|s\n1|z\n2|x\ty\n"
+    assert (status, out) == (0, f"{'-' * 15}\na\n{'=' * 15}\n1\tz\n2\tx\ty\n{'=' * 15}\na\t2\n")
+
+
+def test_printing_writes_no_file(run):
+    assert "b\nn\ts\n===============\n7\tx\n" in run(COPY, "7\tx\n", "-D", "-")[1]
+    document = json.loads(run(COPY + ".printsize a", None, "-D", "-", "--format", "json")[1])
+    assert (document["ok"], document["sizes"], document["printed"]) == (
+        True,
+        {"a": 1},
+        {"b": [[7, "x"]]},
+    )
+    assert not Path("b.csv").exists()
+
+
+def test_a_failed_run_leaves_outputs_whole(run):
+    Path("b.csv").write_text("earlier")
+    status, _, err = run(COPY + 'b(1 / n, "") :- a(n, _).', "0\tx\n")
+    assert (status, err.splitlines()[0]) == (
+        1,
+        "p.dl:2:5: error[division-by-zero]: division by zero",
+    )
+    assert Path("b.csv").read_text() == "earlier"
+
+
+def test_an_output_folder_that_is_a_file(run):
+    status, _, err = run(COPY, CLEAN, "-D", "p.dl")
+    assert status == 2
+    assert "p.dl: cannot be written: it is not a folder" in err
+
+
+def test_progress_on_a_terminal_and_ctrl_c(tmp_path, target):
+    (tmp_path / "p.dl").write_text(".decl up(n: number) .output up up(0). up(n + 1) :- up(n).")
+    (tmp_path / "up.csv").write_text("earlier")
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "srdatalog", "run", "p.dl", "--target", target]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stderr=terminal,
+        env={**os.environ, "TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        for awaited in (b" rows", b"interrupted"):
+            while awaited not in shown:
+                shown += os.read(screen, 4096)
+            if awaited == b" rows":
+                process.send_signal(signal.SIGINT)
+    os.close(screen)
+    assert process.returncode == 130
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["p.dl", "up.csv"]
+    assert (tmp_path / "up.csv").read_text() == "earlier"
