@@ -21,6 +21,7 @@ from srdatalog.ir.core import (
     format_ir,
 )
 from srdatalog.ir.core.documents import FORMAT_VERSION, write_atomically
+from srdatalog.ir.core.execution import collection_paused
 from srdatalog.ir.core.ir_json import to_rows
 from srdatalog.ir.core.op import display_name
 from srdatalog.ir.core.wording import with_hint
@@ -119,7 +120,9 @@ def opt(
     if stop_at_step is not None and limit.steps < stop_at_step:
         _note(f"note: the run ended after {counted(limit.steps, 'step')}")
     if html:
-        write_atomically(html, render_page(file.name, run).encode(errors="backslashreplace"))
+        with collection_paused():
+            page = render_page(file.name, run)
+        write_atomically(html, page.encode(errors="backslashreplace"))
     if reproducer and not report.ok:
         with running("a rule or verifier"):
             write_reproducer(reproducer, driver, run)
@@ -127,7 +130,7 @@ def opt(
         _note(f"replay with: {shlex.join(['srdatalog', 'opt', *loads, _operand(reproducer)])}")
 
     text = _emitted(result.program) if emit and report.ok else None
-    if report.ok and destination not in (None, _STDOUT) and destination:
+    if report.ok and destination and destination != _STDOUT:
         stored = dump_ir(result.program) if text is None else text
         write_atomically(destination, stored.encode(errors="surrogateescape"))
     if as_json:

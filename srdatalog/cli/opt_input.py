@@ -74,7 +74,9 @@ def _datalog() -> ModuleType:
 def _require_front_end(manifest: Manifest) -> None:
     if missing := set(_datalog().SOURCE) - {dialect.name for dialect in manifest.dialects}:
         problem = f'a .dl file needs the dialect "{max(missing)}", which -m did not load'
-        raise UsageError(with_hint(problem, "add -m srdatalog.datalog"))
+        raise UsageError(
+            with_hint(problem, "leave out -m, or load every dialect on the way with it")
+        )
 
 
 def _plan_datalog(

@@ -1,6 +1,7 @@
 "use strict";
 // The address holds the state: #2 is the second stage, and #2:14 is line 14 of its result.
 const CONTEXT = 4; // Unchanged lines shown around a change.
+const REMOVED = 8; // A long removal is folded after this many lines, so that its successor shows.
 const AT_ONCE = 600; // Lines drawn at first, and for each click on a fold.
 
 const read = (id) => JSON.parse(document.getElementById(id).textContent);
@@ -31,11 +32,11 @@ function rowsOf(view) {
 // Open a small program whole, and a large one at the start of each change.
 function firstShown(rows, changed) {
   const shown = new Uint8Array(rows.length);
-  if (!changed || rows.length <= 60) return shown.fill(1, 0, AT_ONCE);
+  if (!changed || rows.length <= 40) return shown.fill(1, 0, AT_ONCE);
   let run = 0;
   for (let at = 0, left = AT_ONCE; at < rows.length && left > 0; at++) {
     run = rows[at].kind === rows[at - 1]?.kind ? run + 1 : 0;
-    if (rows[at].kind === "same" || run >= AT_ONCE / 3) continue;
+    if (run >= { same: 0, removed: REMOVED, added: AT_ONCE / 2 }[rows[at].kind]) continue;
     shown.fill(1, Math.max(0, at - CONTEXT), at + CONTEXT + 1);
     left--;
   }

@@ -14,6 +14,7 @@ from srdatalog.ir.core import (
 )
 from srdatalog.ir.core.binding import bind
 from srdatalog.ir.core.documents import FORMAT_VERSION, read_bytes, write_atomically
+from srdatalog.ir.core.execution import collection_paused
 from srdatalog.ir.core.ir_json import MAX_IR_BYTES, dump_rows, from_rows, parse_ir
 
 from .recording import Recording
@@ -21,8 +22,9 @@ from .recording import Recording
 
 def read_input(path: Path, compiler: Compiler) -> tuple[Op, Pipeline | None]:
     """Read an IR file, or a reproducer with its pipeline."""
-    document = parse_ir(read_bytes(path, MAX_IR_BYTES), str(path), also=("pipeline", "report"))
-    program = from_rows(document["ops"], compiler, str(path))
+    with collection_paused():
+        document = parse_ir(read_bytes(path, MAX_IR_BYTES), str(path), also=("pipeline", "report"))
+        program = from_rows(document["ops"], compiler, str(path))
     if "pipeline" not in document:
         return program, None
     return program, Pipeline.from_json(json.dumps(document["pipeline"]), file=f"{path}: pipeline")

@@ -112,6 +112,10 @@ def test_an_unmet_dependency_is_a_finding(cli):
     assert [d["code"] for d in outcome.json["diagnostics"]] == ["missing-dependency"]
 
 
+def test_the_shipped_compiler_passes_its_check(cli):
+    assert cli("manifest check --source hir,expr --target python").status == 0
+
+
 def test_passes_shows_rules_of_base_classes(cli):
     rules = cli(f"passes Sum {LAMBDA} --format json").json["rules"]
     assert [(r["kind"], r["id"]) for r in rules] == [("lowering", "stack:emit_term:Term")]

@@ -114,6 +114,12 @@ def test_parts_and_base_classes_need_no_lowering_of_their_own():
     assert findings(report) == [("note", "not-lowered", "a.Arm"), ("note", "not-lowered", "a.Base")]
 
 
+def test_an_op_whose_siblings_are_lowered_needs_a_lowering():
+    ops = (op("a.Add", "m:Expr", lhs="m:Expr"), op("a.Mul", "m:Expr"))
+    subject = manifest(a={"ops": ops}, b={"lowerings": (rule("b", "f", "a.Add"),)})
+    assert findings(subject.check(["a"], ["b"])) == [("error", "not-lowered", "a.Mul")]
+
+
 def test_a_dialect_that_a_rewrite_brings_in_must_be_lowered_too():
     subject = manifest(
         a={"ops": (op("a.X"),), "rewrites": (rule("a", "r", "a.X", produces=("v",)),)},

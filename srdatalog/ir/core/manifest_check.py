@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .catalog import Catalog, cycles, every, lowerable, rivals
-from .entries import ANY_OP
+from .entries import ANY_OP, OpEntry
 from .errors import PipelineError
 from .planner import Scheduler
 from .report import VerificationError
@@ -106,18 +106,28 @@ def _unlowered(catalog: Catalog, route: Route, dialects: list[str]) -> Iterator[
 def _parts(catalog: Catalog, lowered: set[str]) -> dict[str, str]:
     """Map the ops that are evidently lowered along with a parent to that parent.
 
-    They stand in a field of a lowered op, under a class of which no member has a lowering.
+    They stand in a field of a lowered op, under a class whose members in their dialect have no
+    lowerings. A member that another field asks for by name may have one, for that field.
     """
+    named = {cls for op in catalog.ops.values() for cls in _field_classes(op)}
     found: dict[str, str] = {}
     seen = {ANY_OP}
     queue = [(op, op) for op in sorted(lowered)]
     for op, whole in queue:
-        for field in catalog.ops[op].fields:
-            for cls in re.findall(r"[^\s\[\],|]+", field.type):
-                members = [] if cls in seen else catalog.family.get(cls, [])
-                seen.add(cls)
-                if lowered.isdisjoint(members):
-                    new = [member for member in members if member not in found]
-                    found |= dict.fromkeys(new, whole)
-                    queue += [(member, whole) for member in new]
+        for cls in _field_classes(catalog.ops[op]):
+            members = [] if cls in seen else catalog.family.get(cls, [])
+            seen.add(cls)
+            one_by_one = {
+                catalog.owner[m] for m in members if m in lowered and (m == cls or m not in named)
+            }
+            for member in members:
+                if not (
+                    member in lowered or member in found or catalog.owner[member] in one_by_one
+                ):
+                    found[member] = whole
+                    queue.append((member, whole))
     return found
+
+
+def _field_classes(op: OpEntry) -> list[str]:
+    return [cls for field in op.fields for cls in re.findall(r"[^\s\[\],|]+", field.type)]

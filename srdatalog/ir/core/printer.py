@@ -1,6 +1,5 @@
 """`format_ir`: any IR as indented text."""
 
-import dataclasses
 from collections import Counter
 from enum import Enum
 
@@ -93,7 +92,8 @@ class _Printer:
 
     def _inline(self, op: Op, width: int) -> str | None:
         """Show an op on one line, if that is short and introduces no shared op."""
-        width -= len(display_name(type(op))) + 2
+        if (width := width - len(display_name(type(op))) - 2) < 0:
+            return None
         parts = []
         for field, value in _shown(op):
             many = field.kind == "ops" and isinstance(value, tuple)
@@ -126,18 +126,18 @@ def _commas(parts: list[str]) -> str:
 
 
 def _shown(op: Op) -> list[tuple[Field, object]]:
-    pairs = ((field, getattr(op, field.name)) for field in layout_of(type(op)).fields)
-    return [(field, value) for field, value in pairs if not _is_default(field, value)]
-
-
-def _is_default(field: Field, value: object) -> bool:
-    default = field.spec.default
-    if default is dataclasses.MISSING or type(default) is not type(value):
-        return False
-    return default is value or (isinstance(value, int | str | bytes) and default == value)
+    shown = []
+    for field in layout_of(type(op)).fields:
+        value, default = getattr(op, field.name), field.spec.default
+        comparable = type(default) is type(value) and isinstance(value, int | str | bytes)
+        if not (default is value or (comparable and default == value)):
+            shown.append((field, value))
+    return shown
 
 
 def _data(value: object) -> str:
+    if type(value) is str or (type(value) is int and value.bit_length() < 64):
+        return repr(value)
     if isinstance(value, Enum):
         return type(value).__name__ + (f".{value.name}" if value.name else f"({value.value!r})")
     if is_record(type(value)):  # Its own `repr` may hide fields, or show a set in any order.
