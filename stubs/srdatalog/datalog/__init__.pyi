@@ -61,5 +61,5 @@ def run_file(
 ) -> FileResult: ...
 
 _Rows: TypeAlias = list[tuple[int | str, ...]]
-_Target: TypeAlias = Literal["python"]
+_Target: TypeAlias = Literal["c", "python"]
 _Progress: TypeAlias = Callable[[str, int], None]
