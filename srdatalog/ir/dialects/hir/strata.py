@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from srdatalog.ir.core import Op, children
 
+from ..expr import Number, Symbol
 from .ops import Aggregate, Atom, Not, Program, Reduce, Rule
 
 
@@ -34,7 +35,8 @@ def rules_of(program: Program) -> list[Rule]:
 def head_reads(rule: Rule) -> Iterator[tuple[Atom, Read]]:
     """Yield each head with all that deriving it reads, which includes aggregates in the head."""
     for head in rule.heads:
-        yield from ((head, read) for read in reads(*rule.body, *head.arguments))
+        computed = [value for value in head.arguments if not isinstance(value, Number | Symbol)]
+        yield from ((head, read) for read in reads(*rule.body, *computed))
 
 
 def dependencies(program: Program, relations: Iterable[str]) -> dict[str, list[str]]:

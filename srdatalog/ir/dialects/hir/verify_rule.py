@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from srdatalog.ir.core import Op, VerificationError, children, walk
 
-from ..expr import Call, Expr, Kind, Var
+from ..expr import Call, Expr, Kind, Number, Symbol, Var
 from .clauses import (
     MAX_ALTERNATIVES,
     alternatives,
@@ -46,6 +46,8 @@ def unknown_type(op: Op, name: str, schema: Schema) -> Errors:
 
 
 def rule_errors(rule: Rule, schema: Schema) -> Errors:
+    if not rule.body and all(_is_plain_fact(head, schema) for head in rule.heads):
+        return  # A program may hold these by the thousand.
     ops = list(walk(rule))
     for op in ops:
         yield from _name_errors(op, schema)
@@ -61,6 +63,12 @@ def rule_errors(rule: Rule, schema: Schema) -> Errors:
             yield from _grounding_errors(clause)
             kinds = schema.infer(clause.body)
             yield from (found for op in walk(clause) for found in _type_errors(op, kinds, schema))
+
+
+def _is_plain_fact(head: Atom, schema: Schema) -> bool:
+    pairs = schema.expected(head)
+    fits = (isinstance(value, Number if kind is Kind.NUMBER else Symbol) for value, kind in pairs)
+    return 0 < len(pairs) == len(head.arguments) and all(fits)
 
 
 def _name_errors(op: Op, schema: Schema) -> Errors:

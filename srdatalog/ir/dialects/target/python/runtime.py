@@ -1,10 +1,10 @@
 """Sorted arrays in Python: what the emitted text calls.
 
-A run is a tuple of equally long columns. A range is a run with the bounds of some of its rows.
+A run is a list of equally long columns. A range is a run with the bounds of some of its rows.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -13,15 +13,48 @@ from ...expr.semantics import MEANING
 
 Value = Any  # A column holds numbers or symbols throughout, which no annotation here can say.
 Row = tuple[Value, ...]
-Run = tuple[Sequence[Value], ...]
+Run = list[list[Value]]
 Range = tuple[Run, int, int]
 Order = tuple[int, ...]
 
-_GROWTH = 8  # Each run is more than this many times as long as the next.
+_GROWTH = 8  # Each run is more than this many times as long as the next,
+_SMALL = 2048  # and rows that come a few at a time are inserted into one of up to this length.
 
 
 class Faulted(Exception):
     """The program failed. The argument is the number of the fault."""
+
+
+class Index:
+    """Disjoint runs, from the largest to the smallest."""
+
+    def __init__(self, order: Order) -> None:
+        self.runs: list[Range] = []
+        self._rows: list[list[Row]] = []  # The same, row by row.
+        self._permute = None if list(order) == sorted(order) else itemgetter(*order)
+
+    def add(self, rows: Iterable[Row]) -> None:
+        new = list(map(self._permute, rows) if self._permute else rows)
+        if len(new) <= 8 and self.runs and len(last := self._rows[-1]) < _SMALL:
+            columns = self.runs[-1][0]
+            for row in new:
+                at = bisect_left(last, row)
+                last.insert(at, row)
+                for column, value in zip(columns, row, strict=False):
+                    column.insert(at, value)
+            self.runs[-1] = columns, 0, len(last)
+        elif new:
+            # The runs that came before are settled first, so that a few rows start a small one.
+            while len(self._rows) > 1 and len(self._rows[-2]) <= _GROWTH * len(self._rows[-1]):
+                self.merge(2)
+            new.sort()
+            self._rows.append(new)
+            self.runs.append(_run(new))
+
+    def merge(self, count: int) -> None:
+        """Make one run of the last `count`."""
+        self._rows[-count:] = [sorted(chain(*self._rows[-count:]))]
+        self.runs[-count:] = [_run(self._rows[-1])]
 
 
 class Relation:
@@ -29,9 +62,9 @@ class Relation:
         self.name = name
         self.rows: set[Row] = set()
         self.pending = set(rows)
-        self.empty: Range = ((),) * width, 0, 0
+        self.empty: Range = [[]] * width, 0, 0
         self.delta: Range = self.empty
-        self.indexes: dict[Order, list[Range]] = {}  # Built when first prepared.
+        self.indexes: dict[Order, Index] = {}  # Built when first prepared.
 
 
 class Database:
@@ -75,48 +108,39 @@ class Database:
     def commit(self, relation: Relation) -> None:
         if self._faults:
             raise Faulted(min(self._faults))
-        new = sorted(relation.pending - relation.rows)
-        relation.pending.clear()
-        if not new:
+        if not relation.pending or not (new := sorted(relation.pending - relation.rows)):
+            relation.pending.clear()
             relation.delta = relation.empty
             return
+        relation.pending.clear()
         relation.rows.update(new)
         relation.delta = _run(new)
-        for order, stack in relation.indexes.items():
-            stack.append(_run(sorted(_permuted(new, order))))
-            while len(stack) > 1 and stack[-2][2] <= _GROWTH * stack[-1][2]:
-                stack[-2:] = [_merged(stack[-2:])]
+        for index in relation.indexes.values():
+            index.add(new)
         if self._progress:
             self._progress(relation.name, len(relation.rows))
 
 
 def _run(rows: list[Row]) -> Range:
-    return tuple(zip(*rows, strict=True)), 0, len(rows)
-
-
-def _permuted(rows: Iterable[Row], order: Order) -> Iterable[Row]:
-    return map(itemgetter(*order), rows) if len(order) > 1 else rows
-
-
-def _merged(stack: list[Range]) -> Range:
-    return _run(sorted(chain(*(zip(*run, strict=True) for run, _, _ in stack))))
+    if len(rows) == 1:
+        return [[value] for value in rows[0]], 0, 1
+    return [list(map(itemgetter(c), rows)) for c in range(len(rows[0]))], 0, len(rows)
 
 
 def prepare(relation: Relation, order: Order, complete: bool) -> None:
-    stack = relation.indexes.get(order)
-    if stack is None:
-        rows = sorted(_permuted(relation.rows, order))
-        relation.indexes[order] = [_run(rows)] if rows else []
-    elif complete and len(stack) > 1:
-        stack[:] = [_merged(stack)]
+    if order not in relation.indexes:
+        relation.indexes[order] = Index(order)
+        relation.indexes[order].add(relation.rows)
+    elif complete and len((index := relation.indexes[order]).runs) > 1:
+        index.merge(len(index.runs))
 
 
 def runs(relation: Relation, order: Order) -> list[Range]:
-    return relation.indexes[order]
+    return relation.indexes[order].runs
 
 
 def root(relation: Relation, order: Order) -> Range:
-    stack = relation.indexes[order]
+    stack = relation.indexes[order].runs
     return stack[0] if stack else relation.empty
 
 
@@ -142,8 +166,11 @@ def degree(rows: Range) -> int:
 
 def narrow(rows: Range, depth: int, key: Value) -> Range:
     run, low, high = rows
-    low = bisect_left(run[depth], key, low, high)
-    return run, low, bisect_right(run[depth], key, low, high)
+    column = run[depth]
+    if low == high or key < column[low] or key > column[high - 1]:
+        return run, low, low
+    low = bisect_left(column, key, low, high)
+    return run, low, bisect_right(column, key, low, high) if column[low] == key else low
 
 
 def start(rows: Range) -> list[int]:
