@@ -1,9 +1,12 @@
 """The `srdatalog` command."""
 
+import gc
 import importlib
 import sys
 
 import typer
+
+from srdatalog.ir.core.execution import collection_paused
 
 from .conventions import guarded
 
@@ -42,4 +45,14 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     named = [name for name in arguments[:1] if name in COMMANDS]
     with guarded():
-        build_app(named or list(COMMANDS))(arguments, prog_name="srdatalog")
+        with collection_paused():  # Importing makes many objects and no garbage.
+            app = build_app(named or list(COMMANDS))
+        app(arguments, prog_name="srdatalog")
+
+
+def script() -> None:
+    """Run as a process of its own, which need not look for garbage as it ends."""
+    try:
+        main()
+    finally:
+        gc.freeze()

@@ -1,12 +1,13 @@
 """Reading annotations one at a time, alike whether they are evaluated, quoted or lazy."""
 
 import builtins
+import functools
 import inspect
 import sys
 import typing
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
-from types import FrameType, NoneType, UnionType
+from types import CodeType, FrameType, NoneType, UnionType
 
 if sys.version_info >= (3, 14):
     import annotationlib
@@ -60,7 +61,7 @@ class Scope:
         outer.insert(0 if self._lost_locals else len(outer), dict(self._fallback))
         names = ChainMap(*inner, *outer)
         try:
-            return eval(text, {}, names)
+            return eval(_compiled(text), {}, names)
         except Exception as error:
             raise Unresolved(f"{text!r} ({error})") from None
 
@@ -75,6 +76,8 @@ class Scope:
             yield from self.alternatives(member, depth + 1)
 
     def _peel(self, annotation: object) -> tuple[object, ...] | None:
+        if annotation is None or type(annotation) is type:
+            return None
         origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
         if isinstance(annotation, str):
             return (self.evaluate(annotation),)
@@ -102,6 +105,11 @@ class Scope:
             except Exception:
                 pass  # The name may still be a local, or an op of the dialect.
         return self.evaluate(reference.__forward_arg__)
+
+
+@functools.lru_cache(maxsize=1024)
+def _compiled(annotation: str) -> CodeType:
+    return compile(annotation.strip(), "<annotation>", "eval")
 
 
 def _enclosing_frames(owner: object) -> Iterator[FrameType]:

@@ -86,7 +86,9 @@ def rule_problems(function: Function, matches: type[Op] | None) -> Iterator[Prob
     signatures = _signatures(function)
     if problems := list(_call_problems(signatures, ("op", "ctx"))):
         yield from problems
-    elif signatures and not list(_call_problems(signatures[-1:], ("op", "ctx"))):
+    elif signatures and not (
+        signatures[1:] and list(_call_problems(signatures[1:], ("op", "ctx")))
+    ):
         written = signatures[-1]
         family = {cls.__name__: cls for cls in matches.__mro__} if matches else {}
         scope = Scope(stack[-1], family)

@@ -49,6 +49,7 @@ def _make_dataclass(original: type[_OpT], defined: str) -> type[_OpT]:
         )
     except (TypeError, ValueError) as error:
         raise refuse(error, "declare immutable fields, as on a frozen dataclass") from None
+    _repair_super(original, cls)
     if any("InitVar" in str(field.type) for field in cls.__dataclass_fields__.values()):
         raise refuse("an InitVar cannot be copied with the op", "make it a field")
     if "__init__" not in own:
@@ -63,13 +64,13 @@ def _make_dataclass(original: type[_OpT], defined: str) -> type[_OpT]:
         if name not in own:
             setattr(cls, name, method)
     freeze(cls)
-    _repair_super(original, cls)
     return cls
 
 
 def _repair_super(original: type, cls: type) -> None:
     """Adding slots makes a new class, so point zero-argument `super()` at that one."""
-    for member in vars(cls).values():
+    for name in vars(original).keys() & vars(cls).keys() - {"__setattr__", "__delattr__"}:
+        member = vars(cls)[name]
         if isinstance(member, property):
             functions = [member.fget, member.fset, member.fdel]
         elif isinstance(member, classmethod | staticmethod):
