@@ -14,7 +14,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs"
-ROUNDS = 3
+ROUNDS = 5
 
 QUERIES = {
     "tc": """with recursive path(x, y) as (
@@ -28,8 +28,8 @@ QUERIES = {
         join edge g on f.b = g.a and g.b = e.a""",
     "twohop": """select count(*) from (
         select e.b from edge e join edge f on e.b = f.a group by e.b having count(*) > 100)""",
-    "reach": None,  # One round for each of 150,000 steps, which DuckDB takes minutes over.
-    "andersen": None,  # Not linear, so no recursive query expresses it.
+    "reach": None,  # These two are held against DuckDB's tc.
+    "andersen": None,
 }
 DUCKDB = """
 import pathlib, sys, duckdb

@@ -14,7 +14,7 @@ import tracemalloc
 import driver_xdsl as peer
 from workloads import RECURSION, Add, Const, Workloads
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 def cpu_time(build, run, check, *, pause=False):

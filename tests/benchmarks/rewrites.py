@@ -5,7 +5,7 @@ from pathlib import Path
 
 from datalog import make_facts, medians, ours
 
-# Without the product, the Python target takes minutes over twohop at scale 1.
+# The rule, the program, the target, the scale, and the number of rounds.
 CASES = [
     ("count_as_product", "twohop", "python", "1", 1),
     ("count_as_product", "twohop", "c", "10", 3),

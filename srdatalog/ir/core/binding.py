@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from .dialect import Compiler
 from .errors import PipelineError
@@ -17,7 +18,7 @@ class BoundRule:
 
     id: str
     model: Rule
-    apply: Callable[..., object]  # `model.apply`, which is slower to reach.
+    apply: Callable[..., Any]  # `model.apply`, which is slower to reach. It may return anything.
     stage: str
     produces: tuple[str, ...]
     # The classes that it has built and may build, each with its `Layout.is_shallow`.

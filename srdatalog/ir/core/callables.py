@@ -83,12 +83,11 @@ def rule_problems(function: Function, matches: type[Op] | None) -> Iterator[Prob
     if _runs_as(stack, inspect.CO_GENERATOR):
         yield "is a generator", "return a list of ops instead of yielding them"
         return
-    signatures = _signatures(function)
+    if not (signatures := _signatures(function)):
+        return
     if problems := list(_call_problems(signatures, ("op", "ctx"))):
         yield from problems
-    elif signatures and not (
-        signatures[1:] and list(_call_problems(signatures[1:], ("op", "ctx")))
-    ):
+    elif len(signatures) == 1 or not any(_call_problems(signatures[-1:], ("op", "ctx"))):
         written = signatures[-1]
         family = {cls.__name__: cls for cls in matches.__mro__} if matches else {}
         scope = Scope(stack[-1], family)

@@ -29,8 +29,13 @@ def _factory(source: str, parameters: tuple[str, ...]) -> Generated:
 def _define(parameters: str, lines: Sequence[str], values: Mapping[str, object]) -> Generated:
     source = "\n    ".join([f"def generated({parameters}):", *lines])
     function = _factory(source, tuple(values))(*values.values())
-    function.__code__ = function.__code__.replace()  # The interpreter tunes code to one class.
+    specialize(function)
     return function
+
+
+def specialize(function: Callable[..., object]) -> None:
+    """Give a function code of its own, which the interpreter can tune to one class of op."""
+    function.__code__ = function.__code__.replace()
 
 
 def _setters(cls: type[Op]) -> dict[str, object]:
@@ -91,15 +96,23 @@ def shallow_test(operands: Operands) -> Generated:
     return _define("op, known", [f"return {' and '.join(tests) or True}"], {})
 
 
-def copier(cls: type[Op], changed: Sequence[str]) -> Generated:
-    """`(op, *values) -> op`: a copy with new values in the `changed` fields."""
-    lines = ["copy = new(cls)"]
+def _copying(cls: type[Op], changed: Sequence[str]) -> list[str]:
+    """Lines that make `current` a copy of `op`, with `new_x` in each changed field `x`."""
+    lines = ["current = allocate(cls)"]
     for field in dataclasses.fields(cls):
         value = f"new_{field.name}" if field.name in changed else f"op.{field.name}"
-        lines.append(f"__set_{field.name}(copy, {value})")
+        lines.append(f"__set_{field.name}(current, {value})")
+    return lines
+
+
+def _for_copying(cls: type[Op]) -> dict[str, object]:
+    return {"allocate": object.__new__, "cls": cls, **_setters(cls)}
+
+
+def copier(cls: type[Op], changed: Sequence[str]) -> Generated:
+    """`(op, *values) -> op`: a copy with new values in the `changed` fields."""
     parameters = ", ".join(["op", *(f"new_{name}" for name in changed)])
-    values = {"new": object.__new__, "cls": cls, **_setters(cls)}
-    return _define(parameters, [*lines, "return copy"], values)
+    return _define(parameters, [*_copying(cls, changed), "return current"], _for_copying(cls))
 
 
 def checker(
@@ -151,7 +164,7 @@ def visitor(
             for n, many in operands
             if not many
         ]
-        lines.append(f"    current = copy(op, {', '.join(f'new_{n}' for n, _ in operands)})")
+        lines += [f"    {line}" for line in _copying(cls, [name for name, _ in operands])]
         lines.append("    provenance.copies.append(current)")
         lines.append("    provenance.originals.append(op)")
         if hasattr(cls, "__post_init__"):
@@ -166,4 +179,4 @@ def visitor(
     else:  # A lowering stage has entered every op that could be met again.
         lines += ["if known: done[key] = result"]
     lines.append("return result")
-    return _define("op, at, room", lines, stage)
+    return _define("op, at, room", lines, {**stage, **(_for_copying(cls) if operands else {})})

@@ -162,7 +162,6 @@ class Engine:
             "visitors": self.visitors,
             "provenance": self.provenance,
             "Splice": Splice,
-            "copy": layout.with_operands if layout.operand_fields else None,
             "rules": rules,
         }
         visitor: Visitor = codegen.visitor(
@@ -213,7 +212,9 @@ class Engine:
             self.halt(faults.copy_refused(copy, error), copy, at, rule, error)
 
     def as_outcome(self, result: object, rule: BoundRule, op: Op, at: Link) -> Outcome:
-        """Make sense of a rule's result that is neither an op nor `None`."""
+        """Make sense of a rule's result that is not `None`."""
+        if isinstance(result, Op):
+            return result
         if isinstance(result, list | tuple) and all(isinstance(item, Op) for item in result):
             return _splice(result, rule)
         self.halt(faults.not_an_op(rule, result), op, at, rule)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
-from . import faults
+from . import codegen, faults
 from .binding import BoundRule, BoundStage
-from .budget import LONG_CHAIN
+from .budget import LONG_CHAIN, STEP
 from .context import Context, mismatch
 from .engine import Engine, Outcome, Splice, Visitor, ops_of
 from .op import Op
@@ -86,17 +86,19 @@ class Lowerer(Engine):
             return self.generate(cls, ())
         rules = self.bound.rules_for(cls, dialect)
         done, context, observers = self.done, self.context, self.observers
+        log, budget = self.provenance, self.budget
         visitors, first_visit = self.visitors, self.first_visit
 
         def lower(op: Op, at: Link, room: int) -> Outcome:
             key = id(op)
-            if key in done and (outcome := done[key]) is not None:
-                return outcome
+            if (known := done.get(key)) is not None:
+                return known
             if not room:
                 return self.stacks.deeper(lower, op, at)
             room -= 1
             uses = context._uses
             context._op, context._at, context._room = op, at, room
+            outcome: Outcome
             reasons: tuple[str | None, ...] = ()
             for rule in rules:
                 if observers and self.run.should_stop():
@@ -110,18 +112,27 @@ class Lowerer(Engine):
                     result = None
                 if observers and self.run.should_stop():
                     break
-                if result is not None:
-                    if not isinstance(result, Op):
-                        result = self.as_outcome(result, rule, op, at)
-                    outcome = self.fire(rule, op, result, key, at)
-                    if visit := visitors.get(type(outcome), first_visit):
-                        outcome = visit(outcome, (op, REPLACING, None, at), room)
-                    if context._uses == uses:
-                        done[key] = outcome
-                    return outcome
-                reasons += (context._reason,)
-                if observers:
-                    self.declined(rule, op)
+                if result is None:
+                    reasons += (context._reason,)
+                    if observers:
+                        self.declined(rule, op)
+                    continue
+                # A lowering fires for every op, so the common case of `fire` is spelled out here.
+                is_shallow = rule.builds.get(type(result))
+                is_plain = is_shallow and op.location is None and is_shallow(result, done)
+                if is_plain and budget.fuel >= STEP and not observers:
+                    outcome = result
+                    log.rules.append(rule)
+                    log.sites.append(key)
+                    log.results.append(outcome)
+                    budget.fuel -= STEP
+                else:
+                    outcome = self.fire(rule, op, self.as_outcome(result, rule, op, at), key, at)
+                if visit := visitors.get(type(outcome), first_visit):
+                    outcome = visit(outcome, (op, REPLACING, None, at), room)
+                if context._uses == uses:
+                    done[key] = outcome
+                return outcome
             return self._left_over(op, rules, reasons, at, room)
 
         def weigh_and_lower(op: Op, at: Link, room: int) -> Outcome:
@@ -134,6 +145,7 @@ class Lowerer(Engine):
             self._chain -= 1
             return outcome
 
+        codegen.specialize(lower)
         return weigh_and_lower if dialect in self._rebuilt else lower
 
     def lower_for(self, op: Op, rule: BoundRule, matched: Op, at: Link, room: int) -> Outcome:

@@ -28,7 +28,7 @@ class Stacks:
         frames = min(sys.getrecursionlimit(), 1000)
         # A ceiling in frames, and the levels granted below it. Once a thread has had to move on,
         # it gets the higher ceiling, so that many shallow siblings do not start a thread each.
-        self._low = (frames // 2, max(1, frames // 40))
+        self._low = (frames // 2, max(1, frames // 28))
         self._high = (frames * 7 // 10, max(1, frames // 120))
         self._limits = self._low
 
