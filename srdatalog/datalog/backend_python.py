@@ -33,7 +33,11 @@ def _execute(module: python.Module, job: Job) -> Answer:
     for file in job.files:
         inputs.setdefault(file.table.name, []).extend(file.read())
     database = Database(
-        {name: [row or (0,) for row in rows] for name, rows in inputs.items()}, job.progress
+        {
+            name: rows if job.tables[name].kinds else [(0,)] * len(rows)
+            for name, rows in inputs.items()
+        },
+        job.progress,
     )
     del inputs
     namespace = database.namespace()

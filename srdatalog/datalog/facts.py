@@ -41,7 +41,11 @@ class FactFile:
         return os.path.isfile(self.path)  # noqa: PTH113  (`Path.is_file` may raise.)
 
     def read(self) -> list[Row]:
-        lines = self._lines()
+        data = self._data()
+        if self._is_plain_numbers(data):
+            numbers = map(int, data.split())
+            return list(zip(*[numbers] * len(self.table.kinds), strict=True))
+        lines = data.removesuffix(b"\n").split(b"\n") if data else []
         kinds, rows = self.table.kinds, []
         converters = [_number if kind is Kind.NUMBER else bytes for kind in kinds]
         skip_header = self.headers
@@ -70,14 +74,20 @@ class FactFile:
         names = self.delimiter.decode(errors="replace").join(self.table.columns)
         return line.lower() == names.lower() and any(len(name) > 1 for name in self.table.columns)
 
-    def _lines(self) -> list[bytes]:
+    def _is_plain_numbers(self, data: bytes) -> bool:
+        """Tell whether a file can be converted in bulk: nine digits are always in range."""
+        if self.headers or self.delimiter != b"\t" or set(self.table.kinds) != {Kind.NUMBER}:
+            return False
+        line = b"\t".join([rb"-?[0-9]{1,9}+"] * len(self.table.kinds))
+        return re.fullmatch(rb"(?:%b\n)*+" % line, data) is not None
+
+    def _data(self) -> bytes:
         try:
-            data = read_text_bytes(self.path)
+            return read_text_bytes(self.path)
         except FileNotFoundError:
             raise self._missing() from None
         except OSError as error:
             raise InputError(f"{self.path}: cannot be read: {error.strerror}") from None
-        return data.removesuffix(b"\n").split(b"\n") if data else []
 
     def _row(self, line: bytes, converters: Sequence[Callable[[bytes], int | bytes]]) -> Row:
         if not converters and line.strip() == b"()":

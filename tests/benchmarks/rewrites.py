@@ -1,33 +1,47 @@
-"""The two sorted-array rewrites, each on and off: python tests/benchmarks/rewrites.py."""
+"""The two sorted-array rewrites, each on and off: python tests/benchmarks/rewrites.py [SCALE].
 
+Times are for the whole process. On the Python target they are also given for deriving the one
+relation in whose rule the rewrite fires, with the index that it needs.
+"""
+
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from datalog import make_facts, medians, ours
+from datalog import PROGRAMS, make_facts, medians, ours
 
-# The rule, the program, the target, the scale, and the number of rounds.
-CASES = [
-    ("count_as_product", "twohop", "python", "1", 1),
-    ("count_as_product", "twohop", "c", "10", 3),
-    ("hint_introduction", "triangle", "python", "0.3", 3),
-    ("hint_introduction", "triangle", "c", "3", 5),
-]
+CASES = [("count_as_product", "twohop", "through"), ("hint_introduction", "triangle", "triangle")]
+RELATION_ALONE = """
+import sys, time
+from srdatalog import datalog
+program, facts, relation, *disable = sys.argv[1:]
+marks = []
+datalog.run_file(program, facts=facts, target="python", disable=disable,
+                 progress=lambda name, rows: marks.append((name, time.process_time())))
+print(next(end - begin for (_, begin), (name, end) in zip(marks, marks[1:]) if name == relation))
+"""
 
 
-def main():
-    print("rewrite            program   target  scale      on      off  faster")
+def show(rule, what, on, off):
+    print(f"{rule:<19}{what:<28}{on:>7.2f}{off:>8.2f}{off / on:>7.1f}x", flush=True)
+
+
+def main(scale="1"):
+    print(f"{f'scale {scale}; seconds':<47}     on     off  faster")
     with tempfile.TemporaryDirectory() as folder:
-        for rule, name, target, scale, rounds in CASES:
-            facts, cache = Path(folder, scale), Path(folder, "cache")
-            make_facts(facts, scale, "1")
-            on = ours(name, facts, "--target", target)
-            commands = [on, [*on, "--disable", rule]]
-            if target == "c":
-                medians(commands, cache, 1)  # Fills the cache.
-            (with_it, *_), (without, *_) = medians(commands, cache, rounds)
-            times = f"{with_it:>8.2f}{without:>9.2f}{without / with_it:>7.1f}x"
-            print(f"{rule:<19}{name:<10}{target:<8}{scale:>5}{times}")
+        facts, cache = Path(folder, "facts"), Path(folder, "cache")
+        make_facts(facts, scale, "1")
+        for rule, name, relation in CASES:
+            for target, rounds in (("c", 5), ("python", 1)):  # The median passes over the build.
+                on = ours(name, facts, "--target", target)
+                results = medians([on, [*on, "--disable", rule]], cache, rounds)
+                show(rule, f"{name}, {target}", *(seconds for seconds, _, _ in results))
+            on = [sys.executable, "-P", "-c", RELATION_ALONE, PROGRAMS / f"{name}.dl", facts / name]
+            commands = [*on, relation], [*on, relation, rule]
+            times = (float(subprocess.check_output(command)) for command in commands)
+            show(rule, f"{relation} alone, python", *times)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

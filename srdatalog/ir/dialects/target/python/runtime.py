@@ -4,8 +4,8 @@ A run is a list of equally long columns. A range is a run with the bounds of som
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, filterfalse
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -30,41 +30,57 @@ class Index:
 
     def __init__(self, order: Order) -> None:
         self.runs: list[Range] = []
-        self._rows: list[list[Row]] = []  # The same, row by row.
-        self._permute = None if list(order) == sorted(order) else itemgetter(*order)
+        self._order = order
+        self._rows: list[list[Row]] = []  # The same, row by row, in the declared order of columns.
+        self._key = None if list(order) == sorted(order) else itemgetter(*order)
+        # Sorted rows need sorting again only by the columns before an ascending tail.
+        moved = next(n for n in range(len(order)) if list(order[n:]) == sorted(order[n:]))
+        self._leading = order[:moved]
 
-    def add(self, rows: Iterable[Row]) -> None:
-        new = list(map(self._permute, rows) if self._permute else rows)
-        if len(new) <= 8 and self.runs and len(last := self._rows[-1]) < _SMALL:
-            columns = self.runs[-1][0]
-            for row in new:
-                at = bisect_left(last, row)
+    def add(self, rows: list[Row]) -> None:
+        """Add rows, which are sorted in the declared order of columns."""
+        if len(rows) <= 8 and self.runs and len(last := self._rows[-1]) < _SMALL:
+            columns, key = self.runs[-1][0], self._key
+            for row in rows:
+                at = bisect_left(last, key(row) if key else row, key=key)
                 last.insert(at, row)
-                for column, value in zip(columns, row, strict=False):
-                    column.insert(at, value)
+                for column, source in zip(columns, self._order, strict=False):
+                    column.insert(at, row[source])
             self.runs[-1] = columns, 0, len(last)
-        elif new:
+        elif rows:
             # The runs that came before are settled first, so that a few rows start a small one.
             while len(self._rows) > 1 and len(self._rows[-2]) <= _GROWTH * len(self._rows[-1]):
                 self.merge(2)
-            new.sort()
-            self._rows.append(new)
-            self.runs.append(_run(new))
+            self._rows.append(_sorted_by(rows, self._leading))
+            self.runs.append(_run(self._rows[-1], self._order))
 
     def merge(self, count: int) -> None:
         """Make one run of the last `count`."""
-        self._rows[-count:] = [sorted(chain(*self._rows[-count:]))]
-        self.runs[-count:] = [_run(self._rows[-1])]
+        self._rows[-count:] = [sorted(chain(*self._rows[-count:]), key=self._key)]
+        self.runs[-count:] = [_run(self._rows[-1], self._order)]
 
 
 class Relation:
     def __init__(self, name: str, width: int, rows: Iterable[Row]) -> None:
-        self.name = name
-        self.rows: set[Row] = set()
-        self.pending = set(rows)
+        self.name, self.columns = name, range(width)
+        self.rows: list[Row] = []  # Those of each commit are sorted.
+        self.known: set[Row] = set()  # The same, once a second commit has needed it.
+        self.pending = dict.fromkeys(rows)  # Unlike a set, it keeps whatever order they have.
         self.empty: Range = [[]] * width, 0, 0
         self.delta: Range = self.empty
         self.indexes: dict[Order, Index] = {}  # Built when first prepared.
+
+    def take_new_rows(self) -> list[Row]:
+        if self.rows and not self.known:
+            self.known.update(self.rows)
+        new = list(filterfalse(self.known.__contains__, self.pending))
+        self.pending.clear()
+        if self.rows:
+            self.known.update(new)
+        if len(new) > _SMALL and len(self.columns) == 2:
+            return _sorted_by(new, self.columns)  # Twice by a value is faster than once by tuples.
+        new.sort()
+        return new
 
 
 class Database:
@@ -108,27 +124,34 @@ class Database:
     def commit(self, relation: Relation) -> None:
         if self._faults:
             raise Faulted(min(self._faults))
-        if not relation.pending or not (new := sorted(relation.pending - relation.rows)):
-            relation.pending.clear()
+        if not relation.pending or not (new := relation.take_new_rows()):
             relation.delta = relation.empty
             return
-        relation.pending.clear()
-        relation.rows.update(new)
-        relation.delta = _run(new)
+        relation.rows += new
+        relation.delta = _run(new, relation.columns)
         for index in relation.indexes.values():
             index.add(new)
         if self._progress:
             self._progress(relation.name, len(relation.rows))
 
 
-def _run(rows: list[Row]) -> Range:
+def _sorted_by(rows: list[Row], columns: Sequence[int]) -> list[Row]:
+    rows = rows[:]
+    for column in reversed(columns):
+        rows.sort(key=itemgetter(column))
+    return rows
+
+
+def _run(rows: list[Row], order: Sequence[int]) -> Range:
     if len(rows) == 1:
-        return [[value] for value in rows[0]], 0, 1
-    return [list(map(itemgetter(c), rows)) for c in range(len(rows[0]))], 0, len(rows)
+        return [[rows[0][column]] for column in order], 0, 1
+    return [list(map(itemgetter(column), rows)) for column in order], 0, len(rows)
 
 
 def prepare(relation: Relation, order: Order, complete: bool) -> None:
     if order not in relation.indexes:
+        if relation.known:
+            relation.rows.sort()
         relation.indexes[order] = Index(order)
         relation.indexes[order].add(relation.rows)
     elif complete and len((index := relation.indexes[order]).runs) > 1:
@@ -145,11 +168,11 @@ def root(relation: Relation, order: Order) -> Range:
 
 
 def insert(relation: Relation, row: Row) -> None:
-    relation.pending.add(row)
+    relation.pending[row] = None
 
 
 def insert_rows(relation: Relation, rows: Iterable[Row]) -> None:
-    relation.pending.update(rows)
+    relation.pending.update(dict.fromkeys(rows))
 
 
 def box() -> list[int]:
