@@ -80,6 +80,13 @@ def test_joins_start_at_the_delta_and_follow_what_is_connected():
     assert joins(pipeline) == ["d", "c", "b", "a"]
 
 
+def test_threads_share_out_the_widest_of_the_first_atoms():
+    text = ".decl seed(x: number) seed(1). r(z) :- seed(x), e(x, y), t(y, z, _)."
+    program = compiled(text, "expr", "iir.cf", "relation.sorted_array").program
+    [slices] = [op for op in walk(program) if isinstance(op, sorted_array.SaSlices)]
+    assert slices.rows.index.relation == "e"
+
+
 def test_an_expression_as_an_argument_is_a_lookup_from_either_end():
     program = compiled("r(x + 1) :- r(x), r(x - 1), x < 9.", "expr", "mir").program
     pipelines = program.strata[-1].fixpoint.pipelines

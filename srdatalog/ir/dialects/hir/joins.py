@@ -258,7 +258,8 @@ class _Planner:
         else:
             name = self._best_variable(atoms, shared)
             atoms = [access for access in atoms if name in access.variables]
-        self.driver = self.driver or atoms[0]
+        # The widest atom is likely the longest, and slicing it also splits a heavy key.
+        self.driver = self.driver or max(atoms, key=lambda access: len(access.todo))
         for access in atoms:
             if columns := self._known_columns(access):
                 self._look_up(access, columns)

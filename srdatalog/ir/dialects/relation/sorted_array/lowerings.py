@@ -224,6 +224,8 @@ def _drives_first_loop(scan: mir.Scan) -> bool:
     while isinstance(step, mir.Scan | mir.Lookup | mir.Negation | mir.Bind | mir.Filter):
         step = step.then
     match step:
-        case mir.CartesianJoin(_, cursor) | mir.ColumnJoin(_, (cursor, *_)):
+        case mir.CartesianJoin(_, cursor):
             return cursor.name == scan.name
+        case mir.ColumnJoin(_, cursors):
+            return any(cursor.name == scan.name for cursor in cursors)
     return False
