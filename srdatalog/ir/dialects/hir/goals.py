@@ -41,7 +41,7 @@ class Access:
     version: mir.Version
     position: int
     arity: int
-    todo: dict[int, Expr]  # The argument in each column that is yet to be matched.
+    unmatched: dict[int, Expr]  # Arguments, by column.
     matched: list[int] = field(default_factory=list)
     is_open: bool = False
     may_fail: bool = False
@@ -51,7 +51,7 @@ class Access:
 
     @property
     def variables(self) -> set[str]:
-        return {value.name for value in self.todo.values() if isinstance(value, Var)}
+        return {value.name for value in self.unmatched.values() if isinstance(value, Var)}
 
     @property
     def index(self) -> mir.Index:
@@ -62,10 +62,12 @@ class Access:
         """Match `columns` next. Returns the cursor before that, and their arguments."""
         cursor = mir.Cursor(self.name, self.arity, len(self.matched))
         self.matched += columns
-        return cursor, tuple(self.todo.pop(column) for column in columns)
+        return cursor, tuple(self.unmatched.pop(column) for column in columns)
 
     def column_of(self, variable: str) -> int:
-        return next(c for c, v in self.todo.items() if isinstance(v, Var) and v.name == variable)
+        return next(
+            c for c, v in self.unmatched.items() if isinstance(v, Var) and v.name == variable
+        )
 
 
 def connected(items: Iterable[_T], names: Callable[[_T], AbstractSet[str]]) -> list[list[_T]]:

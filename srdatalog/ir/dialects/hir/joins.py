@@ -60,10 +60,10 @@ class _Pipeline:
         return f"{prefix}#{next(self.numbers)}p"
 
     def access(
-        self, atom: Atom, position: int, version: mir.Version, todo: dict[int, Expr]
+        self, atom: Atom, position: int, version: mir.Version, unmatched: dict[int, Expr]
     ) -> Access:
         name = self.fresh(atom.relation)
-        return Access(name, atom.relation, version, position, len(atom.arguments), todo)
+        return Access(name, atom.relation, version, position, len(atom.arguments), unmatched)
 
     def goals(
         self, body: Body, delta: int | None, unused: set[str], *, every_row: bool = False
@@ -76,7 +76,7 @@ class _Pipeline:
             version = (
                 mir.Version.GROWING if literal.relation in self.growing else mir.Version.COMPLETE
             )
-            todo = {
+            unmatched = {
                 column: value
                 for column, value in enumerate(literal.arguments)
                 if not isinstance(value, Wildcard)
@@ -85,10 +85,10 @@ class _Pipeline:
             if (
                 position == delta or every_row
             ):  # A delta has one order, so no column can be skipped.
-                end = len(literal.arguments) if every_row else max(todo, default=-1) + 1
-                todo = {c: todo.get(c) or Var(self.fresh("any")) for c in range(end)}
+                end = len(literal.arguments) if every_row else max(unmatched, default=-1) + 1
+                unmatched = {c: unmatched.get(c) or Var(self.fresh("any")) for c in range(end)}
                 version = version if every_row else mir.Version.DELTA
-            goals.append(self.access(literal, position, version, todo))
+            goals.append(self.access(literal, position, version, unmatched))
         return goals
 
 
@@ -167,10 +167,10 @@ class _Planner:
                 value = solve(condition, name)
                 return partial(mir.Bind, name, value) if value else None
             case Not(Atom(_, arguments) as atom), []:
-                todo = {c: x for c, x in enumerate(arguments) if not isinstance(x, Wildcard)}
-                access = self.pipeline.access(atom, goal.position, mir.Version.COMPLETE, todo)
+                unmatched = {c: x for c, x in enumerate(arguments) if not isinstance(x, Wildcard)}
+                access = self.pipeline.access(atom, goal.position, mir.Version.COMPLETE, unmatched)
                 self._open(access)
-                return partial(mir.Negation, *access.advance(list(todo)))
+                return partial(mir.Negation, *access.advance(list(unmatched)))
             case Reduce(variable) as reduce, [name] if name == variable:
                 return self._aggregate(reduce)
         return None
@@ -205,25 +205,27 @@ class _Planner:
     def _look_up(self, access: Access, columns: list[int]) -> None:
         self._open(access)
         self.links.append(partial(mir.Lookup, *access.advance(columns)))
-        if not access.todo:
+        if not access.unmatched:
             self.goals.remove(access)
 
     def _known_columns(self, access: Access) -> list[int]:
         if access.version is mir.Version.DELTA:
-            return list(takewhile(lambda column: self._is_known(access.todo[column]), access.todo))
-        return [column for column, value in access.todo.items() if self._is_known(value)]
+            return list(
+                takewhile(lambda column: self._is_known(access.unmatched[column]), access.unmatched)
+            )
+        return [column for column, value in access.unmatched.items() if self._is_known(value)]
 
     def _match_bound_columns(self) -> bool:
         """Narrow an atom by what is known. A growing one is in pieces, so it is opened late."""
         for access in self.atoms:
             columns = self._known_columns(access)
             is_late = access.version is mir.Version.GROWING and not access.is_open
-            if len(columns) == len(access.todo) and is_late and len(columns) < access.arity:
+            if len(columns) == len(access.unmatched) and is_late and len(columns) < access.arity:
                 inner = _Planner(self.pipeline, [access], self.bound, set())
                 inner._look_up(access, columns)
                 self._add_test([access], inner)
                 return True
-            if len(columns) == len(access.todo) or (columns and not is_late):
+            if len(columns) == len(access.unmatched) or (columns and not is_late):
                 self._look_up(access, columns)
                 return True
         return False
@@ -254,12 +256,12 @@ class _Planner:
             return False
         shared = self._shared_variables()
         if delta := next((each for each in atoms if each.version is mir.Version.DELTA), None):
-            [name], atoms = variables(next(iter(delta.todo.values()))), [delta]
+            [name], atoms = variables(next(iter(delta.unmatched.values()))), [delta]
         else:
             name = self._best_variable(atoms, shared)
             atoms = [access for access in atoms if name in access.variables]
         # The widest atom is likely the longest, and slicing it also splits a heavy key.
-        self.driver = self.driver or max(atoms, key=lambda access: len(access.todo))
+        self.driver = self.driver or max(atoms, key=lambda access: len(access.unmatched))
         for access in atoms:
             if columns := self._known_columns(access):
                 self._look_up(access, columns)
@@ -269,9 +271,9 @@ class _Planner:
         if (
             len(atoms) == 1
             and is_whole
-            and (len(first.todo) == 1 or first.variables.isdisjoint(shared))
+            and (len(first.unmatched) == 1 or first.variables.isdisjoint(shared))
         ):
-            cursor, values = first.advance(list(first.todo))
+            cursor, values = first.advance(list(first.unmatched))
             names = tuple(use.name for use in occurrences(*values))
             self.links.append(partial(mir.CartesianJoin, names, cursor))
         else:
@@ -280,7 +282,9 @@ class _Planner:
             self.links.append(partial(mir.ColumnJoin, name, cursors))
         self.bound.update(names)
         self.goals = [
-            goal for goal in self.goals if isinstance(goal, Goal) or goal.todo or goal not in atoms
+            goal
+            for goal in self.goals
+            if isinstance(goal, Goal) or goal.unmatched or goal not in atoms
         ]
         return True
 
@@ -295,7 +299,7 @@ class _Planner:
         for access in atoms:
             free = access.variables - self.bound
             is_narrowed = bool(access.matched or self._known_columns(access))
-            for column, value in access.todo.items():
+            for column, value in access.unmatched.items():
                 if isinstance(value, Var) and (name := value.name) in free:
                     score = (
                         name in shared,

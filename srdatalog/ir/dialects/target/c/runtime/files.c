@@ -24,7 +24,8 @@ static const char *read_number(const char *next, Value *value) {
     bool is_negative = *next == '-';
     const char *digits = next += is_negative;
     int64_t size = 0;
-    for (; *next >= '0' && *next <= '9' && next - digits < 10; next++) size = size * 10 + (*next - '0');
+    for (; *next >= '0' && *next <= '9' && next - digits < 10; next++)
+        size = size * 10 + (*next - '0');
     *value = (Value)(is_negative ? -size : size);
     return next > digits && size <= (int64_t)INT32_MAX + is_negative ? next : NULL;
 }
@@ -116,8 +117,10 @@ static void put_number(Value value) {
 static void put_value(char kind, Value value, bool is_binary) {
     Text text = kind == 's' ? text_of(value) : (Text){"()", kind || is_binary ? 0 : 2};
     Value head = kind == 's' ? (Value)text.length : value;
-    if (is_binary) put(&head, sizeof head);
-    else if (kind == 'n') put_number(value);
+    if (is_binary)
+        put(&head, sizeof head);
+    else if (kind == 'n')
+        put_number(value);
     put(text.bytes, text.length);
 }
 

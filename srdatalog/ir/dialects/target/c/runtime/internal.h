@@ -48,7 +48,9 @@ void write_rows(Relation *relation, const char *path, const char *delimiter);  /
 #define BY_WIDTH(width, action) \
     ((width) == 1 ? action(1) : (width) == 2 ? action(2) : (width) == 3 ? action(3) : action(width))
 
-INLINE int64_t pair(const Value *row) { return (int64_t)row[0] * 0x100000000 + ((int64_t)row[1] - INT32_MIN); }
+INLINE int64_t pair(const Value *row) {
+    return (int64_t)row[0] * 0x100000000 + ((int64_t)row[1] - INT32_MIN);
+}
 
 INLINE bool less(const Value *a, const Value *b, int width) {
     int c = 0;
@@ -63,6 +65,8 @@ INLINE bool same(const Value *a, const Value *b, int width) {
     return !difference;
 }
 
-INLINE void move(Value *to, const Value *from, int width) { memmove(to, from, width * sizeof(Value)); }
+INLINE void move(Value *to, const Value *from, int width) {
+    memmove(to, from, width * sizeof(Value));
+}
 
 #endif

@@ -42,6 +42,7 @@ int main(int count, char **arguments) {
         if (!strcmp(it[0], "write-binary")) write_rows(find(it[1]), it[2], NULL);
         if (!strcmp(it[0], "write-text")) write_rows(find(it[1]), it[2], it[3]);
     }
-    for (Relation *each = relations; each; each = each->next) printf("size %zu %s\n", each->size, each->name);
+    for (Relation *each = relations; each; each = each->next)
+        printf("size %zu %s\n", each->size, each->name);
     return 0;
 }

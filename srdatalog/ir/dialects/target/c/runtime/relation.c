@@ -41,7 +41,8 @@ static void merge_newest(Index *index) {
 
 // The new run is left unmerged until the next one comes, since it also serves as the delta.
 static void push(Index *index, Run run) {
-    for (int n; (n = index->run_count) > 1 && index->runs[n - 2].count <= GROWTH * index->runs[n - 1].count;)
+    for (int n; (n = index->run_count) > 1 &&
+                index->runs[n - 2].count <= GROWTH * index->runs[n - 1].count;)
         merge_newest(index);
     index->runs[index->run_count++] = run;
 }
@@ -81,7 +82,8 @@ static void flush(Relation *relation, Buffer *buffer) {
     int width = relation->width;
     const Index *known = relation->indexes;
     size_t count = sort_rows(buffer->rows, (size_t)(buffer->next - buffer->rows) / width, width);
-    for (int i = 0; i < known->run_count; i++) count = subtract(buffer->rows, count, width, &known->runs[i]);
+    for (int i = 0; i < known->run_count; i++)
+        count = subtract(buffer->rows, count, width, &known->runs[i]);
     buffer->next = buffer->rows;
     if (!count) return;
     buffer->chunks = reallocate(buffer->chunks, (buffer->chunk_count + 1) * sizeof(Run));
@@ -108,7 +110,8 @@ void make_room(Relation *relation, Buffer *buffer) {
     buffer->end = buffer->rows + values;
     if (!buffer->recent && used >= 1024 * width) {  // Any row that was inserted can fill the cache.
         buffer->recent = allocate((width << RECENT_BITS) * sizeof(Value));
-        for (size_t i = 0; i < width << RECENT_BITS; i += width) move(buffer->recent + i, buffer->rows, (int)width);
+        for (size_t i = 0; i < width << RECENT_BITS; i += width)
+            move(buffer->recent + i, buffer->rows, (int)width);
     }
 }
 
@@ -132,7 +135,8 @@ static Run gather(Relation *relation) {
     for (Buffer *each = all; each < end; each++) {
         flush(relation, each);
         if (each > all && each->chunk_count) {
-            all->chunks = reallocate(all->chunks, (all->chunk_count + each->chunk_count) * sizeof(Run));
+            all->chunks =
+                reallocate(all->chunks, (all->chunk_count + each->chunk_count) * sizeof(Run));
             memcpy(all->chunks + all->chunk_count, each->chunks, each->chunk_count * sizeof(Run));
             all->chunk_count += each->chunk_count;
             each->chunk_count = 0;

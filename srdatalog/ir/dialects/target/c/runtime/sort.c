@@ -11,7 +11,8 @@ INLINE bool is_sorted(const Value *rows, size_t count, int width) {
 
 static void insertion_sort(Value *rows, size_t count, int width) {
     for (size_t i = 1; i < count; i++)
-        for (Value *row = rows + i * width; row > rows && less(row, row - width, width); row -= width)
+        for (Value *row = rows + i * width; row > rows && less(row, row - width, width);
+             row -= width)
             for (int c = 0; c < width; c++) {
                 Value held = row[c];
                 row[c] = row[c - width], row[c - width] = held;

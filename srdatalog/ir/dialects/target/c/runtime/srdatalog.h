@@ -150,7 +150,9 @@ INLINE Range whole(const Run *run, int width) {
 INLINE Range root(const Index *index, int width) { return whole(&index->runs[0], width); }
 INLINE Range delta(const Relation *relation) { return relation->delta; }
 INLINE Value any_row(Range rows) { return rows.low != rows.high; }
-INLINE Value degree(Range rows, int width) { return (Value)((size_t)(rows.high - rows.low) / width); }
+INLINE Value degree(Range rows, int width) {
+    return (Value)((size_t)(rows.high - rows.low) / width);
+}
 
 // The first row from `low` on with at least `key` at `depth`. It is usually one of the next two.
 INLINE const Value *seek(const Value *low, const Value *high, int width, int depth, int64_t key) {

@@ -39,7 +39,8 @@ static uint32_t add(const char *bytes, size_t length) {
 
 Value intern(const char *bytes, size_t length) {
     uint64_t mixed = length;
-    for (size_t i = 0; i < length; i++) mixed = (mixed + (unsigned char)bytes[i]) * 0x9E3779B97F4A7C15u;
+    for (size_t i = 0; i < length; i++)
+        mixed = (mixed + (unsigned char)bytes[i]) * 0x9E3779B97F4A7C15u;
     uint32_t hash = (uint32_t)(mixed >> 32);
     pthread_mutex_lock(&lock);
     if (2 * symbol_count >= slot_count) grow();
@@ -65,7 +66,9 @@ Value fn_symbol_order(Value a, Value b) {
     return order ? (order > 0) - (order < 0) : (x.length > y.length) - (x.length < y.length);
 }
 
-static int by_text(const void *a, const void *b) { return fn_symbol_order(*(const Value *)a, *(const Value *)b); }
+static int by_text(const void *a, const void *b) {
+    return fn_symbol_order(*(const Value *)a, *(const Value *)b);
+}
 
 Value *symbols_in_order(size_t *count) {
     Value *symbols = allocate(symbol_count * sizeof(Value));
@@ -124,7 +127,8 @@ Value fn_to_number(int fault, Value symbol) {
     if (next == end || !isdigit(*next)) return fail(fault);
     int64_t size = 0;
     for (; next < end && isdigit(*next); next++)
-        if ((size = size * 10 + (*next - '0')) > (int64_t)INT32_MAX + is_negative) return fail(fault);
+        if ((size = size * 10 + (*next - '0')) > (int64_t)INT32_MAX + is_negative)
+            return fail(fault);
     return (Value)(is_negative ? -size : size);
 }
 

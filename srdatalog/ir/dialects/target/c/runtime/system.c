@@ -44,7 +44,8 @@ static atomic_int first_fault = INT_MAX;
 
 Value fail(int fault) {
     int known = atomic_load(&first_fault);
-    while (fault < known && !atomic_compare_exchange_weak(&first_fault, &known, fault)) {}
+    while (fault < known && !atomic_compare_exchange_weak(&first_fault, &known, fault)) {
+    }
     return 0;
 }
 
@@ -72,7 +73,8 @@ static _Thread_local int this_thread;
 
 static void take_work(void) {
     is_working = true;
-    for (size_t number; (number = pool.next++) < pool.count;) pool.work(pool.job, number, this_thread);
+    for (size_t number; (number = pool.next++) < pool.count;)
+        pool.work(pool.job, number, this_thread);
     is_working = false;
 }
 
