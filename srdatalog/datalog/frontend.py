@@ -16,7 +16,7 @@ from srdatalog.ir.dialects import expr, hir
 from .parser import Parsed, parse_statements
 from .text import printable, read_program
 
-SOURCE = ("expr", "hir")
+SOURCE: tuple[str, ...] = ("expr", "hir")
 
 
 def parse(text: str, *, file: str = "<program>") -> hir.Program:

@@ -1,6 +1,7 @@
 """Each line that is marked as wrong must be an error to a type checker, and no other may be."""
 
 import functools
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import assert_type
@@ -208,3 +209,13 @@ def returns_none(program: Op) -> None: ...
 @verifier(D)  # wrong
 def returns_one_string(program: Op) -> str:
     return "no"
+
+
+class Abstract(Op, ABC):
+    @abstractmethod
+    def size(self) -> int: ...
+
+
+@lowering(D, Abstract)
+def lower_abstract(op: Abstract, ctx: Context) -> Abstract | None:
+    return ctx.enclosing(Abstract) or ctx.lower(op, Abstract) or ctx.lower_all(op, Abstract)[0]

@@ -45,6 +45,7 @@ class Scope:
         self._globals: dict[str, object] = getattr(owner, "__globals__", None) or (
             vars(module) if module else {}
         )
+        self._owner = owner
         self._frames = list(_enclosing_frames(owner))
         self._own = {p.__name__: p for p in getattr(owner, "__type_params__", ())}
         if isinstance(owner, type):
@@ -96,6 +97,10 @@ class Scope:
                 return (getattr(origin or annotation, "__value__"),)  # noqa: B009
             except NameError as error:
                 raise Unresolved(f"{annotation!r} ({error})") from None
+        if annotation is typing.Self and isinstance(self._owner, type):
+            return (self._owner,)
+        if annotation is typing.LiteralString:
+            return (str,)
         return (object,) if annotation is typing.Any else None
 
     def _follow(self, reference: typing.ForwardRef) -> object:

@@ -29,6 +29,9 @@ _PATIENCE = 200_000  # Steps without progress.
 LONG_CHAIN = 1_000  # Firings, each inside the result of the last.
 _NESTING = 50_000  # Calls of `ctx.lower` inside one another.
 
+# A chain of this many steps may end however its results grow, if they are no dearer than this.
+_SURE_CHAIN, _DEAREST_STEP = 10_100, 10_000
+
 _WINDOW = 10_000  # Steps between two looks at the log.
 _SMALL = 256  # Bytes. Data below this size is part of a step's price.
 _NEAR_THE_TOP = 6  # How many ops of a result are searched for larger data.
@@ -94,7 +97,9 @@ class Budget:
             exhausted, self._idle_work = False, 0
         else:
             self._idle_work += self._granted - self.fuel
-            exhausted = self._idle_work > (_PATIENCE + 2 * self._input[0]) * STEP
+            chain = len(self._log.rules) - self._progress_at
+            grace = chain * _DEAREST_STEP if chain <= _SURE_CHAIN else 0
+            exhausted = self._idle_work > (_PATIENCE + 2 * self._input[0]) * STEP + grace
         self.fuel = self._granted = self._grant()
         return not exhausted
 

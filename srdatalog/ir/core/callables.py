@@ -1,5 +1,7 @@
 """Seeing through partials, methods, callable objects and wrappers to check a rule's function."""
 
+import contextlib
+import dis
 import functools
 import inspect
 import typing
@@ -83,7 +85,11 @@ def rule_problems(function: Function, matches: type[Op] | None) -> Iterator[Prob
     if _runs_as(stack, inspect.CO_GENERATOR):
         yield "is a generator", "return a list of ops instead of yielding them"
         return
-    if not (signatures := _signatures(function)):
+    signatures = _signatures(function)
+    if any(_adapts(wrapper, stack[-1], matches) for wrapper in stack[:-1]):
+        yield from _call_problems(signatures[:1], ("op", "ctx"))
+        return
+    if not signatures:
         return
     if problems := list(_call_problems(signatures, ("op", "ctx"))):
         yield from problems
@@ -103,8 +109,25 @@ def _converts(wrapper: object) -> bool:
         return False
     if _CONVERTERS.intersection(wrapper.__code__.co_names):
         return True
-    used = (wrapper.__globals__.get(name) for name in wrapper.__code__.co_names)
+    used = [wrapper.__globals__.get(name) for name in wrapper.__code__.co_names]
+    for cell in wrapper.__closure__ or ():
+        with contextlib.suppress(ValueError):  # The cell is still empty.
+            used.append(cell.cell_contents)
     return any(isinstance(value, type) and issubclass(value, Op) for value in used)
+
+
+def _adapts(wrapper: object, inner: object, matches: type[Op] | None) -> bool:
+    """Tell whether a wrapper evidently passes on other arguments than those that it gets."""
+    if not (inspect.isfunction(wrapper) and inspect.isfunction(inner)):
+        return False
+    code = wrapper.__code__
+    passes_fields = not set(code.co_names).isdisjoint(getattr(matches, "__match_args__", ()))
+    parameters = inner.__code__.co_varnames[
+        2 : inner.__code__.co_argcount + inner.__code__.co_kwonlyargcount
+    ]
+    adds_keyword = any(name in code.co_consts for name in parameters)
+    adds_positional = any(step.opname == "LIST_EXTEND" for step in dis.get_instructions(code))
+    return passes_fields or adds_keyword or adds_positional
 
 
 def _runs_as(stack: list[object], flags: int) -> bool:

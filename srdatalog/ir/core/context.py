@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Never, NoReturn, TypeVar, cast
 
-from .op import Op, display_name
+from .op import Op, OpClass, display_name
 from .traversal import Ancestor, Link, bottom_up, children
 from .wording import brief, with_hint
 
@@ -75,7 +75,7 @@ class Context:
         self._use_surroundings()
         return (Ancestor(*link[:3]) for link in self._links(self._op, self._at))
 
-    def enclosing(self, cls: type[_OpT]) -> _OpT | None:
+    def enclosing(self, cls: OpClass[_OpT]) -> _OpT | None:
         """Return the nearest ancestor of a class, if there is one."""
         self._use_surroundings()
         known = self._enclosing.setdefault(cls, {})  # Keeps a deep program's searches linear.
@@ -112,14 +112,14 @@ class Context:
         self._reason = reason
         return None
 
-    def lower(self, op: Op, cls: type[_OpT]) -> _OpT:
+    def lower(self, op: Op, cls: OpClass[_OpT]) -> _OpT:
         """Lower `op` now, and return the one `cls` that it becomes."""
         results = self._lower(op)
         if len(results) != 1:
             self._mismatch(op, f"{len(results)} ops", cls, "use ctx.lower_all")
         return self._expect(op, results[0], cls)
 
-    def lower_all(self, ops: Op | Iterable[Op], cls: type[_OpT]) -> tuple[_OpT, ...]:
+    def lower_all(self, ops: Op | Iterable[Op], cls: OpClass[_OpT]) -> tuple[_OpT, ...]:
         """Lower an op or several now, and return all that they become, each a `cls`."""
         sources = (ops,) if isinstance(ops, Op) else ops
         return tuple([self._expect(op, new, cls) for op in sources for new in self._lower(op)])

@@ -10,7 +10,7 @@ from .annotations import own_annotations
 from .callables import describe, is_anonymous
 from .errors import RegistrationError, UnknownNameError
 from .layout import layout_of, prepare
-from .op import Op
+from .op import Op, display_name
 from .report import VerificationError
 from .rules import Lowering, Rewrite, Rule, is_dialect_name
 from .wording import brief, source_location, suggest, with_hint
@@ -20,6 +20,7 @@ __all__ = ["Compiler", "Dialect"]
 # Not simply a sequence of either, since one `str` is a sequence of strings.
 VerifierResult: TypeAlias = (
     Sequence[VerificationError]
+    | Iterable[VerificationError]
     | list[str]
     | list[VerificationError | str]
     | tuple[VerificationError | str, ...]
@@ -42,7 +43,8 @@ class Dialect:
         self._lowerings: list[Lowering] = []
         self._rewrites: list[Rewrite] = []
         self._rules: dict[str, Rule] = {}  # By id, in the order of definition.
-        self._anonymous: Counter[tuple[str, str]] = Counter()
+        self._anonymous: Counter[tuple[str, type[Op]]] = Counter()
+        self._namesakes: dict[str, list[Rule]] = {}
         self._verifier: Callable[..., VerifierResult] | None = None
         for cls in ops:
             self._add_op(cls, self._defined)
@@ -88,20 +90,28 @@ class Dialect:
         self._ops_by_name[cls.__name__] = cls
 
     def _add_rule(self, rule: Lowering | Rewrite, *, named: bool) -> None:
-        name, op = rule.name, rule.matches.__name__
-        if not named and is_anonymous(rule.apply):
-            self._anonymous[name, op] += 1
-            name = f"{name}#{self._anonymous[name, op]}"
-        rule_id, twins = f"{self.name}:{name}:{op}", 1
-        while (other := self._rules.get(rule_id)) is not None:
-            if other.apply != rule.apply or other.matches is rule.matches:
+        name, anonymous = rule.name, not named and is_anonymous(rule.apply)
+        if anonymous:
+            self._anonymous[name, rule.matches] += 1
+            name = f"{name}#{self._anonymous[name, rule.matches]}"
+        prefix = f"{self.name}:{name}:"
+        rule_id = prefix + rule.matches.__name__
+        namesakes = self._namesakes.setdefault(rule_id, [])
+        for other in namesakes:
+            if other.matches is rule.matches or not (anonymous or other.apply == rule.apply):
                 problem = (
                     f"rule {rule_id} is already registered: {describe(other.apply)} "
                     f"and {describe(rule.apply)} have the same id"
                 )
                 raise RegistrationError(with_hint(problem, "rename one, or pass name="))
-            twins += 1  # One function, stacked on ops of the same name from several dialects.
-            rule_id = f"{self.name}:{name}:{op}#{twins}"
+        # Where ops of several dialects share a name, each id has the dialect, whichever came first.
+        if len(namesakes) == 1:
+            renamed = {rule_id: prefix + display_name(namesakes[0].matches)}
+            self._rules = {renamed.get(key, key): each for key, each in self._rules.items()}
+        if namesakes:
+            rule_id = prefix + display_name(rule.matches)
+            rule_id += f"#{len(namesakes) + 1}" * (rule_id in self._rules)
+        namesakes.append(rule)
         self._rules[rule_id] = rule
         if isinstance(rule, Lowering):
             self._lowerings.append(rule)

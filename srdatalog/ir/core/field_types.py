@@ -186,6 +186,13 @@ def _parse_option(option: object, scope: Scope, inside: tuple[object, ...]) -> F
         return Choice(arguments)
     if cls in (object, Hashable):
         return FieldType()
+    if cls is tuple and any(getattr(item, "__unpacked__", False) for item in arguments):
+        # In `tuple[A, *tuple[B, ...]]`, each item is checked to be an A or a B.
+        groups = (
+            typing.get_args(x) if getattr(x, "__unpacked__", False) else (x,) for x in arguments
+        )
+        items = (parse(x, scope, inside) for group in groups for x in group if x is not ...)
+        return Many(tuple, (Either(tuple(items)),))
     if cls is tuple and arguments[-1:] != (...,) and option not in (tuple, typing.Tuple):  # noqa: UP006
         return Fixed(tuple(parse(item, scope, inside) for item in arguments))
     if cls is tuple or cls is frozenset:
@@ -197,6 +204,8 @@ def _parse_option(option: object, scope: Scope, inside: tuple[object, ...]) -> F
         fields = [declared(cls, name) for name in record_fields(cls)]
         return Instance(cls, tuple(parse(text, Scope(base), inside) for base, text in fields))
     name = getattr(cls, "__name__", repr(cls))
+    if isinstance(cls, type) and any(map(is_record, type.__subclasses__(cls))) and cls is not tuple:
+        raise Unsupported(f"{name} is not known to be immutable", "make it a frozen dataclass too")
     raise Unsupported(f"{name} is not known to be immutable", _REPLACEMENTS.get(name, _DATA))
 
 

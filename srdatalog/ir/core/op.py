@@ -1,7 +1,7 @@
 """The base class of all ops."""
 
 from dataclasses import FrozenInstanceError, dataclass, field
-from typing import NoReturn
+from typing import Never, NoReturn, TypeAlias, TypeVar
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +12,10 @@ class Location:
     line: int
     column: int
 
+    def __post_init__(self) -> None:
+        if not all(map(isinstance, (self.file, self.line, self.column), (str, int, int))):
+            raise TypeError(f"a location is a str and two ints, not {self!r}")
+
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
 
@@ -21,6 +25,11 @@ class Op:
     """An immutable node of the IR. Subclass it under `@operation(dialect)`."""
 
     location: Location | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+
+_OpT = TypeVar("_OpT", bound=Op)
+# Just `type[_OpT]`. Spelled as a union, because mypy refuses an abstract class for a plain one.
+OpClass: TypeAlias = type[_OpT] | type[Never]
 
 
 def _refuse_change(op: Op, name: str, value: object = None) -> NoReturn:

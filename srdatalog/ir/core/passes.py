@@ -8,7 +8,7 @@ from .context import Context
 from .dialect import Dialect, VerifierResult, require_dialect
 from .driver import PassDriver
 from .errors import PassDependencyError
-from .op import Op
+from .op import Op, OpClass
 from .rules import Lowering, Rewrite, RuleResult, refusal
 
 __all__ = [
@@ -47,7 +47,7 @@ class _RuleDecorator(Protocol[_OpT]):
 
 def lowering(
     dialect: Dialect,
-    matches: type[_OpT],
+    matches: OpClass[_OpT],
     *,
     consumes: tuple[str, ...] = (),
     produces: tuple[str, ...] = (),
@@ -60,7 +60,7 @@ def lowering(
 
 def rewrite(
     dialect: Dialect,
-    matches: type[_OpT],
+    matches: OpClass[_OpT],
     *,
     consumes: tuple[str, ...] = (),
     produces: tuple[str, ...] = (),

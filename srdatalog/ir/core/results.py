@@ -1,7 +1,7 @@
 """What `execute` returns."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
@@ -19,6 +19,12 @@ class _ByRule(dict[str, int]):
         if not counts:
             raise KeyError(name)
         return sum(counts)
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or any(name in spellings(rule_id) for rule_id in self)
+
+    def get(self, name: str, default: object = None, /) -> Any:  # As overloaded on `dict`.
+        return self[name] if name in self else default  # noqa: SIM401
 
 
 _Firings = Annotated[dict[str, int], AfterValidator(_ByRule)]

@@ -1,6 +1,6 @@
 """Checking a program: its dialects, its field types, then each dialect's own verifier."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, ValuesView
 
 from . import faults
 from .binding import BoundRule
@@ -81,7 +81,7 @@ class Inspection:
     def _ask(self, verifier: Callable[[object], object]) -> Iterator[VerificationError]:
         try:
             result = verifier(self._program)
-            result = list(result) if isinstance(result, Iterator) else result
+            result = list(result) if isinstance(result, Iterator | ValuesView) else result
         except Exception as error:
             self.cause = self.cause or error
             yield faults.verifier_raised(verifier, error)
@@ -98,7 +98,10 @@ class Inspection:
                 yield faults.verifier_result(verifier, [item])
 
     def _add(self, finding: VerificationError, op: Op | None) -> None:
-        self._findings.append((finding, op, self._provenance.builder(op)))
+        rule = self._provenance.builder(op)
+        if rule is None and op is not None and finding.severity == "error":
+            rule = self._provenance.changer(op, self._stage)
+        self._findings.append((finding, op, rule))
 
     def _blame(self, op: Op, field: Field) -> BoundRule | None:
         """Blame the rule that built the op, unless another put a misfit into it afterwards."""
@@ -110,4 +113,4 @@ class Inspection:
                 other = self._provenance.builder(operand)
                 if other and self._provenance.is_copy(op):
                     return other
-        return builder
+        return builder or self._provenance.changer(op, self._stage)

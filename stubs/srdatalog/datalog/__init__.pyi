@@ -19,7 +19,7 @@ __all__ = [
     "run",
     "run_file",
 ]
-SOURCE: tuple
+SOURCE: tuple[str, ...]
 
 class EvaluationError(SrdatalogError, RuntimeError):
     report: VerificationReport
