@@ -20,7 +20,7 @@ from .traversal import walk
 # Units of work, roughly in proportion to time. An operand in a tuple is one unit.
 STEP = 64
 BUILT_OP = 16
-_CLIMB = 6  # From an op to its parent.
+_CLIMB = 20  # From an op to its parent.
 _STACK = 3 * STEP  # For each step of a long chain, which holds on to a piece of some stack.
 _BYTES_PER_UNIT = 8
 

@@ -9,6 +9,7 @@ processed once. The outcome is `None` until the op is visited, and stays so if a
 used its surroundings. What a rule returns is new down to the ops that `done` knows.
 """
 
+import operator
 from collections.abc import Callable, Collection, Sequence
 from types import NoneType
 from typing import NoReturn, TypeAlias
@@ -23,7 +24,7 @@ from .observers import Firing
 from .op import Op, display_name
 from .report import VerificationError
 from .run import Halt, Run
-from .stacks import OutOfThreads, Stacks
+from .stacks import OutOfThreads, Stacks, in_one_chunk
 from .traversal import Ancestor, Link, bottom_up, map_operands
 
 
@@ -111,7 +112,7 @@ class Engine:
 
     def sweep(self, root: Op) -> Op:
         try:
-            outcome = self.stacks.deeper(self.visit, root, None)
+            outcome = in_one_chunk(lambda: self.stacks.deeper(self.visit, root, None))
         except OutOfThreads:
             self.halt(faults.too_deep(), root, None, None)
         if isinstance(outcome, Splice):
@@ -242,7 +243,8 @@ class Engine:
         """Locate and check the ops that a rule built in place of `op`."""
         if op.location is not None:
             outcome = self._with_location(outcome, op)
-        done, getters, built = self.done, self._getters, 0
+        done, getters, built, kept = self.done, self._getters, 0, 0
+        own = layout_of(type(op)).operands(op)
         found: list[object] = [*outcome] if isinstance(outcome, Splice) else [outcome]
         for new in found:
             if id(new) in done or new is op:
@@ -251,11 +253,15 @@ class Engine:
                 self._check_dialect(rule, new, op, at)
             if operands := getters[type(new)]:
                 done[id(new)] = None
-                found += operands(new)
+                below = operands(new)
+                if new is outcome and len(own) > 64 and all(map(operator.is_, own, below)):
+                    kept = min(len(own), len(below))  # A wide op that changed only at its end.
+                    below = below[kept:]
+                found += below
                 built += 1
         # A result costs the ops that it built, and its width unless that shrank.
-        grew = len(found) > len(layout_of(type(op)).operands(op))
-        self.budget.fuel -= max(0, built - 1) * BUILT_OP + grew * len(found)
+        width = len(found) + kept
+        self.budget.fuel -= max(0, built - 1) * BUILT_OP + (width > len(own)) * width
         return outcome
 
     def _check_dialect(self, rule: BoundRule, new: Op, op: Op, at: Link) -> None:

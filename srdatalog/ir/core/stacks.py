@@ -69,6 +69,18 @@ class Stacks:
         return results[0]
 
 
+def in_one_chunk(call: Callable[[], _T]) -> _T:
+    """Make a call whose frames all fit the interpreter's current chunk of stack.
+
+    CPython maps and unmaps a chunk each time that a call crosses the end of one. Where that falls
+    among the leaves of a tree, a stage takes three times as long. A huge frame gets a larger chunk.
+    """
+    return call()
+
+
+in_one_chunk.__code__ = in_one_chunk.__code__.replace(co_stacksize=33_000)
+
+
 def _deeper_than(frames: int) -> bool:
     try:
         sys._getframe(frames)
