@@ -26,7 +26,7 @@ _LEVELS = (
 _PRECEDENCE = {word: level for level, words in enumerate(_LEVELS) for word in words.split()}
 _FUNCTORS = ("cat", "min", "max", "strlen", "substr", "to_string", "to_number")
 _OTHER_FUNCTORS = ("ord", "range", "match", "autoinc", "to_float", "to_unsigned", "itou", "itof")
-_ESCAPES = dict(zip(b"\"'\\?abfnrtv0", b"\"'\\?\a\b\f\n\r\t\v\0", strict=True))
+_ESCAPES = dict(zip(b"\"'\\?abfnrtv", b"\"'\\?\a\b\f\n\r\t\v", strict=True))
 
 
 class Malformed(Exception):
@@ -227,6 +227,8 @@ class Builder(Transformer[Token, object]):
 
     def string(self, token: Token) -> Symbol:
         def unescape(found: re.Match[bytes]) -> bytes:
+            if found[1][0] in b"01234567":
+                return bytes([int(found[1], 8)])
             if len(found[1]) == 3:
                 return bytes.fromhex(found[1][1:].decode())
             if found[1][0] not in _ESCAPES:
@@ -238,7 +240,10 @@ class Builder(Transformer[Token, object]):
             raw = token[1:-1].encode(errors="surrogateescape")
         except UnicodeEncodeError:
             raise Malformed(self.at(token), "this string is not valid Unicode") from None
-        return Symbol(re.sub(rb"\\(x[\dA-Fa-f]{2}|.)", unescape, raw), location=self.at(token))
+        return Symbol(
+            re.sub(rb"\\(x[\dA-Fa-f]{2}|[0-3][0-7]{2}|[0-7]{1,2}|.)", unescape, raw),
+            location=self.at(token),
+        )
 
     def call(self, name: Token, *arguments: _Part) -> _Application:
         return _Application(str(name), tuple(map(_value, arguments)), self.at(name))

@@ -124,6 +124,8 @@ class FactFile:
         if len(fields) != wanted:
             columns = f"{wanted} column{'s' * (wanted > 1)}"
             cause = f"{table.name} has {columns}, but this line has {len(fields)}"
+            if not any(fields[wanted:]) and len(fields) > wanted:
+                return cause, "remove the separator from the end of the line"
             for delimiter, spelled in _DELIMITERS.items():
                 if len(line.split(delimiter)) == wanted > 1:
                     option = self._option("delimiter", spelled)

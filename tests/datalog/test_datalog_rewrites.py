@@ -49,6 +49,9 @@ def compiled(text, *target):
         ("isolate_independent_goals", "r(x) :- e(x, a), e(a, b), e(b, a).", 0),
         ("isolate_independent_goals", "r(x) :- e(x, 9), e(a, b), b / a = 1.", 0),  # Guarded.
         ("hoist_aggregate", "r(x) :- e(x, _), x = max y : e(_, y).", 1),
+        ("isolate_independent_goals", "r(0). r(y) :- r(x), e(x, y), r(_).", 1),
+        ("hoist_aggregate", "r(x + count : t(_, _, _)) :- e(x, _), x < max y : e(_, y).", 2),
+        ("hoist_aggregate", "r(x) :- e(x, _), (x = 1; x = max y : e(9, y)).", 0),
         ("hoist_aggregate", "r(n) :- e(x, _), n = max y : e(x, y).", 0),
     ],
 )
@@ -78,6 +81,20 @@ def test_joins_start_at_the_delta_and_follow_what_is_connected():
     program = compiled("r(a) :- e(a, b), e(c, d), e(b, c), r(d).", "expr", "mir").program
     [pipeline] = program.strata[-1].fixpoint.pipelines
     assert joins(pipeline) == ["d", "c", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "order"),
+    [
+        ("r(x + d) :- r(x), e(d, _), t(x + d, 2, _).", ["x", "d"]),
+        ("r(x + d) :- r(x), e(d, _), t(x, x + d, _).", ["x", "d"]),
+        ("r(x) :- r(k), e(y, _), e(x, k), y = 2 * x.", ["k", "x"]),
+        ("r(z) :- r(x), e(y, z), y >= 0, y = 6 / x.", ["x", "z"]),
+    ],
+)
+def test_what_an_equation_gives_is_not_enumerated(rule, order):
+    [pipeline] = compiled(rule, "expr", "mir").program.strata[-1].fixpoint.pipelines
+    assert joins(pipeline) == order
 
 
 def test_threads_share_out_the_widest_of_the_first_atoms():

@@ -57,6 +57,7 @@ def test_a_relation_of_no_columns(run, facts, written):
     [
         (None, "a.facts: no such file, for .input a", "-F"),
         ("1\ta\n2\tb\tc\n", "a.facts:2: a has 2 columns, but this line has 3", ".decl"),
+        ("1\ta\t\n", "a.facts:1: a has 2 columns, but this line has 3", "end of the line"),
         ("1,a\n", "a.facts:1: a has 2 columns, but this line has 1", '.input a(delimiter=",")'),
         ("n\ts\n1\ta\n", "a.facts:1: 'n' in column n is not a whole number", "headers=true"),
         ("1\ta\n\n1.5\tb\n", "a.facts:3: '1.5' in column n is not a whole number", "symbol"),

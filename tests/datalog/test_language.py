@@ -22,6 +22,7 @@ SYMBOLS = {
     'substr("hello", 9, 1)': "", 'substr("hello", -1, 2)': "", 'substr("hello", 2, -1)': "llo",
     "to_string(-2147483648)": "-2147483648", 'min("b", "ab", "B")': "B", 'max("z", "é")': "é",
     r'"\"\\\t\x00\xff??/"': '"\\\t\0\udcff??/', '"// /* no comment"': "// /* no comment",
+    r'"\101\0\60"': "A\x000",
 }  # fmt: skip
 EDGES = ".decl e(x: number, y: number) e(1, 2). e(1, 3). e(2, 3). e(3, 0).\n"
 
@@ -54,6 +55,9 @@ BODIES = {
     "e(_, y), e(y, _), x = 6 / y": [2, 3],
     "e(1, x), e(a, b), e(b, c), c < a": [2, 3],
     "e(1, x), e(a, b), e(b, a)": [],
+    "e(_, x), !(x != 0, 6 / x > 2)": [0, 3],
+    "e(_, x), e(y, 9), y = 6 / x": [],
+    "e(x, _), x < (max y : e(_, y)) - 1": [1],
     'x = 1, contains("b", "abc"), !contains("abc", "b"), "B" < "a"': [1],
     "x = count : e(_, _)": [4],
     "x = count : { e(a, _), e(_, a) }": [2],

@@ -7,7 +7,7 @@ from math import prod
 
 from srdatalog.ir.core import Op, children
 
-from ..expr import Call, Expr, Function, Var, variables
+from ..expr import Call, Expr, Function, Var, may_fail, variables
 from .ops import Aggregate, Aggregator, And, Atom, Cast, Constraint, Literal, Not, Or, Reduce, Rule
 from .schema import uncast
 
@@ -41,6 +41,11 @@ def alternatives(literal: Literal, negated: bool = False) -> list[Body]:
             options = [alternatives(part, negated) for part in parts]
             if isinstance(literal, And) != negated:
                 return [tuple(chain(*choice)) for choice in product(*options)]
+            if negated:  # What precedes a division in a negated group still guards it.
+                for at, part in enumerate(parts):
+                    guards = [x for x in parts[:at] if isinstance(x, Atom | Constraint)]
+                    if guards and may_fail(part):
+                        options[at] = [(*guards, *body) for body in options[at]]
             return list(chain(*options))
         case Constraint(Call(function) as call) if negated and function in _OPPOSITE:
             return [(replace(literal, condition=replace(call, function=_OPPOSITE[function])),)]

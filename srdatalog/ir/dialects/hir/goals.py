@@ -8,7 +8,7 @@ from typing import TypeVar
 from .. import mir
 from ..expr import Call, Expr, Function, Var, may_fail, variables
 from .clauses import occurrences
-from .ops import Literal, Reduce
+from .ops import Constraint, Literal, Reduce
 
 _T = TypeVar("_T")
 _MOST_INVERSIONS = 16  # Each one nests the result deeper, and targets have limits.
@@ -89,6 +89,14 @@ def connected(items: Iterable[_T], names: Callable[[_T], AbstractSet[str]]) -> l
                     group += new
             groups.append([listed[number][0] for number in sorted(group)])
     return groups
+
+
+def is_definition(literal: Literal, name: str) -> bool:
+    """Tell whether a literal equates the variable `name` with a computed value."""
+    match literal:
+        case Constraint(Call(Function.EQUAL, (Var(lone), Call()) | (Call(), Var(lone)))):
+            return lone == name
+    return False
 
 
 def solve(condition: Expr, name: str) -> Expr | None:

@@ -15,7 +15,7 @@ from itertools import count, takewhile
 from .. import mir
 from ..expr import Expr, Function, Kind, Var, variables
 from .clauses import Body, occurrences
-from .goals import Access, Goal, connected, solve
+from .goals import Access, Goal, connected, is_definition, solve
 from .ops import Aggregator, Atom, Constraint, Not, Reduce, Rule, Wildcard
 from .schema import kind_of
 
@@ -139,19 +139,23 @@ class _Planner:
     def _is_guarded(self, goal: Goal) -> bool:
         """Tell whether all that might protect `goal` has run: what precedes it, and its sources."""
         inputs, outputs = goal.variables & self.bound, goal.variables - self.bound
-        return not goal.may_fail or not any(
-            other.position < goal.position
-            or (
-                isinstance(other, Access)
-                and other.variables & inputs
-                and not other.variables & outputs
+
+        def may_guard(other: Goal | Access) -> bool:
+            uses = other.all_variables if isinstance(other, Access) else other.variables
+            if other.position < goal.position:  # Unless it only waits for this goal's result.
+                return bool(uses & self.bound or not uses & outputs)
+            return isinstance(other, Access) and bool(
+                other.variables & inputs and not uses & outputs
             )
-            for other in self.goals
-        )
+
+        return not goal.may_fail or not any(map(may_guard, self.goals))
 
     def _run_goal(self, may_run: Callable[[Goal], bool]) -> bool:
         for goal in self.goals:
             if isinstance(goal, Goal) and may_run(goal) and (link := self._link_for(goal)):
+                for access in self.atoms if goal.may_fail else ():
+                    if access.position < goal.position:  # It guards at least by being empty.
+                        self._look_up(access, self._known_columns(access))
                 self.links.append(link)
                 self.bound |= goal.variables
                 self.goals.remove(goal)
@@ -292,6 +296,27 @@ class _Planner:
         uses = Counter(name for goal in self.goals for name in goal.variables - self.bound)
         return {name for name, number in uses.items() if number > 1}
 
+    def _is_better_computed(self, name: str, access: Access) -> bool:
+        """Tell whether to bind the inputs of an equation `name = ...` first, and look `name` up."""
+        for goal in self.goals:
+            if (
+                isinstance(goal, Goal)
+                and name in goal.variables
+                and is_definition(goal.literal, name)
+            ):
+                assert isinstance(goal.literal, Constraint)
+                inputs = goal.variables - self.bound - {name}
+                if len(inputs) > 1 or not all(solve(goal.literal.condition, x) for x in inputs):
+                    return True
+                # Either way round is a lookup, so the written order decides where to start.
+                earlier = any(
+                    a.position < access.position and a.variables & inputs for a in self.atoms
+                )
+                is_offset = not goal.variables.isdisjoint(self.bound)
+                if earlier and (is_offset or access.all_variables.isdisjoint(self.bound)):
+                    return True
+        return False
+
     def _best_variable(self, atoms: list[Access], shared: set[str]) -> str:
         """Prefer one that other goals wait for, in atoms that are the most narrowed down."""
         scores: dict[str, tuple[int, ...]] = {}
@@ -303,6 +328,7 @@ class _Planner:
                 if isinstance(value, Var) and (name := value.name) in free:
                     score = (
                         name in shared,
+                        not self._is_better_computed(name, access),
                         not access.all_variables.isdisjoint(self.bound),
                         is_narrowed,
                         -len(free) if is_narrowed else 0,

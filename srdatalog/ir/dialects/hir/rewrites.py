@@ -1,10 +1,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from srdatalog.ir.core import Context, Op, rewrite
+from srdatalog.ir.core import Context, Op, rewrite, walk
 
-from ..expr import Call, Function, Number, Var, may_fail, variables
-from .clauses import lift_aggregates
+from ..expr import Expr, Number, Var, may_fail, variables
+from .clauses import equation, is_simple, lift_aggregates, map_atom, map_literal, occurrences
 from .goals import connected
 from .ops import (
     DIALECT,
@@ -19,6 +19,7 @@ from .ops import (
     Literal,
     Program,
     Rule,
+    Wildcard,
 )
 from .schema import Schema
 from .strata import dependencies, reads, search
@@ -57,12 +58,18 @@ def settle_constant_constraints(op: Rule, ctx: Context) -> list[Rule] | None:
 @rewrite(DIALECT, Rule)
 def isolate_independent_goals(op: Rule, ctx: Context) -> list[Item] | None:
     """Goals that share no variable with the rest of a rule hold or not once and for all."""
-    if len(op.body) < 3:
+    if len(op.body) < 2:
         return None
     in_heads = variables(*op.heads)
     for group in connected(op.body, variables):
-        is_part = 1 < len(group) < len(op.body) and any(isinstance(x, Atom) for x in group)
-        if is_part and variables(*group).isdisjoint(in_heads) and not may_fail(*group):
+        is_search = any(
+            isinstance(value, Var | Wildcard)
+            for x in group
+            if isinstance(x, Atom)
+            for value in x.arguments
+        )
+        is_apart = len(group) < len(op.body) and variables(*group).isdisjoint(in_heads)
+        if is_search and is_apart and not may_fail(*group):
             holds = Atom(ctx.fresh("holds"), ())
             rest = _without(op, group)
             return [
@@ -76,25 +83,32 @@ def isolate_independent_goals(op: Rule, ctx: Context) -> list[Item] | None:
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
 def hoist_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
     """An aggregate that depends on nothing in its rule has one value, so compute it once."""
-    for literal in op.body:
-        match literal:
-            case Constraint(Call(Function.EQUAL, (Var() as result, Aggregate() as aggregate))):
-                rest = _without(op, [literal])
-            case _:
-                continue
-        free = variables(*aggregate.body) - variables(aggregate.target)
-        if not free.isdisjoint(variables(result, *op.heads, *rest)):
+    # Over nothing, `min` and `max` give no row: that must not stop a rule's other heads.
+    plain = [*filter(is_simple, op.body), *(op.heads if len(op.heads) == 1 else ())]
+    aggregates = [x for part in plain for x in walk(part) if isinstance(x, Aggregate)]
+    if not aggregates or all(read.aggregated for read in reads(*op.body)):
+        return None
+    outer = {variable.name for variable in occurrences(*op.heads, *op.body)}
+    for aggregate in aggregates:
+        if not outer.isdisjoint(variables(*aggregate.body) - variables(aggregate.target)):
             ctx.decline("the aggregate shares a variable with the rule")
-        elif any(reads(*rest)) and not may_fail(aggregate) and (program := ctx.enclosing(Program)):
-            value = Atom(ctx.fresh(aggregate.aggregator.value), (result,))
-            definition = Rule((value,), (literal,))
-            kind = Schema(program).infer(lift_aggregates(definition).body)[result.name]
-            return [
-                Declaration(value.relation, (Column("value", kind.value),)),
-                definition,
-                Rule(op.heads, tuple(value if each is literal else each for each in op.body)),
-            ]
+        elif not may_fail(aggregate) and (program := ctx.enclosing(Program)):
+            return _hoisted(op, aggregate, ctx.fresh(aggregate.aggregator.value), Schema(program))
     return None
+
+
+def _hoisted(rule: Rule, aggregate: Aggregate, name: str, schema: Schema) -> list[Item]:
+    def named(value: Expr) -> Expr:
+        return result if value is aggregate else value
+
+    result = Var(name)
+    value = Atom(name, (result,))
+    definition = Rule((value,), (equation(result, aggregate),))
+    kind = schema.infer(lift_aggregates(definition).body)[name]
+    heads = tuple(map_atom(head, named) for head in rule.heads)
+    body = [map_literal(each, named) if is_simple(each) else each for each in rule.body]
+    column = Column("value", kind.value)
+    return [Declaration(name, (column,)), definition, Rule(heads, (value, *body))]
 
 
 def _without(rule: Rule, literals: Iterable[Op]) -> list[Literal]:
