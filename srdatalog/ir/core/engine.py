@@ -27,6 +27,8 @@ from .run import Halt, Run
 from .stacks import OutOfThreads, Stacks, in_one_chunk
 from .traversal import Ancestor, Link, bottom_up, map_operands
 
+_WIDE = 64  # From this many operands on, it pays to look at their classes first.
+
 
 class Splice(tuple["Outcome", ...]):
     """The ops that take the place of one, when they are not exactly one.
@@ -179,6 +181,8 @@ class Engine:
         if not isinstance(items, tuple):
             self._wrong_type(parent, field, at)
         visitors, first_visit = self.visitors, self.first_visit
+        if len(items) > _WIDE and not any(visitors.get(c, True) for c in set(map(type, items))):
+            return items
         results: list[Op] = []
         changed = False
         for index, item in enumerate(items):
@@ -254,15 +258,24 @@ class Engine:
             if operands := getters[type(new)]:
                 done[id(new)] = None
                 below = operands(new)
-                if new is outcome and len(own) > 64 and all(map(operator.is_, own, below)):
-                    kept = min(len(own), len(below))  # A wide op that changed only at its end.
-                    below = below[kept:]
+                if len(below) > _WIDE:
+                    unchecked = self._unchecked(below, own, rule)
+                    kept, below = kept + len(below) - len(unchecked), unchecked
                 found += below
                 built += 1
         # A result costs the ops that it built, and its width unless that shrank.
         width = len(found) + kept
         self.budget.fuel -= max(0, built - 1) * BUILT_OP + (width > len(own)) * width
         return outcome
+
+    def _unchecked(
+        self, operands: tuple[object, ...], older: tuple[object, ...], rule: BoundRule
+    ) -> tuple[object, ...]:
+        """Pass over, in bulk, the operands of a wide op that are older or permitted leaves."""
+        if older and all(map(operator.is_, older, operands)):
+            return operands[len(older) :]
+        classes = set(map(type, operands))
+        return () if all(c in rule.builds and not self._getters[c] for c in classes) else operands
 
     def _check_dialect(self, rule: BoundRule, new: Op, op: Op, at: Link) -> None:
         """Halt unless the rule declares the dialect of `new`, or `new` is older after all."""
