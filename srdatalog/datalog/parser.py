@@ -1,5 +1,6 @@
 """Parsing a program statement by statement, so that one mistake does not hide the next."""
 
+import os
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from lark.lexer import Lexer
 
 from srdatalog.ir.core import Op, VerificationError, children
 from srdatalog.ir.dialects import hir
+from srdatalog.ir.dialects.target.c.build import cache_folder
 
 from .builder import Builder, Malformed, unsupported
 from .lexer import INVALID, MAX_NESTING, REFUSED, STATEMENT_STARTS, TOO_DEEP, tokenize
@@ -47,7 +49,10 @@ def _grammar() -> tuple[Lark, Builder]:
     builder = Builder("")
     text = files(__package__).joinpath("grammar.lark").read_text(encoding="utf-8")
     options = {"start": "statement", "maybe_placeholders": False, "transformer": builder}
-    return Lark(text, parser="lalr", lexer=_NoLexer, **options), builder
+    # Building the tables is a tenth of a short run. Lark rebuilds a stale or broken file.
+    folder = cache_folder()
+    tables = str(folder / "grammar.tables") if folder and os.access(folder, os.W_OK) else False
+    return Lark(text, parser="lalr", lexer=_NoLexer, cache=tables, **options), builder
 
 
 @dataclass

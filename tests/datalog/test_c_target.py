@@ -60,7 +60,7 @@ def test_concurrent_runs_share_one_cache(tmp_path, monkeypatch):
     with ThreadPoolExecutor(3) as pool:
         answers = list(pool.map(lambda _: datalog.run(SMALL, target="c"), range(3)))
     assert answers == [{"a": [(n,) for n in range(1, 6)]}] * 3
-    [executable] = [path for path in (tmp_path / "srdatalog").iterdir() if path.suffix != ".o"]
+    [executable] = [path for path in (tmp_path / "srdatalog").iterdir() if not path.suffix]
     built = executable.stat().st_mtime_ns
     datalog.run(SMALL, target="c")
     assert executable.stat().st_mtime_ns == built

@@ -259,7 +259,12 @@ class _Planner:
         if not (atoms := self.atoms):
             return False
         shared = self._shared_variables()
-        if delta := next((each for each in atoms if each.version is mir.Version.DELTA), None):
+        delta = next((each for each in atoms if each.version is mir.Version.DELTA), None)
+        # The columns of a delta that no other goal waits for come last, so no join is repeated.
+        can_wait = delta and delta.matched and delta.variables.isdisjoint(shared)
+        if can_wait and any(each.variables & shared for each in atoms):
+            delta, atoms = None, [each for each in atoms if each is not delta]
+        if delta:
             [name], atoms = variables(next(iter(delta.unmatched.values()))), [delta]
         else:
             name = self._best_variable(atoms, shared)

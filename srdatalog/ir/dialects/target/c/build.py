@@ -47,7 +47,7 @@ def build(source: str, scratch: Path) -> Path:
     tools = repr((compiler, status.st_size, status.st_mtime_ns, sys.platform, os.uname().machine))
     runtime_key = _digest(tools.encode(), *(file.read_bytes() for file in files))
     key = _digest(runtime_key.encode(), source.encode())
-    folder = _cache_folder()
+    folder = cache_folder()
     if folder and _is_whole(folder / key) and os.access(folder / key, os.X_OK):
         return folder / key
     folder = folder if folder and _is_usable(folder) else scratch
@@ -97,7 +97,7 @@ def _digest(*parts: bytes) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:32]
 
 
-def _cache_folder() -> Path | None:
+def cache_folder() -> Path | None:
     given = Path(os.environ.get("XDG_CACHE_HOME", ""))
     try:
         usual = "Library/Caches" if sys.platform == "darwin" else ".cache"
