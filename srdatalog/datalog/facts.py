@@ -8,13 +8,13 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from srdatalog.ir.dialects.expr import Kind
+from srdatalog.ir.dialects.expr.semantics import LARGEST, SMALLEST
 
 from .errors import InputError
 from .text import read_text_bytes
 
 Row = tuple[int | bytes, ...]
 
-_SMALLEST, _LARGEST = -(2**31), 2**31 - 1
 _NUMBER = re.compile(rb" *([-+]?)0*([0-9]+) *")
 _DELIMITERS = {b"\t": "\\t", b",": ",", b";": ";", b"|": "|", b" ": " "}
 
@@ -144,7 +144,7 @@ class FactFile:
             f"declare {column} as a symbol",
         )
         if _NUMBER.fullmatch(field):
-            cause = f"{shown} in column {column} is out of range, {_SMALLEST} to {_LARGEST}"
+            cause = f"{shown} in column {column} is out of range, {SMALLEST} to {LARGEST}"
             return cause, as_symbol
         hint = (
             f"{header}; or {as_symbol}"
@@ -161,9 +161,9 @@ class FactFile:
 def _number(field: bytes) -> int:
     if field.isdigit() and len(field) < 10:
         return int(field)
-    if (found := _NUMBER.fullmatch(field)) and _SMALLEST <= (
+    if (found := _NUMBER.fullmatch(field)) and SMALLEST <= (
         value := int(found[1] + found[2][:11])
-    ) <= _LARGEST:
+    ) <= LARGEST:
         return value
     raise ValueError
 
@@ -185,7 +185,7 @@ def checked_rows(table: Table, rows: Iterable[Sequence[int | str]]) -> list[Row]
                 return value.encode(errors="surrogateescape")
             except UnicodeEncodeError:
                 raise InputError(f"{where} is not valid Unicode") from None
-        if kind is Kind.NUMBER and isinstance(value, int) and _SMALLEST <= value <= _LARGEST:
+        if kind is Kind.NUMBER and isinstance(value, int) and SMALLEST <= value <= LARGEST:
             return int(value)
         wanted = "a str" if kind is Kind.SYMBOL else "an int of 32 bits"
         raise InputError(f"{where} must be {wanted}, not {value!r:.60}")

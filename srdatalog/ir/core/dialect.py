@@ -19,8 +19,7 @@ __all__ = ["Compiler", "Dialect"]
 
 # Not simply a sequence of either, since one `str` is a sequence of strings.
 VerifierResult: TypeAlias = (
-    Sequence[VerificationError]
-    | Iterable[VerificationError]
+    Iterable[VerificationError]
     | list[str]
     | list[VerificationError | str]
     | tuple[VerificationError | str, ...]

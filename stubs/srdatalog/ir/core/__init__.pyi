@@ -354,8 +354,7 @@ _OpT = TypeVar("_OpT", bound=Op)
 _T = TypeVar("_T")
 _Declined: TypeAlias = Never | None
 _VerifierResult: TypeAlias = (
-    Sequence[VerificationError]
-    | Iterable[VerificationError]
+    Iterable[VerificationError]
     | list[str]
     | list[VerificationError | str]
     | tuple[VerificationError | str, ...]
