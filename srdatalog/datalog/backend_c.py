@@ -46,7 +46,8 @@ def execute(module: Op, job: Job) -> Answer:
         stores += [("write-text", x.table.name, x.path, x.delimiter) for x in job.exports]
         while "irregular" in (said := _run(executable, [*loads, *stores], job, module)):
             for number, _ in said["irregular"]:
-                loads[number] = binary(job.files[number].table.name, job.files[number].read())
+                file = job.files[number]
+                loads[number] = binary(file.table.name, zip(*file.read(), strict=True))
         rows = {name: _unpack(path.read_bytes(), job.tables[name]) for name, path in dumps.items()}
     return Answer({name: size for size, name in said.get("size", ())}, rows)
 

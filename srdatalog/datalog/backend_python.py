@@ -1,9 +1,11 @@
 """Running a `target.python` module in this process."""
 
 import gc
+from collections.abc import Iterable
 
 from srdatalog.ir.core import Op
 from srdatalog.ir.dialects.target import python
+from srdatalog.ir.dialects.target.python.columns import Input, to_rows
 from srdatalog.ir.dialects.target.python.runtime import Database, Faulted
 
 from .errors import failure, out_of_memory
@@ -29,29 +31,30 @@ def execute(module: Op, job: Job) -> Answer:
 
 
 def _execute(module: python.Module, job: Job) -> Answer:
-    inputs = {name: list(rows) for name, rows in job.rows.items()}
-    for file in job.files:
-        inputs.setdefault(file.table.name, []).extend(file.read())
-    database = Database(
-        {
-            name: rows if job.tables[name].kinds else [(0,)] * len(rows)
-            for name, rows in inputs.items()
-        },
-        job.progress,
-    )
-    del inputs
+    database = Database(_inputs(job), job.progress)
     namespace = database.namespace()
     try:
         exec(compile(module.source(), "<datalog program>", "exec"), namespace)
 
-        def rows_of(name: str) -> list[Row]:
-            rows = database.relations[name].rows
-            return sorted(rows) if job.tables[name].kinds else [()] * len(rows)
+        def rows_of(name: str) -> Iterable[Row]:
+            columns, _, size = database.relations[name].whole()
+            return to_rows(columns) if job.tables[name].kinds else [()] * size
 
         for export in job.exports:
             with export.path.open("ab") as stream:
                 stream.writelines(format_rows(rows_of(export.table.name), export.delimiter))
-        sizes = {name: len(relation.rows) for name, relation in database.relations.items()}
-        return Answer(sizes, {name: rows_of(name) for name in job.wanted})
+        sizes = {name: relation.size for name, relation in database.relations.items()}
+        return Answer(sizes, {name: list(rows_of(name)) for name in job.wanted})
     finally:
         namespace.clear()
+
+
+def _inputs(job: Job) -> dict[str, Input]:
+    inputs: dict[str, Input]
+    inputs = {name: job.tables[name].by_column(rows) for name, rows in job.rows.items()}
+    for file in job.files:
+        columns = file.read()
+        for column, earlier in zip(columns, inputs.get(file.table.name, ()), strict=False):
+            column.extend(earlier)
+        inputs[file.table.name] = columns
+    return inputs

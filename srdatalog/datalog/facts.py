@@ -1,7 +1,10 @@
 """Reading fact files, and checking the rows that Python callers pass."""
 
+import io
+import json
 import os
 import re
+from array import array
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -9,6 +12,7 @@ from pathlib import Path
 
 from srdatalog.ir.dialects.expr import Kind
 from srdatalog.ir.dialects.expr.semantics import LARGEST, SMALLEST
+from srdatalog.ir.dialects.target.python.columns import Input
 
 from .errors import InputError
 from .text import read_text_bytes
@@ -16,6 +20,7 @@ from .text import read_text_bytes
 Row = tuple[int | bytes, ...]
 
 _NUMBER = re.compile(rb" *([-+]?)0*([0-9]+) *")
+_TO_COMMAS = bytes.maketrans(b"\t\n", b",,")
 _DELIMITERS = {b"\t": "\\t", b",": ",", b";": ";", b"|": "|", b" ": " "}
 
 
@@ -26,6 +31,12 @@ class Table:
     name: str
     columns: tuple[str, ...]
     kinds: tuple[Kind, ...]
+
+    def by_column(self, rows: Sequence[Row]) -> Input:
+        """Transpose rows. One of no columns is stored as a 0."""
+        if not self.kinds:
+            return [[0] * len(rows)]
+        return [[row[column] for row in rows] for column in range(len(self.kinds))]
 
 
 @dataclass(frozen=True)
@@ -40,11 +51,14 @@ class FactFile:
         """Whether it can be read twice, as a pipe cannot."""
         return os.path.isfile(self.path)  # noqa: PTH113  (`Path.is_file` may raise.)
 
-    def read(self) -> list[Row]:
-        data = self._data()
-        if self._is_plain_numbers(data):
-            numbers = map(int, data.split())
-            return list(zip(*[numbers] * len(self.table.kinds), strict=True))
+    def read(self) -> Input:
+        """Return the file's rows, column by column."""
+        data, width = self._data(), len(self.table.kinds)
+        if numbers := self._plain_numbers(data):
+            return [numbers[column::width] for column in range(width)]
+        return self.table.by_column(self._rows(data))
+
+    def _rows(self, data: bytes) -> list[Row]:
         lines = data.removesuffix(b"\n").split(b"\n") if data else []
         kinds, rows = self.table.kinds, []
         converters = [_number if kind is Kind.NUMBER else bytes for kind in kinds]
@@ -74,12 +88,22 @@ class FactFile:
         names = self.delimiter.decode(errors="replace").join(self.table.columns)
         return line.lower() == names.lower() and any(len(name) > 1 for name in self.table.columns)
 
-    def _is_plain_numbers(self, data: bytes) -> bool:
-        """Tell whether a file can be converted in bulk: nine digits are always in range."""
+    def _plain_numbers(self, data: bytes) -> "array[int] | None":
+        """Convert a file in bulk, if it holds nothing but numbers in their usual spelling."""
         if self.headers or self.delimiter != b"\t" or set(self.table.kinds) != {Kind.NUMBER}:
-            return False
-        line = b"\t".join([rb"-?[0-9]{1,9}+"] * len(self.table.kinds))
-        return re.fullmatch(rb"(?:%b\n)*+" % line, data) is not None
+            return None
+        line = b"\t" * (len(self.table.kinds) - 1) + b"\n"
+        numbers, stream = array("i"), io.BytesIO(data)
+        while chunk := stream.read(1 << 16) + stream.readline():
+            chunk = chunk.removesuffix(b"\n")
+            separators = chunk.translate(None, delete=b"-0123456789") + b"\n"
+            if separators != line * separators.count(b"\n"):
+                return None
+            try:  # JSON's parser takes half the time of `int`.
+                numbers.fromlist(json.loads(b"[%b]" % chunk.translate(_TO_COMMAS)))
+            except (ValueError, OverflowError):
+                return None
+        return numbers
 
     def _data(self) -> bytes:
         try:
