@@ -4,10 +4,13 @@ A term is a tuple: ("var", name), ("const", value), ("any",) or (operator, left,
 The literals of a body are generated in an order in which they can be evaluated.
 """
 
+import ctypes
 import operator
 import random
 
 NUMBERS, SYMBOLS = [-2, -1, 0, 1, 2, 3], ["", "a", "b", "ab", "B"]
+EXTREMES = [-(2**31), 1 - 2**31, 2**31 - 2, 2**31 - 1]
+MOST_FREE = 5  # A rule of more unrelated variables can have millions of solutions.
 COMPARISONS = {
     "=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt,
     ">=": operator.ge,
@@ -21,6 +24,7 @@ OPERATORS = {
 class RandomProgram:
     def __init__(self, seed):
         self.random, self.count = random.Random(seed), 0
+        self.numbers = NUMBERS + EXTREMES * (self.random.random() < 0.3)
         self.kinds, self.level, self.rules, self.facts = {}, {}, [], {}
         for number in range(self.random.randint(3, 7)):
             name, arity = f"r{number}", self.random.choice([0, 1, 1, 2, 2, 2, 3])
@@ -34,7 +38,7 @@ class RandomProgram:
             self.rules += [self.rule(name) for _ in range(self.random.randint(1, 3))]
 
     def constant(self, kind):
-        return "const", self.random.choice(NUMBERS if kind == "n" else SYMBOLS)
+        return "const", self.random.choice(self.numbers if kind == "n" else SYMBOLS)
 
     def new_variable(self, kind, scope):
         self.count += 1
@@ -61,7 +65,7 @@ class RandomProgram:
             roll = self.random.random()
             if roll < 0.15:
                 arguments.append(("any",))
-            elif roll < 0.55 or kind not in scope.values():
+            elif (roll < 0.55 and len(scope) < MOST_FREE) or kind not in scope.values():
                 arguments.append(self.new_variable(kind, scope))
             else:
                 arguments.append(self.term(kind, scope))
@@ -168,7 +172,11 @@ def value(term, env):
         case ("const", constant):
             return constant
         case (sign, left, right):
-            return OPERATORS[sign](value(left, env), value(right, env))
+            return wrapped(OPERATORS[sign](value(left, env), value(right, env)))
+
+
+def wrapped(result):
+    return ctypes.c_int32(result).value if isinstance(result, int) else result
 
 
 def solutions(body, env, database):
@@ -198,7 +206,7 @@ def extensions(literal, env, database):
                 found = map(dict, {frozenset(each.items()) for each in found})
             values = [value(target, each) for each in found]
             if word in ("count", "sum"):
-                return [{**env, name: sum(values)}]
+                return [{**env, name: wrapped(sum(values))}]
             return [{**env, name: OPERATORS[word](values)}] if values else []
 
 

@@ -32,7 +32,10 @@ def compiled(text, *target):
         ("hint_introduction", "r(x + 1) :- r(x), r(x), x < 3.", 0),  # The range changes.
         ("count_as_product", "r(n) :- e(y, _), n = count : { e(x, y), e(y, z) }.", 2),
         ("count_as_product", "r(n) :- n = sum x : { e(x, _), e(x, z) }.", 1),
-        ("count_as_product", "r(n) :- n = count : { e(x, y), x < y }.", 0),  # A filter.
+        ("count_as_product", "r(n) :- n = count : { e(x, y), x != y }.", 0),  # A filter.
+        ("count_as_product", "r(n) :- n = count : { e(x, y), x < y }.", 1),  # A narrower range.
+        ("count_as_product", "r(n) :- e(y, _), n = count : { e(x, _), x < y }.", 2),
+        ("count_as_product", "r(n) :- e(y, _), n = sum x : { e(x, _), x < y }.", 1),
         ("count_as_product", "r(n) :- n = sum y : e(_, y).", 0),  # The amount varies.
         ("count_as_product", "r(n) :- n = count : { t(1, y, _), e(1, _) }.", 0),  # Distinct keys.
         ("count_as_product", "r(n) :- n = sum 1 / 0 : e(9, _).", 0),  # The amount may fail.
@@ -53,6 +56,36 @@ def compiled(text, *target):
         ("hoist_aggregate", "r(x + count : t(_, _, _)) :- e(x, _), x < max y : e(_, y).", 2),
         ("hoist_aggregate", "r(x) :- e(x, _), (x = 1; x = max y : e(9, y)).", 0),
         ("hoist_aggregate", "r(n) :- e(x, _), n = max y : e(x, y).", 0),
+        ("hint_introduction", "r(n) :- n = max x : { e(x, _), t(x, _, _) }.", 0),  # It descends.
+        ("narrow_by_inequality", "r(y) :- e(x, _), e(_, y), y > x, y < x + 2.", 1),
+        ("narrow_by_inequality", "r(y) :- e(1, y), 5 - y >= 3.", 1),
+        ("narrow_by_inequality", "r(y) :- e(1, y), y * 2 > 4.", 0),
+        ("narrow_by_inequality", "r(y) :- e(1, y), y < y * y - 3.", 0),  # On both sides.
+        ("narrow_by_inequality", "r(y) :- e(1, y), z = y * y, y < z - 3.", 0),
+        ("narrow_by_inequality", "r(y) :- e(x, 3), e(x, y), y > 4 / x.", 0),  # It may fail.
+        ("narrow_by_inequality", '.decl s(x: symbol) s("b"). r(1) :- s(x), x > "a".', 0),
+        ("drop_true_filter", "r(y) :- e(1, y), y < 3.", 1),
+        ("drop_true_filter", "r(y) :- e(1, y), y < -2147483648.", 0),
+        ("stop_at_extreme", "r(n) :- e(x, _), n = max y : e(x, y).", 1),
+        ("stop_at_extreme", "r(n) :- e(z, _), n = min x : { e(x, y), x > z, !t(x, _, _) }.", 1),
+        ("stop_at_extreme", "r(n) :- e(x, _), n = min -y : e(x, y).", 0),
+        ("stop_at_extreme", "r(n) :- e(x, _), n = sum y : e(x, y).", 0),
+        ("stop_at_extreme", "r(n) :- n = min z : { e(1, y), e(y, z) }.", 0),  # In an outer loop.
+        ("stop_at_extreme", "r(n) :- n = min y : { e(1, y), 6 / y > 0 }.", 0),  # It may fail.
+        ("stop_at_extreme", '.decl s(x: symbol) s("b"). r(strlen(min x : s(x))).', 0),
+        ("tabulate_computed_key", "r(0). r(x) :- e(x, _), r(x / 2).", 1),
+        ("tabulate_computed_key", "r(0). r(x) :- e(x, _), (r(x / 2); r(x - 1)).", 1),
+        ("tabulate_computed_key", "r(x + y) :- e(x, _), e(_, y), x % 2 = y * y.", 1),
+        ("tabulate_computed_key", "r(0). r(x) :- e(x, _), r(x - 1).", 0),  # It can be undone.
+        ("tabulate_computed_key", "r(x) :- e(x, _), t(x / 2, _, _).", 0),  # It can start at `x`.
+        ("tabulate_computed_key", "r(1). r(x) :- e(x, _), x > 0, r(2 / x).", 0),  # It may fail.
+        ("tabulate_aggregate", "r(1). r(n % 4) :- r(x), n = sum y : e(x, y).", 1),
+        ("tabulate_aggregate", "r(n) :- e(_, x), e(x, z), n = count : { t(z, y, _), y != 1 }.", 1),
+        ("tabulate_aggregate", "r(x) :- e(3, _), e(_, z), z = max y : { e(x, y), y != 2 }.", 1),
+        ("tabulate_aggregate", "r(n) :- e(x, _), n = sum y : e(x, y).", 0),  # Each group once.
+        ("tabulate_aggregate", "r(1). r(n) :- r(x), n = count : e(x, _).", 0),  # A search.
+        ("tabulate_aggregate", "r(1). r(n % 4) :- r(x), n = sum y : { e(_, y), y < x }.", 0),
+        ("tabulate_aggregate", "r(1). r(n % 4) :- r(x), x > 1, n = sum 6 / y : e(y, x).", 0),
     ],
 )
 def test_a_rewrite_fires_just_where_it_holds(rule, text, firings):

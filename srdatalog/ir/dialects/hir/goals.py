@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import TypeVar
 
 from .. import mir
@@ -64,10 +65,45 @@ class Access:
         self.matched += columns
         return cursor, tuple(self.unmatched.pop(column) for column in columns)
 
+    def known_columns(self, bound: set[str]) -> list[int]:
+        """Return the columns that can be looked up now. A delta has only its declared order."""
+
+        def is_known(column: int) -> bool:
+            return not isinstance(value := self.unmatched[column], Var) or value.name in bound
+
+        if self.version is mir.Version.DELTA:
+            return list(takewhile(is_known, self.unmatched))
+        return list(filter(is_known, self.unmatched))
+
     def column_of(self, variable: str) -> int:
         return next(
             c for c, v in self.unmatched.items() if isinstance(v, Var) and v.name == variable
         )
+
+
+class Reach:
+    """Where lookups lead: from a variable of an atom to its others, and through equations."""
+
+    def __init__(self, atoms: Iterable[set[str]], conditions: Iterable[Expr]) -> None:
+        # For each variable: what else a step from it needs, and what the step gives.
+        self._steps: dict[str, list[tuple[set[str], set[str]]]] = {}
+        for names in atoms:
+            for name in names:
+                self._steps.setdefault(name, []).append((set(), names))
+        for condition in conditions:
+            names = variables(condition)
+            for result in (name for name in names if solve(condition, name)):
+                for name in names - {result}:
+                    self._steps.setdefault(name, []).append((names - {result}, {result}))
+
+    def starting_at(self, names: set[str]) -> set[str]:
+        reached, queue = set(names), list(names)
+        for name in queue:
+            for needs, gives in self._steps.get(name, ()):
+                if needs <= reached:
+                    queue += gives - reached
+                    reached |= gives
+        return reached
 
 
 def connected(items: Iterable[_T], names: Callable[[_T], AbstractSet[str]]) -> list[list[_T]]:

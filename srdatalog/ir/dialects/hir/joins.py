@@ -10,13 +10,16 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count, takewhile
+from itertools import count
+
+from srdatalog.ir.core import Op
 
 from .. import mir
 from ..expr import Expr, Function, Kind, Var, variables
 from .clauses import Body, occurrences
-from .goals import Access, Goal, connected, is_definition, solve
+from .goals import Access, Goal, connected, solve
 from .ops import Aggregator, Atom, Constraint, Not, Reduce, Rule, Wildcard
+from .ordering import Choice
 from .schema import kind_of
 
 _Link = Callable[[mir.Step], mir.Step]  # A step that is still missing its `then`.
@@ -33,10 +36,8 @@ def plan_rule(
 ) -> mir.Step:
     """Plan a normal rule, starting from the delta of the atom at position `delta`, if given."""
     [head] = rule.heads
-    uses = Counter(use.name for use in occurrences(head, *rule.body))
-    uses.update(name for x in rule.body if isinstance(x, Reduce) for name in x.group)
     pipeline = _Pipeline(kinds, growing)
-    goals = pipeline.goals(rule.body, delta, unused={name for name in uses if uses[name] == 1})
+    goals = pipeline.goals(rule.body, delta, unused=_used_once(head, *rule.body))
     planner = _Planner(pipeline, goals, set(), needed=variables(head))
     if delta is not None:
         planner.start_at(next(g for g in goals if isinstance(g, Access) and g.position == delta))
@@ -45,6 +46,12 @@ def plan_rule(
     for access in sorted(pipeline.roots, key=lambda each: each is planner.driver):
         step = mir.Scan(access.name, access.index, access.version, step)
     return step
+
+
+def _used_once(*parts: Op) -> set[str]:
+    uses = Counter(use.name for use in occurrences(*parts))
+    uses.update(name for part in parts if isinstance(part, Reduce) for name in part.group)
+    return {name for name in uses if uses[name] == 1}
 
 
 @dataclass
@@ -133,9 +140,6 @@ class _Planner:
     def atoms(self) -> list[Access]:
         return [goal for goal in self.goals if isinstance(goal, Access)]
 
-    def _is_known(self, value: Expr) -> bool:
-        return not isinstance(value, Var) or value.name in self.bound
-
     def _is_guarded(self, goal: Goal) -> bool:
         """Tell whether all that might protect `goal` has run: what precedes it, and its sources."""
         inputs, outputs = goal.variables & self.bound, goal.variables - self.bound
@@ -155,7 +159,7 @@ class _Planner:
             if isinstance(goal, Goal) and may_run(goal) and (link := self._link_for(goal)):
                 for access in self.atoms if goal.may_fail else ():
                     if access.position < goal.position:  # It guards at least by being empty.
-                        self._look_up(access, self._known_columns(access))
+                        self._look_up(access, access.known_columns(self.bound))
                 self.links.append(link)
                 self.bound |= goal.variables
                 self.goals.remove(goal)
@@ -188,7 +192,8 @@ class _Planner:
         function = _COMBINERS.get((reduce.aggregator, kind), Function.ADD)
         counts = function is Function.ADD
         every_row = counts and sum(isinstance(literal, Atom) for literal in reduce.body) == 1
-        goals = self.pipeline.goals(reduce.body, None, set(), every_row=every_row)
+        unused = set() if counts else _used_once(reduce.target, *reduce.body) - reduce.group
+        goals = self.pipeline.goals(reduce.body, None, unused, every_row=every_row)
         inner = _Planner(
             self.pipeline, goals, self.bound, None if counts else variables(reduce.target)
         )
@@ -212,17 +217,10 @@ class _Planner:
         if not access.unmatched:
             self.goals.remove(access)
 
-    def _known_columns(self, access: Access) -> list[int]:
-        if access.version is mir.Version.DELTA:
-            return list(
-                takewhile(lambda column: self._is_known(access.unmatched[column]), access.unmatched)
-            )
-        return [column for column, value in access.unmatched.items() if self._is_known(value)]
-
     def _match_bound_columns(self) -> bool:
         """Narrow an atom by what is known. A growing one is in pieces, so it is opened late."""
         for access in self.atoms:
-            columns = self._known_columns(access)
+            columns = access.known_columns(self.bound)
             is_late = access.version is mir.Version.GROWING and not access.is_open
             if len(columns) == len(access.unmatched) and is_late and len(columns) < access.arity:
                 inner = _Planner(self.pipeline, [access], self.bound, set())
@@ -258,7 +256,8 @@ class _Planner:
         """Bind one more variable, or all those of an atom that nothing else mentions."""
         if not (atoms := self.atoms):
             return False
-        shared = self._shared_variables()
+        choice = Choice(self.goals, self.bound)
+        shared = choice.shared
         delta = next((each for each in atoms if each.version is mir.Version.DELTA), None)
         # The columns of a delta that no other goal waits for come last, so no join is repeated.
         can_wait = delta and delta.matched and delta.variables.isdisjoint(shared)
@@ -267,21 +266,18 @@ class _Planner:
         if delta:
             [name], atoms = variables(next(iter(delta.unmatched.values()))), [delta]
         else:
-            name = self._best_variable(atoms, shared)
+            name = choice.best_variable(atoms)
             atoms = [access for access in atoms if name in access.variables]
         # The widest atom is likely the longest, and slicing it also splits a heavy key.
         self.driver = self.driver or max(atoms, key=lambda access: len(access.unmatched))
         for access in atoms:
-            if columns := self._known_columns(access):
+            if columns := access.known_columns(self.bound):
                 self._look_up(access, columns)
             self._open(access)
         first = atoms[0]
         is_whole = len(first.matched) + len(first.variables - self.bound) == first.arity
-        if (
-            len(atoms) == 1
-            and is_whole
-            and (len(first.unmatched) == 1 or first.variables.isdisjoint(shared))
-        ):
+        is_last = len(first.unmatched) == 1 or first.variables.isdisjoint(shared)
+        if len(atoms) == 1 and is_whole and (is_last or self._is_read_once(first)):
             cursor, values = first.advance(list(first.unmatched))
             names = tuple(use.name for use in occurrences(*values))
             self.links.append(partial(mir.CartesianJoin, names, cursor))
@@ -297,49 +293,13 @@ class _Planner:
         ]
         return True
 
-    def _shared_variables(self) -> set[str]:
-        uses = Counter(name for goal in self.goals for name in goal.variables - self.bound)
-        return {name for name, number in uses.items() if number > 1}
-
-    def _is_better_computed(self, name: str, access: Access) -> bool:
-        """Tell whether to bind the inputs of an equation `name = ...` first, and look `name` up."""
-        for goal in self.goals:
-            if (
-                isinstance(goal, Goal)
-                and name in goal.variables
-                and is_definition(goal.literal, name)
-            ):
-                assert isinstance(goal.literal, Constraint)
-                inputs = goal.variables - self.bound - {name}
-                if len(inputs) > 1 or not all(solve(goal.literal.condition, x) for x in inputs):
-                    return True
-                # Either way round is a lookup, so the written order decides where to start.
-                earlier = any(
-                    a.position < access.position and a.variables & inputs for a in self.atoms
-                )
-                is_offset = not goal.variables.isdisjoint(self.bound)
-                if earlier and (is_offset or access.all_variables.isdisjoint(self.bound)):
-                    return True
-        return False
-
-    def _best_variable(self, atoms: list[Access], shared: set[str]) -> str:
-        """Prefer one that other goals wait for, in atoms that are the most narrowed down."""
-        scores: dict[str, tuple[int, ...]] = {}
-        homes = Counter(name for access in atoms for name in access.variables)
-        for access in atoms:
-            free = access.variables - self.bound
-            is_narrowed = bool(access.matched or self._known_columns(access))
-            for column, value in access.unmatched.items():
-                if isinstance(value, Var) and (name := value.name) in free:
-                    score = (
-                        name in shared,
-                        not self._is_better_computed(name, access),
-                        not access.all_variables.isdisjoint(self.bound),
-                        is_narrowed,
-                        -len(free) if is_narrowed else 0,
-                        -access.position,
-                        homes[name],
-                        -column,
-                    )
-                    scores[name] = max(score, scores.get(name, score))
-        return max(scores, key=scores.__getitem__)
+    def _is_read_once(self, access: Access) -> bool:
+        """Tell whether an atom is just filtered, in no loop: then a new index would not pay."""
+        others = [goal for goal in self.goals if goal is not access]
+        only_filters = all(
+            isinstance(goal, Goal)
+            and isinstance(goal.literal, Constraint)
+            and goal.variables <= access.variables
+            for goal in others
+        )
+        return only_filters and not self.bound and not self.pipeline.growing

@@ -3,14 +3,22 @@ from dataclasses import replace
 
 from srdatalog.ir.core import Context, Op, rewrite, walk
 
-from ..expr import Expr, Number, Var, may_fail, variables
-from .clauses import equation, is_simple, lift_aggregates, map_atom, map_literal, occurrences
+from ..expr import Call, Expr, Number, Var, may_fail, variables
+from .clauses import (
+    alternatives,
+    equation,
+    is_simple,
+    map_atom,
+    map_literal,
+    occurrences,
+)
 from .goals import connected
 from .ops import (
     DIALECT,
     Aggregate,
+    Aggregator,
+    And,
     Atom,
-    Column,
     Constraint,
     Declaration,
     Directive,
@@ -23,6 +31,7 @@ from .ops import (
 )
 from .schema import Schema
 from .strata import dependencies, reads, search
+from .tabulation import Survey, columns_of, defined, group_table, key_table, unreachable_key
 
 
 @rewrite(DIALECT, Program)
@@ -97,18 +106,70 @@ def hoist_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
     return None
 
 
-def _hoisted(rule: Rule, aggregate: Aggregate, name: str, schema: Schema) -> list[Item]:
-    def named(value: Expr) -> Expr:
-        return result if value is aggregate else value
+@rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
+def tabulate_computed_key(op: Rule, ctx: Context) -> list[Item] | None:
+    """A function that cannot be undone can be written out as a relation, and that looked up."""
+    program = ctx.enclosing(Program)
+    if program is None or not any(isinstance(x, Call) for part in op.body for x in walk(part)):
+        return None
+    if may_fail(*op.body):
+        return ctx.decline("another order of joins might reach a failure, or avoid one")
+    survey = ctx.state(Survey)
+    survey.read(program)
+    recursive = survey.recursive_with(op.heads)
+    items: list[Item] = []
+    bodies = alternatives(And(op.body))
+    for body in bodies:
+        key = unreachable_key(body, recursive)
+        if key is not None and key.source.relation in survey.schema.relations:
+            items += key_table(op.heads, body, key, ctx.fresh("computed"), survey.schema)
+        else:
+            items.append(Rule(op.heads, body))
+    return items if len(items) > len(bodies) else None
 
+
+@rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
+def tabulate_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
+    """One pass over an atom gives the aggregate of each group, however often a join comes to it."""
+    aggregates = [each for each in walk(op) if isinstance(each, Aggregate)]
+    program = ctx.enclosing(Program)
+    if not (aggregates and program and len(op.heads) == 1 and all(map(is_simple, op.body))):
+        return None
+    survey = ctx.state(Survey)
+    survey.read(program)
+    joined = [literal.relation for literal in op.body if isinstance(literal, Atom)]
+    if len(joined) < 2 and survey.recursive_with(op.heads).isdisjoint(joined):
+        return ctx.decline("the join comes to each group once")
+    outer = {variable.name for variable in occurrences(*op.heads, *op.body)}
+    for aggregate in aggregates:
+        group = outer & variables(*aggregate.body) - variables(aggregate.target)
+        atoms = [literal for literal in aggregate.body if isinstance(literal, Atom)]
+        if len(atoms) != 1 or not all(map(is_simple, aggregate.body)):
+            ctx.decline("the aggregate is not over one atom")
+        elif not group or not group <= columns_of(atoms[0]):
+            ctx.decline("the groups are not those of the atom's columns")
+        elif len(aggregate.body) == 1 and aggregate.aggregator is not Aggregator.SUM:
+            ctx.decline("a search gives the result")
+        elif atoms[0].relation in survey.schema.relations and not may_fail(aggregate):
+            name = ctx.fresh(aggregate.aggregator.value)
+            table, lookup = group_table(aggregate, atoms[0], group, name, survey.schema)
+            return [*table, _replaced(op, aggregate, lookup)]
+    return None
+
+
+def _hoisted(rule: Rule, aggregate: Aggregate, name: str, schema: Schema) -> list[Item]:
     result = Var(name)
-    value = Atom(name, (result,))
+    value, rule = Atom(name, (result,)), _replaced(rule, aggregate, result)
     definition = Rule((value,), (equation(result, aggregate),))
-    kind = schema.infer(lift_aggregates(definition).body)[name]
-    heads = tuple(map_atom(head, named) for head in rule.heads)
-    body = [map_literal(each, named) if is_simple(each) else each for each in rule.body]
-    column = Column("value", kind.value)
-    return [Declaration(name, (column,)), definition, Rule(heads, (value, *body))]
+    return [*defined(definition, schema), Rule(rule.heads, (value, *rule.body))]
+
+
+def _replaced(rule: Rule, aggregate: Aggregate, substitute: Expr) -> Rule:
+    def change(value: Expr) -> Expr:
+        return substitute if value is aggregate else value
+
+    body = (map_literal(each, change) if is_simple(each) else each for each in rule.body)
+    return Rule(tuple(map_atom(head, change) for head in rule.heads), tuple(body))
 
 
 def _without(rule: Rule, literals: Iterable[Op]) -> list[Literal]:

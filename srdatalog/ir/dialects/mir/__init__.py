@@ -4,7 +4,7 @@ A pipeline is a chain of steps. Each step runs the one in its `then` field once 
 which it succeeds, with more variables bound.
 """
 
-from . import verify  # noqa: F401
+from . import rewrites, verify  # noqa: F401
 from .ops import (
     DIALECT,
     Aggregate,
@@ -21,6 +21,7 @@ from .ops import (
     Index,
     InsertFacts,
     InsertInto,
+    Interval,
     Lookup,
     Negation,
     Program,
@@ -28,6 +29,7 @@ from .ops import (
     Scan,
     Step,
     Stratum,
+    Sweep,
     Version,
 )
 
@@ -47,6 +49,7 @@ __all__ = [
     "Index",
     "InsertFacts",
     "InsertInto",
+    "Interval",
     "Lookup",
     "Negation",
     "Program",
@@ -54,5 +57,6 @@ __all__ = [
     "Scan",
     "Step",
     "Stratum",
+    "Sweep",
     "Version",
 ]

@@ -31,8 +31,27 @@ class Cursor:
     depth: int
 
 
+class Sweep(Enum):
+    """Which of its values a join visits. Only the join of a minimum or maximum may stop early."""
+
+    ALL = "all"
+    UP_TO_FIRST = "up to first"  # Ascending, until one has been collected.
+    DOWN_TO_FIRST = "down to first"
+
+
 class Step(Op):
     __slots__ = ()
+
+
+@operation(DIALECT)
+class Interval(Op):
+    """The numbers from `least` to `most`, to which a join keeps its first variable.
+
+    If `most` is the smaller, the interval wraps around, and the join may also yield others.
+    """
+
+    least: Expr
+    most: Expr
 
 
 @operation(DIALECT)
@@ -61,6 +80,8 @@ class ColumnJoin(Step):
     variable: str
     cursors: tuple[Cursor, ...]
     then: Step
+    within: tuple[Interval, ...] = ()
+    sweep: Sweep = Sweep.ALL
 
 
 @operation(DIALECT)
@@ -70,6 +91,7 @@ class CartesianJoin(Step):
     variables: tuple[str, ...]
     cursor: Cursor
     then: Step
+    within: tuple[Interval, ...] = ()
 
 
 @operation(DIALECT)

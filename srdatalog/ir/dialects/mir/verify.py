@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 
 from srdatalog.ir.core import Op, VerificationError, verifier
 
-from ..expr import Expr, variables
+from ..expr import variables
 from .ops import (
     DIALECT,
     Aggregate,
@@ -25,6 +25,7 @@ from .ops import (
     Scan,
     Step,
     Stratum,
+    Sweep,
     Version,
 )
 
@@ -79,6 +80,12 @@ class _Checker:
                 yield from self._insertion(step, step.relation, len(step.values))
             if isinstance(step, InsertInto | Collect | Found) and not isinstance(step, ending):
                 yield _error(step, "misplaced", f"these steps must end in {ending.__name__}")
+            if (
+                isinstance(step, ColumnJoin)
+                and step.sweep is not Sweep.ALL
+                and ending is not Collect
+            ):
+                yield _error(step, "misplaced", "only a join in an aggregate can stop early")
             if (then := getattr(step, "then", None)) is not None:
                 stack.append((then, bound | binds, ending))
             if isinstance(step, Aggregate | Exists):
@@ -106,7 +113,7 @@ class _Checker:
 def _effects(step: Step) -> tuple[set[str | Cursor], set[str | Cursor]]:
     """Return the variables and cursors that a step reads, and those that it binds."""
 
-    def read(*values: Expr, cursors: tuple[Cursor, ...] = ()) -> set[str | Cursor]:
+    def read(*values: Op, cursors: tuple[Cursor, ...] = ()) -> set[str | Cursor]:
         return {*variables(*values), *cursors}
 
     def moved(cursor: Cursor, columns: int) -> Cursor:
@@ -119,10 +126,10 @@ def _effects(step: Step) -> tuple[set[str | Cursor], set[str | Cursor]]:
             return read(*keys, cursors=(cursor,)), {moved(cursor, len(keys))}
         case Negation(cursor, keys):
             return read(*keys, cursors=(cursor,)), set()
-        case ColumnJoin(variable, cursors):
-            return read(cursors=cursors), {variable, *(moved(cursor, 1) for cursor in cursors)}
-        case CartesianJoin(names, cursor):
-            return {cursor}, set(names)
+        case ColumnJoin(variable, cursors, _, within):
+            return read(*within, cursors=cursors), {variable, *(moved(x, 1) for x in cursors)}
+        case CartesianJoin(names, cursor, _, within):
+            return read(*within, cursors=(cursor,)), set(names)
         case Bind(variable, value):
             return read(value), {variable}
         case Aggregate(variable):

@@ -27,6 +27,7 @@ from .ops import (
     SaRows,
     SaRuns,
     SaSlices,
+    SaWithin,
 )
 
 __all__ = [
@@ -50,4 +51,5 @@ __all__ = [
     "SaRows",
     "SaRuns",
     "SaSlices",
+    "SaWithin",
 ]

@@ -19,6 +19,12 @@ def why_no_hint(rows: str, key: str, ancestors: Iterable[Ancestor]) -> str | Non
         if rows in bound or rows in names:
             return "the range is not the same throughout a loop over the key"
         if key in bound or key in names:
-            ascends = isinstance(op, cf.For) and isinstance(op.items, SaGroups | SaKeys | SaRows)
+            ascends = isinstance(op, cf.For) and _ascends(op.items)
             return None if ascends and key == names[0] else "the key does not ascend"
     return "no loop binds the key"
+
+
+def _ascends(items: cf.Sequence) -> bool:
+    return (
+        not items.descending if isinstance(items, SaKeys) else isinstance(items, SaGroups | SaRows)
+    )

@@ -25,6 +25,7 @@ from .ops import (
     SaRows,
     SaRuns,
     SaSlices,
+    SaWithin,
 )
 
 Body = tuple[cf.Statement, ...]
@@ -104,21 +105,28 @@ def lower_negation(op: mir.Negation, ctx: Context) -> Body:
 
 
 @lowering(DIALECT, mir.ColumnJoin, consumes=_FROM, produces=_TO)
-def lower_column_join(op: mir.ColumnJoin, ctx: Context) -> cf.For:
+def lower_column_join(op: mir.ColumnJoin, ctx: Context) -> Body:
     """Take the keys of the smallest range, and keep those that all ranges have."""
     body = ctx.lower_all(op.then, cf.Statement)
-    if len(op.cursors) == 1:
-        [cursor] = op.cursors
-        return _loop((op.variable, _name(cursor, 1)), SaGroups(_range(cursor)), body, ctx)
-    for cursor in reversed(op.cursors):
-        narrowing, found = _narrow(cursor, (Var(op.variable),))
-        body = (*narrowing, cf.If(found, body))
-    return _loop((op.variable,), SaKeys(tuple(map(_range, op.cursors))), body, ctx)
+    limiting, ranges = _limit(op.cursors, op.within)
+    descending = op.sweep is mir.Sweep.DOWN_TO_FIRST
+    if len(ranges) == 1 and not descending:
+        loop = _loop((op.variable, _name(op.cursors[0], 1)), SaGroups(ranges[0]), body, ctx)
+    else:
+        for cursor in reversed(op.cursors):
+            narrowing, found = _narrow(cursor, (Var(op.variable),))
+            body = (*narrowing, cf.If(found, body))
+        loop = _loop((op.variable,), SaKeys(ranges, descending), body, ctx)
+    if op.sweep is not mir.Sweep.ALL and isinstance(aggregate := _owner(ctx), mir.Aggregate):
+        _, seen = _cells(aggregate)
+        loop = replace(loop, until=seen)
+    return (*limiting, loop)
 
 
 @lowering(DIALECT, mir.CartesianJoin, consumes=_FROM, produces=_TO)
-def lower_cartesian_join(op: mir.CartesianJoin, ctx: Context) -> cf.For:
-    return _loop(op.variables, SaRows(_range(op.cursor)), ctx.lower_all(op.then, cf.Statement), ctx)
+def lower_cartesian_join(op: mir.CartesianJoin, ctx: Context) -> Body:
+    limiting, [rows] = _limit((op.cursor,), op.within)
+    return (*limiting, _loop(op.variables, SaRows(rows), ctx.lower_all(op.then, cf.Statement), ctx))
 
 
 @lowering(DIALECT, mir.Bind, consumes=_FROM, produces=_TO)
@@ -202,6 +210,21 @@ def _narrow(cursor: mir.Cursor, keys: tuple[Expr, ...]) -> tuple[list[cf.Let], S
         narrowing.append(cf.Let(_name(cursor, 1), SaPrefCoop(_range(cursor), key)))
         cursor = replace(cursor, depth=cursor.depth + 1)
     return narrowing, SaAny(Var(_name(cursor)))
+
+
+def _limit(
+    cursors: tuple[mir.Cursor, ...], within: tuple[mir.Interval, ...]
+) -> tuple[list[cf.Let], tuple[SaRange, ...]]:
+    """Return the statements that keep each cursor within the intervals, and the ranges left."""
+    limiting, ranges = [], []
+    for cursor in cursors:
+        rows = _range(cursor)
+        for interval in within:
+            name = f"{rows.rows.name}.within"
+            limiting.append(cf.Let(name, SaWithin(rows, interval.least, interval.most)))
+            rows = replace(rows, rows=Var(name))
+        ranges.append(rows)
+    return limiting, tuple(ranges)
 
 
 def _cells(aggregate: mir.Aggregate) -> tuple[str, str]:

@@ -60,6 +60,19 @@ class SaHint(RangeExpr):
 
 
 @operation(DIALECT)
+class SaWithin(RangeExpr):
+    """Narrows a range to the rows whose next column is from `least` to `most`. Its depth stays.
+
+    If `most` is the smaller, the numbers wrap around. Should that leave rows at both ends of the
+    range, those between them are kept too.
+    """
+
+    range: SaRange
+    least: Expr
+    most: Expr
+
+
+@operation(DIALECT)
 class SaDegree(Expr):
     """The number of rows in a range."""
 
@@ -97,9 +110,10 @@ class SaGroups(Sequence):
 
 @operation(DIALECT)
 class SaKeys(Sequence):
-    """Each value in the next column of whichever range is smallest, ascending."""
+    """Each value in the next column of whichever range is smallest, in order."""
 
     ranges: tuple[SaRange, ...]
+    descending: bool = False
 
 
 @operation(DIALECT)

@@ -3,7 +3,7 @@ from srdatalog.ir.core import Context, rewrite, walk
 from ...expr import Call, Function, Var, may_fail, variables
 from ...iir import cf
 from .loops import why_no_hint
-from .ops import DIALECT, SaDegree, SaHint, SaPrefCoop, SaRows
+from .ops import DIALECT, SaDegree, SaGroups, SaHint, SaPrefCoop, SaRows
 
 
 @rewrite(DIALECT, SaPrefCoop, consumes=("iir.cf",))
@@ -22,11 +22,15 @@ def hint_introduction(op: SaPrefCoop, ctx: Context) -> SaHint | None:
 def count_as_product(op: cf.For, ctx: Context) -> cf.Assign | None:
     """Adding the same amount for each row adds that amount times the number of rows."""
     match op:
-        case cf.For(
-            names, SaRows(rows), (cf.Assign(cell, Call(Function.ADD, (total, amount))),), None
-        ):
+        case cf.For(names, items, (cf.Assign(cell, Call(Function.ADD, (total, amount))),), None):
             if total != cf.Read(cell) or any(isinstance(each, cf.Read) for each in walk(amount)):
                 return ctx.decline("the loop does not just add to a cell")
+        case _:
+            return None
+    match items, amount:
+        case SaGroups(rows), SaDegree(group) if group.rows.name == names[-1]:
+            return cf.Assign(cell, Call(Function.ADD, (total, SaDegree(rows))))
+        case SaRows(rows), _:
             if not variables(amount).isdisjoint(names):
                 return ctx.decline("the amount depends on the row")
             if may_fail(amount):

@@ -20,6 +20,7 @@ from .ops import (
     SaRows,
     SaRuns,
     SaSlices,
+    SaWithin,
 )
 
 _Errors = Iterator[VerificationError]
@@ -87,6 +88,8 @@ class _Checker:
                 return len(self._orders[name][0]), 0
             case SaSlices(rows):
                 return self._shape(rows)
+            case SaWithin(narrowed):
+                return narrowed.arity, narrowed.depth
             case SaPrefCoop(narrowed) | SaHint(narrowed) | SaGroups(narrowed):
                 return narrowed.arity, narrowed.depth + 1
         return None

@@ -169,8 +169,10 @@ def lower_loop(op: cf.For, ctx: Context) -> list[Statement] | None:
         case sa.SaGroups():
             kind, advance = Type.LOOP, "next_key"
             values[1] = Type.RANGE, _call("turn", loop)
-        case sa.SaKeys() | sa.SaRows():
-            kind, advance = Type.LOOP, "next_key" if isinstance(op.items, sa.SaKeys) else "next_row"
+        case sa.SaKeys(_, descending):
+            kind, advance = Type.LOOP, "previous_key" if descending else "next_key"
+        case sa.SaRows():
+            kind, advance = Type.LOOP, "next_row"
         case _:
             return ctx.decline("it is not over a range or an index")
     start = Declare(kind, state, _value(op.items, ctx))
@@ -244,6 +246,11 @@ def lower_hint(op: sa.SaHint, ctx: Context) -> Call:
     hint, (rows, arity, depth) = ctx.state(Names).new("hint", op.key.name), _range(op.range, ctx)
     ctx.state(_Hoisted).hints[op.key.name].append(Declare(Type.HINT, hint, _call("start", rows)))
     return _call("resume", rows, arity, depth, _value(op.key, ctx), Name(hint))
+
+
+@lowering(DIALECT, sa.SaWithin, consumes=_SA)
+def lower_within(op: sa.SaWithin, ctx: Context) -> Call:
+    return _call("within", *_range(op.range, ctx), _value(op.least, ctx), _value(op.most, ctx))
 
 
 @lowering(DIALECT, sa.SaDegree, consumes=_SA)

@@ -173,6 +173,11 @@ def lower_hint(op: sa.SaHint, ctx: Context) -> Call:
     return _call("resume", rows, depth, _value(op.key, ctx), hint)
 
 
+@lowering(DIALECT, sa.SaWithin, consumes=_SA)
+def lower_within(op: sa.SaWithin, ctx: Context) -> Call:
+    return _call("within", *_range(op.range, ctx), _value(op.least, ctx), _value(op.most, ctx))
+
+
 @lowering(DIALECT, sa.SaDegree, consumes=_SA)
 def lower_degree(op: sa.SaDegree, ctx: Context) -> Call:
     return _call("degree", _value(op.range.rows, ctx))
@@ -197,7 +202,8 @@ def lower_read_range(op: sa.SaGroups | sa.SaRows, ctx: Context) -> Call:
 
 @lowering(DIALECT, sa.SaKeys, consumes=_SA)
 def lower_keys(op: sa.SaKeys, ctx: Context) -> Call:
-    return _call("keys", *(Tuple(_range(each, ctx)) for each in op.ranges))
+    choices = (Tuple(_range(each, ctx)) for each in op.ranges)
+    return _call("keys_down" if op.descending else "keys", *choices)
 
 
 @lowering(DIALECT, sa.SaInsert, consumes=_SA)

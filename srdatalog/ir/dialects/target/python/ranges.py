@@ -28,6 +28,19 @@ def narrow(rows: Range, depth: int, key: Value) -> Range:
     return run, low, bisect_right(column, key, low, high) if column[low] == key else low
 
 
+def within(rows: Range, depth: int, least: int, most: int) -> Range:
+    run, low, high = rows
+    column = run[depth]
+    if low == high or (least <= column[low] and column[high - 1] <= most):
+        return rows
+    begin, end = bisect_left(column, least, low, high), bisect_right(column, most, low, high)
+    if least <= most:
+        return run, begin, end
+    if end == low:
+        return run, begin, high
+    return (run, low, end) if begin == high else rows
+
+
 def start(rows: Range) -> list[int]:
     return [rows[1]]
 
@@ -62,6 +75,14 @@ def keys(*choices: tuple[Range, int]) -> Iterator[Value]:
     while low < high:
         yield column[low]
         low = bisect_right(column, column[low], low, high)
+
+
+def keys_down(*choices: tuple[Range, int]) -> Iterator[Value]:
+    (run, low, high), depth = min(choices, key=lambda choice: degree(choice[0]))
+    column = run[depth]
+    while low < high:
+        yield column[high - 1]
+        high = bisect_left(column, column[high - 1], low, high)
 
 
 def remaining(rows: Range, depth: int) -> Iterable[Value]:

@@ -5,7 +5,18 @@ from operator import attrgetter
 
 from ...expr.semantics import MEANING
 from .columns import Input, Value
-from .ranges import any_row, degree, groups, keys, narrow, remaining, resume, start
+from .ranges import (
+    any_row,
+    degree,
+    groups,
+    keys,
+    keys_down,
+    narrow,
+    remaining,
+    resume,
+    start,
+    within,
+)
 from .relations import Relation, insert, insert_rows, prepare, root, runs
 
 
@@ -31,7 +42,7 @@ class Database:
         functions = (
             *(self.declare, self.attempt, self.commit, box),
             *(insert, insert_rows, prepare, root, runs),
-            *(any_row, degree, groups, keys, narrow, remaining, resume, start),
+            *(any_row, degree, groups, keys, keys_down, narrow, remaining, resume, start, within),
         )
         return {
             "__builtins__": {},

@@ -21,6 +21,7 @@ __all__ = [
     "Index",
     "InsertFacts",
     "InsertInto",
+    "Interval",
     "Lookup",
     "Negation",
     "Program",
@@ -28,6 +29,7 @@ __all__ = [
     "Scan",
     "Step",
     "Stratum",
+    "Sweep",
     "Version",
 ]
 DIALECT: Dialect
@@ -50,6 +52,7 @@ class CartesianJoin(Step):
     variables: tuple[str, ...]
     cursor: Cursor
     then: Step
+    within: tuple[Interval, ...] = ()
 
 @operation(DIALECT)
 class Collect(Step):
@@ -60,6 +63,8 @@ class ColumnJoin(Step):
     variable: str
     cursors: tuple[Cursor, ...]
     then: Step
+    within: tuple[Interval, ...] = ()
+    sweep: Sweep = ...
 
 @dataclass(frozen=True)
 class Cursor:
@@ -105,6 +110,11 @@ class InsertInto(Step):
     values: tuple[Expr, ...]
 
 @operation(DIALECT)
+class Interval(Op):
+    least: Expr
+    most: Expr
+
+@operation(DIALECT)
 class Lookup(Step):
     cursor: Cursor
     keys: tuple[Expr, ...]
@@ -141,6 +151,11 @@ class Stratum(Op):
     relations: tuple[str, ...]
     base: tuple[InsertFacts | ExecutePipeline, ...]
     fixpoint: Fixpoint | None
+
+class Sweep(Enum):
+    ALL = "all"
+    UP_TO_FIRST = "up to first"
+    DOWN_TO_FIRST = "down to first"
 
 class Version(Enum):
     COMPLETE = "complete"

@@ -175,16 +175,28 @@ INLINE Range look_up(const Run *run, int width, Value key) {
     return (Range){run->rows + low * width, run->rows + high * width, NULL};
 }
 
-INLINE Range narrow(Range rows, int width, int depth, Value key) {
-    if (depth == 0 && rows.directory) return look_up(rows.directory, width, key);
+// As `seek`, for a row that may be anywhere.
+INLINE const Value *bisect(Range rows, int width, int depth, Value key) {
     const Value *low = rows.low;
     size_t count = (size_t)(rows.high - low) / width;
     for (; count > 1; count -= count / 2) {
         const Value *middle = low + count / 2 * width;
         low = middle[depth] < key ? middle : low;
     }
-    if (count && low[depth] < key) low += width;
-    return group_at(low, rows.high, width, depth, key);
+    return count && low[depth] < key ? low + width : low;
+}
+
+INLINE Range narrow(Range rows, int width, int depth, Value key) {
+    if (depth == 0 && rows.directory) return look_up(rows.directory, width, key);
+    return group_at(bisect(rows, width, depth, key), rows.high, width, depth, key);
+}
+
+INLINE Range within(Range rows, int width, int depth, Value least, Value most) {
+    const Value *begin = least == INT32_MIN ? rows.low : bisect(rows, width, depth, least);
+    const Value *end = most == INT32_MAX ? rows.high : bisect(rows, width, depth, most + 1);
+    if (least <= most) return (Range){begin, end, NULL};
+    if (end == rows.low) return (Range){begin, rows.high, NULL};
+    return begin == rows.high ? (Range){rows.low, end, NULL} : rows;
 }
 
 INLINE const Value *start(Range rows) { return rows.low; }
@@ -222,6 +234,13 @@ INLINE bool next_key(Loop *loop) {
         int64_t above = (int64_t)column(loop, 0) + 1;
         loop->left.low = seek(loop->left.low, loop->left.high, loop->width, loop->depth, above);
     }
+    return true;
+}
+
+INLINE bool previous_key(Loop *loop) {
+    if (!any_row(loop->left)) return false;
+    loop->turn.low = loop->left.high - loop->width;
+    loop->left.high = bisect(loop->left, loop->width, loop->depth, column(loop, 0));
     return true;
 }
 

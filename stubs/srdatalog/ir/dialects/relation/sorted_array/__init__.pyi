@@ -24,6 +24,7 @@ __all__ = [
     "SaRows",
     "SaRuns",
     "SaSlices",
+    "SaWithin",
 ]
 DIALECT: Dialect
 
@@ -72,6 +73,7 @@ class SaInsertRows(Statement):
 @operation(DIALECT)
 class SaKeys(Sequence):
     ranges: tuple[SaRange, ...]
+    descending: bool = False
 
 @operation(DIALECT)
 class SaPrefCoop(RangeExpr):
@@ -111,3 +113,9 @@ class SaRuns(Sequence):
 class SaSlices(Sequence):
     rows: RangeExpr
     arity: int
+
+@operation(DIALECT)
+class SaWithin(RangeExpr):
+    range: SaRange
+    least: Expr
+    most: Expr
