@@ -1,7 +1,7 @@
 """Tokens. Anything of Soufflé's that is not supported becomes a token that says so."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lark import Token
 
@@ -61,6 +61,7 @@ _QUALIFIERS = frozenset(
     {"btree", "brie", "eqrel", "inline", "no_inline", "magic", "no_magic", "overridable"}
     | {"btree_delete", "choice", "input", "output", "printsize"}
 )
+_OPERATORS = frozenset({"COMPARISON", "EQUALS", "INFIX", "PREFIX", "MINUS"})
 _UNFINISHED = {
     "open_comment": "this comment is never closed",
     "open_string": "this string is never closed",
@@ -69,7 +70,7 @@ STATEMENT_STARTS = frozenset({"_DECL", "_TYPE", "_PRAGMA", "_PLAN", "DIRECTIVE"}
 
 
 def tokenize(text: str) -> list[Token]:
-    tokens = list(_scan(text))
+    tokens = _with_dotted_names(_scan(text))
     brackets: list[int] = []
     for position, token in enumerate(tokens):
         if token.type in ("_OPEN", "_LBRACE"):
@@ -111,6 +112,23 @@ def _scan(text: str) -> Iterator[Token]:
         if "\n" in word:
             line += word.count("\n")
             line_start = found.start() + word.rindex("\n") + 1
+
+
+def _with_dotted_names(scanned: Iterable[Token]) -> list[Token]:
+    """Make one name of `a.b`, unless `a` is a value, with which a rule may end."""
+    tokens: list[Token] = []
+    for token in scanned:
+        if token.type == "NAME" and [each.type for each in tokens[-2:]] == ["NAME", "_DOT"]:
+            before, first = tokens[max(len(tokens) - 3, 0)], tokens[-2]
+            touches = (token.line, token.column) == (
+                first.line,
+                (first.column or 0) + len(first) + 1,
+            )
+            if touches and before.type not in _OPERATORS and first not in ("true", "false"):
+                tokens[-2:] = [first.update(value=f"{first}.{token}")]
+                continue
+        tokens.append(token)
+    return tokens
 
 
 def _classify(kind: str, word: str) -> tuple[str, str]:

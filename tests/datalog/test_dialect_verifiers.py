@@ -16,9 +16,9 @@ def codes(program):
     return [(each.dialect, each.code) for each in installed_driver().verify(program).diagnostics]
 
 
-def copying(relation="a", order=(0,), version="complete", cursor="s", last=None):
+def copying(relation="a", order=(0,), version="complete", cursor="s", last=None, **limits):
     last = last or mir.InsertInto("b", (X,))
-    join = mir.ColumnJoin("x", (mir.Cursor(cursor, 1, 0),), last)
+    join = mir.ColumnJoin("x", (mir.Cursor(cursor, 1, 0),), last, **limits)
     return mir.ExecutePipeline(
         mir.Scan("s", mir.Index(relation, order), mir.Version(version), join)
     )
@@ -36,6 +36,9 @@ def strata(base=(), repeated=()):
         (strata((copying(),), (copying("b", version="delta"),)), None),
         (strata((copying(last=mir.InsertInto("b", (Var("y"),))),)), "unbound"),
         (strata((copying(cursor="other"),)), "unbound"),
+        (strata((copying(within=(mir.Interval(ONE, ONE),)),)), None),
+        (strata((copying(within=(mir.Interval(ONE, X),)),)), "unbound"),
+        (strata((copying(sweep=mir.Sweep.UP_TO_FIRST),)), "misplaced"),
         (strata((copying(order=(1,)),)), "no-index"),
         (strata((copying("b", version="delta"),)), "wrong-version"),
         (strata((), (copying("a", version="delta"),)), "wrong-version"),
@@ -77,6 +80,7 @@ HINT = cf.Let("found", sa.SaHint(ROOT, X))
     ("statement", "code"),
     [
         (cf.For(("x",), sa.SaKeys((ROOT,)), (HINT,)), None),
+        (cf.For(("x",), sa.SaKeys((ROOT,), descending=True), (HINT,)), "unjustified-hint"),
         (cf.If(ONE, (cf.Let("x", ONE), HINT)), "unjustified-hint"),
         (cf.For(("y", "x"), sa.SaRows(ROOT), (HINT,)), "unjustified-hint"),
         (

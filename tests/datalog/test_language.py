@@ -166,3 +166,13 @@ def test_a_failure_is_located(target, rule, code, column):
 def test_rows_from_python_are_checked(inputs, message):
     with pytest.raises(datalog.InputError, match=message):
         datalog.run(".decl edge(x: number, y: symbol) .input edge", inputs)
+
+
+def test_a_dot_joins_names_unless_it_ends_a_rule(target):
+    text = """
+        .type geo.Id <: number .decl geo.v1.node(x: geo.Id) .output geo.v1.node
+        geo.v1.node(1).geo.v1.node(y) :- geo.v1.node(x), x < 2,
+            y = 2 * x.geo.v1.node(5) :- true.r(0).
+    """
+    answer = datalog.run(f".decl r(x: number) .output r {text}", target=target)
+    assert answer == {"r": [(0,)], "geo.v1.node": [(1,), (2,), (5,)]}
