@@ -17,6 +17,10 @@ LINEAR = [
     ("p(0). p(x) :- n(x), p(x - 1).", None),
     ("p(x) :- n(y), n(x), q(2 * x, y).", None),
     ("p(x) :- q(x, g), x < count : { q(y, g), y % 7 = 0 }.", None),
+    ("p(c) :- n(a), q(b, c), n(c), b >= a, b < a + 2.", "narrow_by_inequality"),
+    ("p(c) :- n(a), q(b, c), q(d, c), d < 5, b >= a, b < a + 2.", "narrow_by_inequality"),
+    (".decl k(x: number) k(6). p(y) :- k(x), n(y), y < x, n(z), z < x, x = y * z.", None),
+    (".decl k(x: number) k(6). p(y - z) :- k(x), q(y, w), q(z, w), x = y + z.", None),
     ("p(0). p(x + 1) :- p(x), n(m), x < m.", "narrow_by_inequality"),
     ("p(0). p(y) :- p(x), n(y), x < y, y - 2 < x.", "narrow_by_inequality"),
     ("p(x + y) :- n(x), n(y), y > x, y < x + 3.", "narrow_by_inequality"),
@@ -28,8 +32,17 @@ LINEAR = [
     ("p(y) :- n(x), y = max z : { q(z, g), z < x, z % 3 = 0 }.", "stop_at_extreme"),
     ("p(0). p(x) :- n(x), p(x / 2).", "tabulate_computed_key"),
     ("p(0). p(x) :- n(x), p(y), y = max(x - 1, 0).", "tabulate_computed_key"),
+    ("p(0). p(x) :- n(x), y = x * 2 - 2, p(y / 2).", "tabulate_computed_key"),
+    ("p(0). p(x) :- n(x), x > 0, p(x / 2), 0 = 0 % x.", "tabulate_computed_key"),
+    (".decl k(x: number) k(1). p(0). p(x) :- n(x), k(c), p(x * c - 1).", "tabulate_computed_key"),
     ("p(x + y) :- n(x), n(y), x * 3 = y * 5.", "tabulate_computed_key"),
     ("p(0). p(x + 1) :- p(x), q(x, g), 0 < sum y : q(y, g).", "tabulate_aggregate"),
+    ("p(x + sum y : q(y, x % 4)) :- n(x).", "tabulate_aggregate"),
+    ("p(x + s) :- n(x), g = x % 4, s = sum y : q(y, g).", "tabulate_aggregate"),
+    (
+        "p(0). p(x + 1), p(0) :- p(x), q(x, g), (x < 3; 0 < max y * 2 : q(y, g)).",
+        "tabulate_aggregate",
+    ),
 ]
 
 

@@ -176,3 +176,17 @@ def test_a_dot_joins_names_unless_it_ends_a_rule(target):
     """
     answer = datalog.run(f".decl r(x: number) .output r {text}", target=target)
     assert answer == {"r": [(0,)], "geo.v1.node": [(1,), (2,), (5,)]}
+
+
+@pytest.mark.parametrize("disable", [(), ("tabulate_aggregate",)])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "n = max v * 2 : e(v, w), q = 6 / w",
+        "q = 6 / w, n = max v * 2 : e(v, w)",
+        "e(k, 2), e(k, 3), n = max v * 2 : { e(v, w), v > 0 }, q = 6 / w * k",
+    ],
+)
+def test_a_division_sees_only_the_witnesses(target, body, disable):
+    text = f".decl e(x: number, y: number) e(1, 0). e(1, 2). e(1, 3). e(4, 2). r(q) :- {body}."
+    assert rows(target, text, disable=disable) == [(3,)]

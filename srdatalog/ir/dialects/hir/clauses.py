@@ -93,6 +93,16 @@ def map_literal(literal: Literal, change: Callable[[Expr], Expr]) -> Literal:
     return literal
 
 
+def with_replaced(rule: Rule, aggregate: Aggregate, substitute: Expr) -> Rule:
+    """Replace an aggregate in a rule's heads and simple literals."""
+
+    def change(value: Expr) -> Expr:
+        return substitute if value is aggregate else value
+
+    body = (map_literal(each, change) if is_simple(each) else each for each in rule.body)
+    return Rule(tuple(map_atom(head, change) for head in rule.heads), tuple(body))
+
+
 def occurrences(*ops: Op) -> Iterator[Var]:
     """Yield each use of a variable outside aggregates, in written order."""
     stack = list(reversed(ops))
@@ -167,16 +177,16 @@ def _with_witnesses(body: list[Literal]) -> Body:
     They take their values from the rows at which the extreme is reached, so the rule joins
     that body once more, and asks for the target to equal the result.
     """
-    results = [literal.variable for literal in body if isinstance(literal, Reduce)]
-    for position, literal in enumerate(body[:]):
-        if not isinstance(literal, Reduce) or literal.aggregator not in (
-            Aggregator.MIN,
-            Aggregator.MAX,
-        ):
-            continue
-        bound = grounded(body, results)
-        witnesses = literal.group - bound
-        if witnesses and witnesses <= grounded(literal.body, bound):
-            body[position] = _localized(replace(literal, group=literal.group - witnesses), "#w")
-            body += [*literal.body, equation(Var(literal.variable), literal.target)]
+    reduces = [literal for literal in body if isinstance(literal, Reduce)]
+    for reduce in reduces:
+        bound = grounded(body, [each.variable for each in reduces])
+        witnesses = reduce.group - bound
+        is_extreme = reduce.aggregator in (Aggregator.MIN, Aggregator.MAX)
+        if is_extreme and witnesses and witnesses <= grounded(reduce.body, bound):
+            position = body.index(reduce)
+            body[position] = _localized(replace(reduce, group=reduce.group - witnesses), "#w")
+            # The join guards each use of a witness, unless it needs those guards itself.
+            uses = [n for n in range(position) if witnesses & variables(body[n])]
+            at = uses[0] if uses and not may_fail(reduce) else position + 1
+            body[at:at] = [*reduce.body, equation(Var(reduce.variable), reduce.target)]
     return tuple(body)

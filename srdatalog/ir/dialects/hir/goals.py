@@ -12,6 +12,7 @@ from .clauses import occurrences
 from .ops import Constraint, Literal, Reduce
 
 _T = TypeVar("_T")
+ORDERINGS = (Function.LESS, Function.LESS_EQUAL, Function.GREATER, Function.GREATER_EQUAL)
 _MOST_INVERSIONS = 16  # Each one nests the result deeper, and targets have limits.
 
 

@@ -9,6 +9,7 @@ from srdatalog.ir.core import Context, lowering, walk
 from .. import mir
 from ..expr import Call, Expr, Function, Kind, Number, Symbol, Var
 from . import clauses
+from .goals import ORDERINGS
 from .joins import plan_rule
 from .ops import (
     DIALECT,
@@ -30,7 +31,6 @@ _FOR_SYMBOLS = {
     Function.MINIMUM: Function.SYMBOL_MINIMUM,
     Function.MAXIMUM: Function.SYMBOL_MAXIMUM,
 }
-_ORDERINGS = (Function.LESS, Function.LESS_EQUAL, Function.GREATER, Function.GREATER_EQUAL)
 
 
 @lowering(DIALECT, Program, produces=("hir", "mir"))
@@ -111,7 +111,7 @@ def resolve_types(op: Rule, ctx: Context) -> Rule | None:
             case Cast(inner):
                 return inner
             case Call(function, (first, *_)) if kind_of(first, kinds) is Kind.SYMBOL:
-                if function in _ORDERINGS:
+                if function in ORDERINGS:
                     return Call(function, (Call(Function.SYMBOL_ORDER, value.arguments), Number(0)))
                 if function in _FOR_SYMBOLS:
                     return replace(value, function=_FOR_SYMBOLS[function])

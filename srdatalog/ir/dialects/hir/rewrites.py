@@ -3,21 +3,19 @@ from dataclasses import replace
 
 from srdatalog.ir.core import Context, Op, rewrite, walk
 
-from ..expr import Call, Expr, Number, Var, may_fail, variables
+from ..expr import Call, Number, Var, may_fail, variables
 from .clauses import (
-    alternatives,
     equation,
     is_simple,
-    map_atom,
-    map_literal,
     occurrences,
+    with_replaced,
 )
+from .computed_keys import tabulate_key
 from .goals import connected
+from .grouping import tabulate_groups
 from .ops import (
     DIALECT,
     Aggregate,
-    Aggregator,
-    And,
     Atom,
     Constraint,
     Declaration,
@@ -31,7 +29,7 @@ from .ops import (
 )
 from .schema import Schema
 from .strata import dependencies, reads, search
-from .tabulation import Survey, columns_of, defined, group_table, key_table, unreachable_key
+from .tabulation import declaration, tabulated
 
 
 @rewrite(DIALECT, Program)
@@ -109,67 +107,22 @@ def hoist_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
 def tabulate_computed_key(op: Rule, ctx: Context) -> list[Item] | None:
     """A function that cannot be undone can be written out as a relation, and that looked up."""
-    program = ctx.enclosing(Program)
-    if program is None or not any(isinstance(x, Call) for part in op.body for x in walk(part)):
-        return None
-    if may_fail(*op.body):
-        return ctx.decline("another order of joins might reach a failure, or avoid one")
-    survey = ctx.state(Survey)
-    survey.read(program)
-    recursive = survey.recursive_with(op.heads)
-    items: list[Item] = []
-    bodies = alternatives(And(op.body))
-    for body in bodies:
-        key = unreachable_key(body, recursive)
-        if key is not None and key.source.relation in survey.schema.relations:
-            items += key_table(op.heads, body, key, ctx.fresh("computed"), survey.schema)
-        else:
-            items.append(Rule(op.heads, body))
-    return items if len(items) > len(bodies) else None
+    computes = any(isinstance(each, Call) for literal in op.body for each in walk(literal))
+    return tabulated(op, ctx, tabulate_key) if computes else None
 
 
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
 def tabulate_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
     """One pass over an atom gives the aggregate of each group, however often a join comes to it."""
-    aggregates = [each for each in walk(op) if isinstance(each, Aggregate)]
-    program = ctx.enclosing(Program)
-    if not (aggregates and program and len(op.heads) == 1 and all(map(is_simple, op.body))):
-        return None
-    survey = ctx.state(Survey)
-    survey.read(program)
-    joined = [literal.relation for literal in op.body if isinstance(literal, Atom)]
-    if len(joined) < 2 and survey.recursive_with(op.heads).isdisjoint(joined):
-        return ctx.decline("the join comes to each group once")
-    outer = {variable.name for variable in occurrences(*op.heads, *op.body)}
-    for aggregate in aggregates:
-        group = outer & variables(*aggregate.body) - variables(aggregate.target)
-        atoms = [literal for literal in aggregate.body if isinstance(literal, Atom)]
-        if len(atoms) != 1 or not all(map(is_simple, aggregate.body)):
-            ctx.decline("the aggregate is not over one atom")
-        elif not group or not group <= columns_of(atoms[0]):
-            ctx.decline("the groups are not those of the atom's columns")
-        elif len(aggregate.body) == 1 and aggregate.aggregator is not Aggregator.SUM:
-            ctx.decline("a search gives the result")
-        elif atoms[0].relation in survey.schema.relations and not may_fail(aggregate):
-            name = ctx.fresh(aggregate.aggregator.value)
-            table, lookup = group_table(aggregate, atoms[0], group, name, survey.schema)
-            return [*table, _replaced(op, aggregate, lookup)]
-    return None
+    aggregates = any(isinstance(each, Aggregate) for each in walk(op))
+    return tabulated(op, ctx, tabulate_groups) if aggregates else None
 
 
 def _hoisted(rule: Rule, aggregate: Aggregate, name: str, schema: Schema) -> list[Item]:
     result = Var(name)
-    value, rule = Atom(name, (result,)), _replaced(rule, aggregate, result)
+    value, rule = Atom(name, (result,)), with_replaced(rule, aggregate, result)
     definition = Rule((value,), (equation(result, aggregate),))
-    return [*defined(definition, schema), Rule(rule.heads, (value, *rule.body))]
-
-
-def _replaced(rule: Rule, aggregate: Aggregate, substitute: Expr) -> Rule:
-    def change(value: Expr) -> Expr:
-        return substitute if value is aggregate else value
-
-    body = (map_literal(each, change) if is_simple(each) else each for each in rule.body)
-    return Rule(tuple(map_atom(head, change) for head in rule.heads), tuple(body))
+    return [declaration(definition, schema), definition, Rule(rule.heads, (value, *rule.body))]
 
 
 def _without(rule: Rule, literals: Iterable[Op]) -> list[Literal]:
