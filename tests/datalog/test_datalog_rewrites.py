@@ -79,6 +79,14 @@ def compiled(text, *target):
         ("tabulate_computed_key", "r(0). r(x) :- e(x, _), r(x - 1).", 0),  # It can be undone.
         ("tabulate_computed_key", "r(x) :- e(x, _), t(x / 2, _, _).", 0),  # It can start at `x`.
         ("tabulate_computed_key", "r(1). r(x) :- e(x, _), x > 0, r(2 / x).", 0),  # It may fail.
+        ("tabulate_used_columns", "e(x, y) :- e(x, z), e(_, y), z != y. r(y) :- e(2, y).", 1),
+        ("tabulate_used_columns", "e(x, y) :- e(x, z), e(z, y). r(y) :- e(2, y).", 0),
+        (
+            "tabulate_used_columns",
+            "e(x, n) :- e(x, z), e(x, x), n = count : t(z, _, _). r(y) :- e(_, y).",
+            0,
+        ),
+        ("tabulate_used_columns", "e(x, y) :- e(_, x), t(x, y, _). r(y) :- e(2, y).", 0),
         ("tabulate_aggregate", "r(1). r(n % 4) :- r(x), n = sum y : e(x, y).", 1),
         ("tabulate_aggregate", "r(n) :- e(_, x), e(x, z), n = count : { t(z, y, _), y != 1 }.", 1),
         ("tabulate_aggregate", "r(x) :- e(3, _), e(_, z), z = max y : { e(x, y), y != 2 }.", 1),

@@ -37,6 +37,11 @@ LINEAR = [
     (".decl k(x: number) k(1). p(0). p(x) :- n(x), k(c), p(x * c - 1).", "tabulate_computed_key"),
     ("p(x + y) :- n(x), n(y), x * 3 = y * 5.", "tabulate_computed_key"),
     ("p(0). p(x + 1) :- p(x), q(x, g), 0 < sum y : q(y, g).", "tabulate_aggregate"),
+    (
+        ".decl r(x: number, y: number) r(0, 0). r(x + 1, y) :- r(x, y), r(_, y), n(x)."
+        "p(x) :- r(x, _).",
+        "tabulate_used_columns",
+    ),
     ("p(x + sum y : q(y, x % 4)) :- n(x).", "tabulate_aggregate"),
     ("p(x + s) :- n(x), g = x % 4, s = sum y : q(y, g).", "tabulate_aggregate"),
     (

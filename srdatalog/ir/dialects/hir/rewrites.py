@@ -27,6 +27,7 @@ from .ops import (
     Rule,
     Wildcard,
 )
+from .projection import tabulate_columns
 from .schema import Schema
 from .strata import dependencies, reads, search
 from .tabulation import declaration, tabulated
@@ -116,6 +117,13 @@ def tabulate_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
     """One pass over an atom gives the aggregate of each group, however often a join comes to it."""
     aggregates = any(isinstance(each, Aggregate) for each in walk(op))
     return tabulated(op, ctx, tabulate_groups) if aggregates else None
+
+
+@rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
+def tabulate_used_columns(op: Rule, ctx: Context) -> list[Item] | None:
+    """Rows that differ only in columns that a rule ignores derive the same, so one is enough."""
+    joins = len(list(reads(*op.body))) > 1
+    return tabulated(op, ctx, tabulate_columns) if joins else None
 
 
 def _hoisted(rule: Rule, aggregate: Aggregate, name: str, schema: Schema) -> list[Item]:
