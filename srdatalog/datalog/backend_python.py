@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from srdatalog.ir.core import Op
 from srdatalog.ir.dialects.target import python
-from srdatalog.ir.dialects.target.python.columns import Input, to_rows
+from srdatalog.ir.dialects.target.python.columns import Columns, to_rows
 from srdatalog.ir.dialects.target.python.runtime import Database, Faulted
 
 from .errors import failure, out_of_memory
@@ -49,8 +49,7 @@ def _execute(module: python.Module, job: Job) -> Answer:
         namespace.clear()
 
 
-def _inputs(job: Job) -> dict[str, Input]:
-    inputs: dict[str, Input]
+def _inputs(job: Job) -> dict[str, Columns]:
     inputs = {name: job.tables[name].by_column(rows) for name, rows in job.rows.items()}
     for file in job.files:
         columns = file.read()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from srdatalog.ir.dialects.expr import Kind
 from srdatalog.ir.dialects.expr.semantics import LARGEST, SMALLEST
-from srdatalog.ir.dialects.target.python.columns import Input
+from srdatalog.ir.dialects.target.python.columns import Columns
 
 from .errors import InputError
 from .text import read_text_bytes
@@ -32,7 +32,7 @@ class Table:
     columns: tuple[str, ...]
     kinds: tuple[Kind, ...]
 
-    def by_column(self, rows: Sequence[Row]) -> Input:
+    def by_column(self, rows: Sequence[Row]) -> Columns:
         """Transpose rows. One of no columns is stored as a 0."""
         if not self.kinds:
             return [[0] * len(rows)]
@@ -51,7 +51,7 @@ class FactFile:
         """Whether it can be read twice, as a pipe cannot."""
         return os.path.isfile(self.path)  # noqa: PTH113  (`Path.is_file` may raise.)
 
-    def read(self) -> Input:
+    def read(self) -> Columns:
         """Return the file's rows, column by column."""
         data, width = self._data(), len(self.table.kinds)
         if numbers := self._plain_numbers(data):

@@ -33,7 +33,7 @@ def compiled(text, *target):
         ("count_as_product", "r(n) :- e(y, _), n = count : { e(x, y), e(y, z) }.", 2),
         ("count_as_product", "r(n) :- n = sum x : { e(x, _), e(x, z) }.", 1),
         ("count_as_product", "r(n) :- n = count : { e(x, y), x != y }.", 0),  # A filter.
-        ("count_as_product", "r(n) :- n = count : { e(x, y), x < y }.", 1),  # A narrower range.
+        ("count_as_product", "r(n) :- e(x, _), n = count : { e(x, y), x < y }.", 1),
         ("count_as_product", "r(n) :- e(y, _), n = count : { e(x, _), x < y }.", 2),
         ("count_as_product", "r(n) :- e(y, _), n = sum x : { e(x, _), x < y }.", 1),
         ("count_as_product", "r(n) :- n = sum y : e(_, y).", 0),  # The amount varies.
@@ -136,6 +136,18 @@ def test_joins_start_at_the_delta_and_follow_what_is_connected():
 def test_what_an_equation_gives_is_not_enumerated(rule, order):
     [pipeline] = compiled(rule, "expr", "mir").program.strata[-1].fixpoint.pipelines
     assert joins(pipeline) == order
+
+
+@pytest.mark.parametrize(
+    ("rule", "orders"),
+    [
+        ("r(x) :- e(x, y), y > 1.", ((0, 1),)),
+        ("r(x) :- r(z), e(x, y), y > z.", ((0, 1), (1, 0))),
+    ],
+)
+def test_a_filter_gets_an_index_only_if_it_is_searched_again_and_again(rule, orders):
+    program = compiled(rule, "expr", "mir").program
+    assert [each.orders for each in program.relations if each.name == "e"] == [orders]
 
 
 def test_threads_share_out_the_widest_of_the_first_atoms():

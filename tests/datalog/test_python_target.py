@@ -21,6 +21,16 @@ def test_many_rows_sort_as_tuples_do(width, stray):
         assert list(to_rows(sort(to_columns(rows, width), may_repeat=True))) == sorted(set(rows))
 
 
+def test_a_relation_too_large_for_lists_grows_and_is_searched():
+    text = """
+        .decl e(x: number, y: number) .decl r(x: number) .input e .output r
+        e(x + 1, y) :- e(x, y), e(_, x), x < 3.
+        r(x) :- e(x, 69999).
+    """
+    rows = [(n % 2, n) for n in range(70_000)]
+    assert datalog.run(text, {"e": rows}, target="python") == {"r": [(1,), (2,), (3,)]}
+
+
 @pytest.mark.parametrize("odd", ["5\t-0", "007\t8", "+3\t 4", "", "2147483647\t-2147483648"])
 def test_a_large_file_of_numbers_with_one_odd_line(tmp_path, odd):
     lines = [f"{n}\t{n % 9 - 4}" for n in range(20_000)]

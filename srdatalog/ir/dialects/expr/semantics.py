@@ -22,6 +22,10 @@ def subtract(a: int, b: int) -> int:
     return (a - b + 0x80000000 & 0xFFFFFFFF) - 0x80000000
 
 
+def multiply(a: int, b: int) -> int:
+    return (a * b + 0x80000000 & 0xFFFFFFFF) - 0x80000000
+
+
 def divide(a: int, b: int) -> int:
     return wrap(a // b if (a < 0) == (b < 0) else -(-a // b))
 
@@ -53,7 +57,7 @@ def to_number(text: bytes) -> int:
 MEANING: dict[Function, Callable[..., int | bytes]] = {
     Function.ADD: add,
     Function.SUBTRACT: subtract,
-    Function.MULTIPLY: lambda a, b: wrap(a * b),
+    Function.MULTIPLY: multiply,
     Function.DIVIDE: divide,
     Function.REMAINDER: remainder,
     Function.POWER: power,

@@ -36,7 +36,7 @@ def plan_rule(
 ) -> mir.Step:
     """Plan a normal rule, starting from the delta of the atom at position `delta`, if given."""
     [head] = rule.heads
-    pipeline = _Pipeline(kinds, growing)
+    pipeline = _Pipeline(kinds, frozenset() if delta is None else growing)
     goals = pipeline.goals(rule.body, delta, unused=_used_once(head, *rule.body))
     planner = _Planner(pipeline, goals, set(), needed=variables(head))
     if delta is not None:
@@ -59,7 +59,7 @@ class _Pipeline:
     """What the planners of a rule, of its aggregates and of its existence tests share."""
 
     kinds: Mapping[str, Kind]
-    growing: frozenset[str]
+    growing: frozenset[str]  # Empty, unless the pipeline runs in each round.
     roots: list[Access] = field(default_factory=list)  # Opened before the first step.
     numbers: "count[int]" = field(default_factory=lambda: count(1))
 

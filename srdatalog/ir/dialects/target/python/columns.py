@@ -9,10 +9,10 @@ from typing import Any
 
 Value = Any  # A column holds numbers or symbols throughout, which no annotation here can say.
 Row = tuple[Value, ...]
-Columns = list[list[Value]]  # They are equally long, and there is at least one.
-Input = Sequence[MutableSequence[Value]]  # The same, in lists or arrays.
+Columns = list[MutableSequence[Value]]  # One or more lists or arrays, all equally long.
 
 _MANY = 256  # Fewer rows are not worth packing.
+_CACHED = 1 << 16  # Lists are quicker to read than arrays, while their numbers stay in the cache.
 _TOP_BYTES = bytes(range(0x20))  # Of the numbers that can be packed: 0 to 2^29 - 1.
 _FLIP_BIT = bytes(byte ^ 0x20 for byte in range(256))
 
@@ -62,4 +62,5 @@ def _unpacked(pairs: "array[float]") -> Columns:
     data = bytearray(pairs)
     data[7::8] = data[7::8].translate(_FLIP_BIT)
     halves = array("i", data)
-    return [halves[1::2].tolist(), halves[::2].tolist()]
+    columns: Columns = [halves[1::2], halves[::2]]
+    return columns if len(pairs) > _CACHED else [list(column) for column in columns]

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import chain, filterfalse
 
-from .columns import Columns, Input, Row, sort, to_columns, to_rows
+from .columns import Columns, Row, sort, to_columns, to_rows
 from .ranges import Range
 
 Order = tuple[int, ...]
@@ -59,7 +59,7 @@ class Index:
 class Relation:
     """Most relations get all their rows in one commit, and need no table of the known ones."""
 
-    def __init__(self, name: str, width: int, given: Input | None) -> None:
+    def __init__(self, name: str, width: int, given: Columns | None) -> None:
         self.name, self.width, self.size = name, width, 0
         self.pending: dict[Row, None] = {}  # Unlike a set, it keeps whatever order they have.
         self.empty: Range = [[]] * width, 0, 0

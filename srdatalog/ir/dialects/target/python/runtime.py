@@ -4,7 +4,7 @@ from collections.abc import Callable, MutableMapping
 from operator import attrgetter
 
 from ...expr.semantics import MEANING
-from .columns import Input, Value
+from .columns import Columns, Value
 from .ranges import (
     any_row,
     degree,
@@ -29,7 +29,7 @@ class Database:
 
     def __init__(
         self,
-        inputs: MutableMapping[str, Input] | None = None,
+        inputs: MutableMapping[str, Columns] | None = None,
         progress: Callable[[str, int], None] | None = None,
     ) -> None:
         self.relations: dict[str, Relation] = {}
