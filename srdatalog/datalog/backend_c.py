@@ -15,6 +15,7 @@ from srdatalog.ir.core import Op
 from srdatalog.ir.dialects.expr import Kind
 from srdatalog.ir.dialects.target import c
 from srdatalog.ir.dialects.target.c.build import BuildError, build
+from srdatalog.ir.dialects.target.python.columns import to_rows
 
 from .errors import failure, out_of_memory
 from .facts import FactFile, Row, Table
@@ -47,7 +48,7 @@ def execute(module: Op, job: Job) -> Answer:
         while "irregular" in (said := _run(executable, [*loads, *stores], job, module)):
             for number, _ in said["irregular"]:
                 file = job.files[number]
-                loads[number] = binary(file.table.name, zip(*file.read(), strict=True))
+                loads[number] = binary(file.table.name, to_rows(file.read()))
         rows = {name: _unpack(path.read_bytes(), job.tables[name]) for name, path in dumps.items()}
     return Answer({name: size for size, name in said.get("size", ())}, rows)
 

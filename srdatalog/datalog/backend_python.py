@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from srdatalog.ir.core import Op
 from srdatalog.ir.dialects.target import python
-from srdatalog.ir.dialects.target.python.columns import Columns, to_rows
+from srdatalog.ir.dialects.target.python.columns import Columns, extend, to_rows
 from srdatalog.ir.dialects.target.python.runtime import Database, Faulted
 
 from .errors import failure, out_of_memory
@@ -53,7 +53,7 @@ def _inputs(job: Job) -> dict[str, Columns]:
     inputs = {name: job.tables[name].by_column(rows) for name, rows in job.rows.items()}
     for file in job.files:
         columns = file.read()
-        for column, earlier in zip(columns, inputs.get(file.table.name, ()), strict=False):
-            column.extend(earlier)
+        if earlier := inputs.get(file.table.name):
+            extend(columns, earlier)
         inputs[file.table.name] = columns
     return inputs

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from srdatalog.ir.dialects.expr import Kind
 from srdatalog.ir.dialects.expr.semantics import LARGEST, SMALLEST
-from srdatalog.ir.dialects.target.python.columns import Columns
+from srdatalog.ir.dialects.target.python.columns import Columns, to_columns
 
 from .errors import InputError
 from .text import read_text_bytes
@@ -34,9 +34,7 @@ class Table:
 
     def by_column(self, rows: Sequence[Row]) -> Columns:
         """Transpose rows. One of no columns is stored as a 0."""
-        if not self.kinds:
-            return [[0] * len(rows)]
-        return [[row[column] for row in rows] for column in range(len(self.kinds))]
+        return to_columns(rows, len(self.kinds)) if self.kinds else [[0] * len(rows)]
 
 
 @dataclass(frozen=True)

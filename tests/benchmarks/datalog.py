@@ -61,8 +61,8 @@ def ours(name, facts, *options):
     return [sys.executable, "-m", "srdatalog", "run", program, "-F", facts / name, *options]
 
 
-def medians(commands, cache, rounds=ROUNDS):
-    results = [[measure(command, cache) for command in commands] for _ in range(rounds)]
+def medians(commands, cache):
+    results = [[measure(command, cache) for command in commands] for _ in range(ROUNDS)]
     if len({count for each in results for _, _, count in each}) != 1:
         sys.exit(f"the counts differ: {results}")
     runs_of_each = zip(*results, strict=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain, count, product
 from math import prod
 
-from srdatalog.ir.core import Op, children
+from srdatalog.ir.core import Op, children, walk
 
 from ..expr import Call, Expr, Function, Var, may_fail, variables
 from .ops import Aggregate, Aggregator, And, Atom, Cast, Constraint, Literal, Not, Or, Reduce, Rule
@@ -113,6 +113,15 @@ def occurrences(*ops: Op) -> Iterator[Var]:
             stack += reversed(children(op))
 
 
+def outer_variables(rule: Rule) -> set[str]:
+    """Return the variables by which a rule may group its aggregates."""
+    return {variable.name for variable in occurrences(*rule.heads, *rule.body)}
+
+
+def aggregates_in(*ops: Op) -> list[Aggregate]:
+    return [each for op in ops for each in walk(op) if isinstance(each, Aggregate)]
+
+
 def grounded(body: Iterable[Literal], given: Iterable[str] = ()) -> set[str]:
     """Return the variables that a normal body binds: by an atom, an equation or an aggregate."""
     bound = set(given)
@@ -134,7 +143,7 @@ def grounded(body: Iterable[Literal], given: Iterable[str] = ()) -> set[str]:
 
 def lift_aggregates(rule: Rule) -> Rule:
     """Turn each aggregate of a rule without disjunctions into a `Reduce` before its literal."""
-    outer = {variable.name for variable in occurrences(*rule.heads, *rule.body)}
+    outer = outer_variables(rule)
     numbers = count(1)
     body: list[Literal] = []
 

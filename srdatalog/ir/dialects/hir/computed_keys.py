@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from itertools import dropwhile
 from typing import NamedTuple
 
-from srdatalog.ir.core import Context, walk
+from srdatalog.ir.core import Context
 
 from ..expr import Call, Expr, Function, Var, may_fail, variables
-from .clauses import Body, grounded, map_literal
+from .clauses import Body, aggregates_in, grounded, map_literal
 from .goals import Reach, connected
-from .ops import Aggregate, Atom, Constraint, Item, Literal, Rule
+from .ops import Atom, Constraint, Item, Literal, Rule
 from .schema import uncast
 from .tabulation import Survey, projected
 
@@ -42,8 +42,9 @@ def tabulate_key(rule: Rule, survey: Survey, ctx: Context) -> list[Item] | None:
 
 def _stuck_keys(rule: Rule, survey: Survey) -> Iterator[_Key]:
     """A recursive rule must start at each delta. Another can start at whichever atom suits it."""
+    if not (equations := list(_equations(rule.body))):
+        return
     atoms = [literal for literal in rule.body if isinstance(literal, Atom)]
-    equations = list(_equations(rule.body))
     columns = [
         {_column(x).name for x in map(uncast, atom.arguments) if isinstance(x, Var | Call)}
         for atom in atoms
@@ -98,7 +99,7 @@ def _equations(body: Body) -> Iterator[tuple[Literal, tuple[Expr, Expr]]]:
 
 
 def _is_plain(literal: Literal) -> bool:
-    return not may_fail(literal) and not any(isinstance(op, Aggregate) for op in walk(literal))
+    return not may_fail(literal) and not aggregates_in(literal)
 
 
 def _column(argument: Expr) -> Var:

@@ -6,10 +6,10 @@
 
 from dataclasses import replace
 
-from srdatalog.ir.core import Context, walk
+from srdatalog.ir.core import Context
 
 from ..expr import Call, Expr, Kind, Var, may_fail, variables
-from .clauses import equation, grounded, is_simple, occurrences, with_replaced
+from .clauses import aggregates_in, equation, grounded, is_simple, outer_variables, with_replaced
 from .ops import Aggregate, Aggregator, Atom, Item, Rule
 from .schema import Schema
 from .tabulation import Survey, projected
@@ -18,10 +18,10 @@ _OVER_TABLE = {Aggregator.COUNT: Aggregator.SUM}
 
 
 def tabulate_groups(rule: Rule, survey: Survey, ctx: Context) -> list[Item] | None:
-    outer = {variable.name for variable in occurrences(*rule.heads, *rule.body)}
+    outer = outer_variables(rule)
     joined = [literal for literal in rule.body if isinstance(literal, Atom)]
     is_one_pass = len(joined) == 1 and not survey.is_recursive(joined[0], rule)
-    for written in (each for each in walk(rule) if isinstance(each, Aggregate)):
+    for written in aggregates_in(rule):
         aggregate, group = _grouped(written, outer - variables(written.target))
         atoms = [literal for literal in aggregate.body if isinstance(literal, Atom)]
         if not joined or (is_one_pass and group.keys() <= grounded(joined)):

@@ -13,7 +13,6 @@ from .goals import ORDERINGS
 from .joins import plan_rule
 from .ops import (
     DIALECT,
-    Aggregate,
     And,
     Atom,
     Cast,
@@ -96,7 +95,7 @@ def split_alternatives(op: Rule, ctx: Context) -> list[Rule] | None:
 @lowering(DIALECT, Rule, produces=("hir", "expr"))
 def lift_aggregates(op: Rule, ctx: Context) -> Rule | None:
     """An aggregate in an expression is a variable that a `Reduce` binds."""
-    if not any(isinstance(each, Aggregate) for each in walk(op)):
+    if not clauses.aggregates_in(op):
         return ctx.decline("it has no aggregate")
     return clauses.lift_aggregates(op)
 

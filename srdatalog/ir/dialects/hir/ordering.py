@@ -74,9 +74,9 @@ class Choice:
 
     def _downstream(self, atoms: list[Access]) -> list[Access]:
         """Return the atoms not to start at: lookups lead to them from another, but not back."""
-        if not self._constraints or any(each.all_variables & self.bound for each in atoms):
-            return []
         unary = [x for goal, x in self._constraints if len(goal.variables - self.bound) == 2]
+        if not unary or any(each.all_variables & self.bound for each in atoms):
+            return []
         reach = Reach([each.variables for each in atoms], unary)
         reached = {each: reach.starting_at(self.bound | each.variables) for each in atoms}
         return [

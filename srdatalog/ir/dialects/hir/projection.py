@@ -15,8 +15,10 @@ from .tabulation import Survey
 
 def tabulate_columns(rule: Rule, survey: Survey, ctx: Context) -> list[Item] | None:
     recursive = [x for x in rule.body if isinstance(x, Atom) and survey.is_recursive(x, rule)]
+    if len(recursive) < 2:
+        return None
     uses = Counter(each.op.name for each in walk_paths(rule) if isinstance(each.op, Var))
-    for atom in recursive if len(recursive) > 1 else ():
+    for atom in recursive:
         used = {
             Var(f"column{column}"): value
             for column, value in enumerate(atom.arguments)

@@ -5,9 +5,10 @@ from srdatalog.ir.core import Context, Op, rewrite, walk
 
 from ..expr import Call, Number, Var, may_fail, variables
 from .clauses import (
+    aggregates_in,
     equation,
     is_simple,
-    occurrences,
+    outer_variables,
     with_replaced,
 )
 from .computed_keys import tabulate_key
@@ -91,12 +92,13 @@ def isolate_independent_goals(op: Rule, ctx: Context) -> list[Item] | None:
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
 def hoist_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
     """An aggregate that depends on nothing in its rule has one value, so compute it once."""
+    if all(read.aggregated for read in reads(*op.body)):
+        return None
     # Over nothing, `min` and `max` give no row: that must not stop a rule's other heads.
     plain = [*filter(is_simple, op.body), *(op.heads if len(op.heads) == 1 else ())]
-    aggregates = [x for part in plain for x in walk(part) if isinstance(x, Aggregate)]
-    if not aggregates or all(read.aggregated for read in reads(*op.body)):
+    if not (aggregates := aggregates_in(*plain)):
         return None
-    outer = {variable.name for variable in occurrences(*op.heads, *op.body)}
+    outer = outer_variables(op)
     for aggregate in aggregates:
         if not outer.isdisjoint(variables(*aggregate.body) - variables(aggregate.target)):
             ctx.decline("the aggregate shares a variable with the rule")
@@ -115,8 +117,7 @@ def tabulate_computed_key(op: Rule, ctx: Context) -> list[Item] | None:
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
 def tabulate_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
     """One pass over an atom gives the aggregate of each group, however often a join comes to it."""
-    aggregates = any(isinstance(each, Aggregate) for each in walk(op))
-    return tabulated(op, ctx, tabulate_groups) if aggregates else None
+    return tabulated(op, ctx, tabulate_groups) if op.body and aggregates_in(op) else None
 
 
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))

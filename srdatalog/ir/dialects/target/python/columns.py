@@ -21,8 +21,13 @@ def to_columns(rows: Collection[Row], width: int) -> Columns:
     return [list(map(itemgetter(column), rows)) for column in range(width)]
 
 
-def to_rows(columns: Columns) -> Iterable[Row]:
+def to_rows(columns: Sequence[Sequence[Value]]) -> Iterable[Row]:
     return zip(*columns, strict=True)
+
+
+def extend(columns: Columns, more: Columns) -> None:
+    for column, values in zip(columns, more, strict=True):
+        column.extend(values)
 
 
 def sort(columns: Sequence[Sequence[Value]], *, may_repeat: bool = False) -> Columns:
@@ -32,7 +37,7 @@ def sort(columns: Sequence[Sequence[Value]], *, may_repeat: bool = False) -> Col
     if len(columns) == 2 and len(columns[0]) >= _MANY and (pairs := _packed(*columns)):
         pairs = array("d", sorted(pairs))
         return _unpacked(array("d", _distinct(pairs)) if may_repeat else pairs)
-    rows = sorted(zip(*columns, strict=True))
+    rows = sorted(to_rows(columns))
     return to_columns(_distinct(rows) if may_repeat else rows, len(columns))
 
 

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import chain, filterfalse
 
-from .columns import Columns, Row, sort, to_columns, to_rows
+from .columns import Columns, Row, extend, sort, to_columns, to_rows
 from .ranges import Range
 
 Order = tuple[int, ...]
@@ -92,8 +92,8 @@ class Relation:
     def _first_rows(self) -> Range:
         columns, given = to_columns(self.pending, self.width), self._given
         self.pending, self._given = {}, None
-        for column, more in zip(given or (), columns, strict=False):
-            column.extend(more)
+        if given:
+            extend(given, columns)
         columns = sort(given or columns, may_repeat=given is not None)
         return columns, 0, len(columns[0])
 
