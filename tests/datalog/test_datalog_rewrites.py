@@ -102,6 +102,15 @@ def test_a_rewrite_fires_just_where_it_holds(rule, text, firings):
     assert on == off
 
 
+@pytest.mark.parametrize("disable", [(), ("fold_constants",)])
+def test_an_aggregate_over_a_new_table_keeps_its_type(disable):
+    text = """
+        .decl s(x: number, name: symbol) s(2, "a"). s(2, "bb").
+        r(strlen(n)) :- e(x, _), e(_, x), (x = 7, n = ""; n = max v : s(1 + 1, v)).
+    """
+    assert datalog.run(PRELUDE + text, target="python", disable=disable) == {"r": [(2,)]}
+
+
 def test_the_product_leaves_no_loop_in_the_count():
     text = "r(n) :- n = count : { e(x, 1), e(1, z) }."
     program = compiled(text, "expr", "iir.cf", "relation.sorted_array").program

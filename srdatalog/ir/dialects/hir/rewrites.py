@@ -16,7 +16,6 @@ from .goals import connected
 from .grouping import tabulate_groups
 from .ops import (
     DIALECT,
-    Aggregate,
     Atom,
     Constraint,
     Declaration,
@@ -31,7 +30,7 @@ from .ops import (
 from .projection import tabulate_columns
 from .schema import Schema
 from .strata import dependencies, reads, search
-from .tabulation import declaration, tabulated
+from .tabulation import surveyed, tabulated
 
 
 @rewrite(DIALECT, Program)
@@ -102,8 +101,12 @@ def hoist_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
     for aggregate in aggregates:
         if not outer.isdisjoint(variables(*aggregate.body) - variables(aggregate.target)):
             ctx.decline("the aggregate shares a variable with the rule")
-        elif not may_fail(aggregate) and (program := ctx.enclosing(Program)):
-            return _hoisted(op, aggregate, ctx.fresh(aggregate.aggregator.value), Schema(program))
+        elif not may_fail(aggregate) and (survey := surveyed(ctx)):
+            result = Var(ctx.fresh(aggregate.aggregator.value))
+            value = Atom(result.name, (result,))
+            if table := survey.defined(Rule((value,), (equation(result, aggregate),))):
+                rule = with_replaced(op, aggregate, result)
+                return [*table, Rule(rule.heads, (value, *rule.body))]
     return None
 
 
@@ -125,13 +128,6 @@ def tabulate_used_columns(op: Rule, ctx: Context) -> list[Item] | None:
     """Rows that differ only in columns that a rule ignores derive the same, so one is enough."""
     joins = len(list(reads(*op.body))) > 1
     return tabulated(op, ctx, tabulate_columns) if joins else None
-
-
-def _hoisted(rule: Rule, aggregate: Aggregate, name: str, schema: Schema) -> list[Item]:
-    result = Var(name)
-    value, rule = Atom(name, (result,)), with_replaced(rule, aggregate, result)
-    definition = Rule((value,), (equation(result, aggregate),))
-    return [declaration(definition, schema), definition, Rule(rule.heads, (value, *rule.body))]
 
 
 def _without(rule: Rule, literals: Iterable[Op]) -> list[Literal]:

@@ -31,29 +31,32 @@ class Survey:
         """Declare a new relation with its one rule, unless that reads another new relation."""
         if any(read.atom.relation not in self.schema.relations for read in reads(*rule.body)):
             return None
-        return [declaration(rule, self.schema), rule]
+        [head] = rule.heads
+        kinds = self.schema.infer(lift_aggregates(rule).body)
+        types = [(kind_of(value, kinds) or Kind.NUMBER).value for value in head.arguments]
+        columns = tuple(Column(f"column{number}", type) for number, type in enumerate(types))
+        return [Declaration(head.relation, columns), rule]
+
+
+def surveyed(ctx: Context) -> Survey | None:
+    """Return the run's survey, if the matched rule is in a program."""
+    if (program := ctx.enclosing(Program)) is None:
+        return None
+    survey = ctx.state(Survey)
+    survey.read(program)
+    return survey
 
 
 def tabulated(
     rule: Rule, ctx: Context, tabulate: Callable[[Rule, Survey, Context], list[Item] | None]
 ) -> list[Item] | None:
     """Try `tabulate` on each head with each alternative, and split the rule if it takes any."""
-    if (program := ctx.enclosing(Program)) is None:
+    if (survey := surveyed(ctx)) is None:
         return None
-    survey = ctx.state(Survey)
-    survey.read(program)
     parts = [Rule((head,), body) for body in alternatives(And(rule.body)) for head in rule.heads]
     results = [tabulate(part, survey, ctx) or [part] for part in parts]
     items = [item for result in results for item in result]
     return items if len(items) > len(parts) else None
-
-
-def declaration(rule: Rule, schema: Schema) -> Declaration:
-    """Declare the relation in a rule's head, with the columns that its body implies."""
-    [head] = rule.heads
-    kinds = schema.infer(lift_aggregates(rule).body)
-    types = [(kind_of(value, kinds) or Kind.NUMBER).value for value in head.arguments]
-    return Declaration(head.relation, tuple(Column(f"column{n}", x) for n, x in enumerate(types)))
 
 
 def projected(atom: Atom, names: set[str]) -> Atom:
