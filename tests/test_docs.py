@@ -98,6 +98,7 @@ def examples(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_page(page, examples):
     run_page(page)
 

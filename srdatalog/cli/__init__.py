@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from srdatalog.ir.core.execution import collection_paused
+from srdatalog.ir.core._run import collection_paused
 
 from .conventions import guarded
 

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from srdatalog.ir.core import DialectEntry, Manifest
-from srdatalog.ir.core.catalog import Catalog, every
-from srdatalog.ir.core.documents import FORMAT_VERSION
+from srdatalog.ir.core._base import FORMAT_VERSION
+from srdatalog.ir.core._planning import Catalog, every
 
 from .conventions import ModulesOption, print_json
 from .queries import ManifestOption, load_manifest

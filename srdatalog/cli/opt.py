@@ -20,11 +20,9 @@ from srdatalog.ir.core import (
     dump_ir,
     format_ir,
 )
-from srdatalog.ir.core.documents import FORMAT_VERSION, write_atomically
-from srdatalog.ir.core.execution import collection_paused
-from srdatalog.ir.core.ir_json import to_rows
-from srdatalog.ir.core.op import display_name
-from srdatalog.ir.core.wording import with_hint
+from srdatalog.ir.core._base import FORMAT_VERSION, display_name, with_hint, write_atomically
+from srdatalog.ir.core._formats import to_rows
+from srdatalog.ir.core._run import collection_paused
 
 from .conventions import (
     FINDING,

@@ -15,8 +15,8 @@ from srdatalog.ir.core import (
     VerificationReport,
     walk,
 )
-from srdatalog.ir.core.pipeline import spellings
-from srdatalog.ir.core.wording import with_hint
+from srdatalog.ir.core._base import with_hint
+from srdatalog.ir.core._planning import spellings
 
 from .conventions import UsageError
 from .queries import dialect_names, make_plan, rule_ids

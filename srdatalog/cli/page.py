@@ -12,8 +12,8 @@ from html import escape
 from importlib.resources import files
 
 from srdatalog.ir.core import Op, Stage, StageStats, VerificationError, children, walk
-from srdatalog.ir.core.printer import format_lines
-from srdatalog.ir.core.wording import clip
+from srdatalog.ir.core._base import clip
+from srdatalog.ir.core._ops import format_lines
 
 from .line_diff import common_runs
 from .recording import Recording

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from srdatalog.ir.core import Manifest, RuleEntry
-from srdatalog.ir.core.documents import FORMAT_VERSION
+from srdatalog.ir.core._base import FORMAT_VERSION
 
 from .conventions import Format, FormatOption, ModulesOption, print_json
 from .queries import ManifestOption, load_manifest

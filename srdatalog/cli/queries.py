@@ -16,8 +16,8 @@ from srdatalog.ir.core import (
     VerificationFailed,
     VerificationReport,
 )
-from srdatalog.ir.core.routes import rules_by_name
-from srdatalog.ir.core.wording import suggest, with_hint
+from srdatalog.ir.core._base import suggest, with_hint
+from srdatalog.ir.core._planning import rules_by_name
 
 from .conventions import UsageError
 from .registry import load_compiler

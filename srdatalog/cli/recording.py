@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 
 from srdatalog.ir.core import Firing, Observer, Op, Pipeline, RunResult, Stage, format_ir
-from srdatalog.ir.core.printer import summarize
+from srdatalog.ir.core._ops import summarize
 
 from .tables import printable
 

@@ -6,8 +6,8 @@ from importlib.metadata import entry_points
 from types import ModuleType
 
 from srdatalog.ir.core import Compiler, Dialect
-from srdatalog.ir.core.callables import import_path
-from srdatalog.ir.core.wording import with_hint
+from srdatalog.ir.core._base import with_hint
+from srdatalog.ir.core._registry import import_path
 
 from .conventions import UsageError
 from .importing import NotFound, import_given

@@ -12,10 +12,9 @@ from srdatalog.ir.core import (
     Pipeline,
     VerificationReport,
 )
-from srdatalog.ir.core.binding import bind
-from srdatalog.ir.core.documents import FORMAT_VERSION, read_bytes, write_atomically
-from srdatalog.ir.core.execution import collection_paused
-from srdatalog.ir.core.ir_json import MAX_IR_BYTES, dump_rows, from_rows, parse_ir
+from srdatalog.ir.core._base import FORMAT_VERSION, read_bytes, write_atomically
+from srdatalog.ir.core._formats import MAX_IR_BYTES, dump_rows, from_rows, parse_ir
+from srdatalog.ir.core._run import bind, collection_paused
 
 from .recording import Recording
 

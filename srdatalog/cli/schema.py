@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from srdatalog.ir.core import Manifest, ManifestDiff, Pipeline, VerificationReport
-from srdatalog.ir.core.documents import Document
+from srdatalog.ir.core._base import Document
 
 from .conventions import Format, FormatOption, print_json
 

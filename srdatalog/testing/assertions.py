@@ -5,11 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from srdatalog.ir.core import Op, format_ir
-from srdatalog.ir.core.field_types import is_record, record_values
-from srdatalog.ir.core.layout import layout_of
-from srdatalog.ir.core.op import display_name
-from srdatalog.ir.core.traversal import Link, climb, spell_path
-from srdatalog.ir.core.wording import brief, clip
+from srdatalog.ir.core._base import brief, clip, display_name
+from srdatalog.ir.core._ops import Link, climb, is_record, layout_of, record_values, spell_path
 
 _LINES_COMPARED = 1000  # From the first difference on. `difflib` is quadratic.
 _LINES_SHOWN = 80

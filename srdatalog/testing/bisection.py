@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from srdatalog.ir.core import Firing, Op, PassDriver, Pipeline
-from srdatalog.ir.core.wording import describe_exception, with_hint
+from srdatalog.ir.core._base import describe_exception, with_hint
 
 from .assertions import ir_diff
 from .finishing import find_turn

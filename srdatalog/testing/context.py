@@ -12,13 +12,9 @@ from srdatalog.ir.core import (
     VerificationFailed,
     VerificationReport,
 )
-from srdatalog.ir.core.binding import bind
-from srdatalog.ir.core.engine import ops_of
-from srdatalog.ir.core.lowerer import Lowerer
-from srdatalog.ir.core.op import display_name
-from srdatalog.ir.core.run import Halt, Run
-from srdatalog.ir.core.traversal import Link, climb, walk_links
-from srdatalog.ir.core.wording import with_hint
+from srdatalog.ir.core._base import display_name, with_hint
+from srdatalog.ir.core._ops import Link, climb, walk_links
+from srdatalog.ir.core._run import Halt, Lowerer, Run, bind, ops_of
 
 
 class Context(core.Context):

@@ -12,8 +12,8 @@ from typing import Any
 import pytest
 
 from srdatalog.ir.core import Compiler, Dialect, Firing, Observer, Op, PassDriver, RunResult
-from srdatalog.ir.core.callables import defined_at, layers
-from srdatalog.ir.core.wording import suggest
+from srdatalog.ir.core._base import suggest
+from srdatalog.ir.core._registry import defined_at, layers
 
 from .context import Context
 

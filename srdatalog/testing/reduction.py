@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import combinations, islice, product
 
 from srdatalog.ir.core import Op, Position, children, walk, walk_paths
-from srdatalog.ir.core.traversal import bottom_up
+from srdatalog.ir.core._ops import bottom_up
 
 from .narrowing import Judge
 from .replay import Log, Replay

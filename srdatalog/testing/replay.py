@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from srdatalog.ir.core import Firing, Observer, Op, PassDriver, Pipeline, RunResult, Stage
-from srdatalog.ir.core.binding import bind
+from srdatalog.ir.core._run import bind
 
 
 class StageEnd(NamedTuple):

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from srdatalog.ir.core import Op, Position, children
-from srdatalog.ir.core.layout import layout_of
-from srdatalog.ir.core.traversal import bottom_up, map_operands
+from srdatalog.ir.core._ops import bottom_up, layout_of, map_operands
 
 
 class Editor:

@@ -17,7 +17,7 @@ import tracemalloc
 from pathlib import Path
 from statistics import median
 
-sys.path.append(str(Path(__file__).parents[1] / "core"))
+sys.path.append(str(Path(__file__).parents[1] / "ir/core"))
 
 import core_toys as toy
 from core_loops import LOOPS, run_loop

@@ -15,7 +15,9 @@ def strict_c_in_a_private_cache(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="session", params=["python", pytest.param("c", marks=NEEDS_C)])
+@pytest.fixture(
+    scope="session", params=["python", pytest.param("c", marks=[NEEDS_C, pytest.mark.slow])]
+)
 def target(request):
     return request.param
 

@@ -13,7 +13,10 @@ import pytest
 from srdatalog import datalog
 from srdatalog.ir.dialects.target.c.build import find_compiler
 
-pytestmark = pytest.mark.skipif(find_compiler() is None, reason="there is no C compiler")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(find_compiler() is None, reason="there is no C compiler"),
+]
 
 SMALL = ".decl a(x: number) .printsize a a(1). a(x + 1) :- a(x), x < 5."
 LARGE = """

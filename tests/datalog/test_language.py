@@ -116,6 +116,7 @@ def test_a_round_costs_what_its_delta_does(target):
     assert rows(target, text, "n: number, x: number")[-1] == (30_000, x)
 
 
+@pytest.mark.slow
 def test_a_rule_of_sixty_variables(target):
     body = ", ".join(f"e(v{n}, v{n + 1})" for n in range(60))
     text = f".decl e(x: number, y: number) e(0, 1). e(1, 2). e(2, 0).\nr(v0, v60 + c) :- {body}"

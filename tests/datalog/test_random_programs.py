@@ -1,6 +1,7 @@
 import contextlib
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from naive_datalog import RandomProgram
@@ -8,6 +9,8 @@ from naive_datalog import RandomProgram
 from srdatalog import datalog
 from srdatalog.cli.demo import POINTS_TO
 from srdatalog.datalog.compilation import installed_driver
+
+pytestmark = pytest.mark.slow
 
 SEEDS = st.integers(0, 2**32)
 REWRITES = [rule.name for d in installed_driver().compiler.dialects for rule in d.rewrites]

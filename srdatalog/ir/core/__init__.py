@@ -3,12 +3,7 @@
 This package is the public API; its submodules, except `passes` and `dialect`, are private.
 """
 
-from .context import Context
-from .definition import operation
-from .dialect import Compiler, Dialect
-from .driver import PassDriver
-from .entries import DialectEntry, FieldEntry, OpEntry, RuleEntry
-from .errors import (
+from ._base.errors import (
     FormatError,
     PassDependencyError,
     PipelineError,
@@ -16,18 +11,26 @@ from .errors import (
     SrdatalogError,
     UnknownNameError,
 )
-from .ir_json import dump_ir, load_ir
-from .manifest import Manifest
-from .manifest_diff import Change, ManifestDiff
-from .observers import Firing, Observer
-from .op import Location, Op
+from ._base.op import Location, Op
+from ._base.report import VerificationError, VerificationFailed, VerificationReport
+from ._formats import pickles as _pickles
+from ._formats.ir_json import dump_ir, load_ir
+from ._ops.printer import format_ir
+from ._ops.traversal import Ancestor, Position, children, walk, walk_paths
+from ._planning.entries import DialectEntry, FieldEntry, OpEntry, RuleEntry
+from ._planning.manifest import Manifest
+from ._planning.manifest_diff import Change, ManifestDiff
+from ._planning.pipeline import Pipeline, Stage
+from ._registry.definition import operation
+from ._registry.rules import Lowering, Rewrite
+from ._run.context import Context
+from ._run.driver import PassDriver
+from ._run.observers import Firing, Observer
+from ._run.results import RunResult, StageStats, Stats
+from .dialect import Compiler, Dialect
 from .passes import lowering, rewrite, verifier
-from .pipeline import Pipeline, Stage
-from .printer import format_ir
-from .report import VerificationError, VerificationFailed, VerificationReport
-from .results import RunResult, StageStats, Stats
-from .rules import Lowering, Rewrite
-from .traversal import Ancestor, Position, children, walk, walk_paths
+
+_pickles.keep_released_names()
 
 __all__ = [
     "Ancestor",

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Never, Protocol, TypeVar, cast
 
-from .callables import name_of, verifier_problems
-from .context import Context
-from .dialect import Dialect, VerifierResult, require_dialect
-from .driver import PassDriver
-from .errors import PassDependencyError
-from .op import Op, OpClass
-from .rules import Lowering, Rewrite, RuleResult, refusal
+from ._base.errors import PassDependencyError
+from ._base.op import Op, OpClass
+from ._registry.callables import name_of, verifier_problems
+from ._registry.dialect import Dialect, VerifierResult, require_dialect
+from ._registry.rules import Lowering, Rewrite, RuleResult, refusal
+from ._run.context import Context
+from ._run.driver import PassDriver
 
 __all__ = [
     "Lowering",

@@ -1,0 +1,110 @@
+"""`Lowering` and `Rewrite`: rules that are checked as they are made."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_serializer, model_validator
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from .._base.op import Op
+from .._base.wording import brief, quoted, with_hint
+from .callables import Problem, describe, import_path, rule_problems
+
+RuleResult: TypeAlias = Op | Sequence[Op] | None
+
+
+def is_dialect_name(name: object) -> bool:
+    return isinstance(name, str) and all(map(str.isidentifier, name.split(".")))
+
+
+def refusal(title: str, function: object, problems: Iterable[tuple[str, Problem]]) -> Exception:
+    """Build the error for a function's problems, each given with the field that it is about."""
+    details = [
+        InitErrorDetails(
+            type=PydanticCustomError(
+                f"invalid_{field}",
+                "{text}",
+                {"text": with_hint(f"{describe(function)} {what}", fix)},
+            ),
+            loc=(field,),
+            input=brief(function),
+        )
+        for field, (what, fix) in problems
+    ]
+    return ValidationError.from_exception_data(title, details, hide_input=True)
+
+
+class Rule(BaseModel, frozen=True):
+    """What lowerings and rewrites have in common."""
+
+    model_config = ConfigDict(
+        strict=True, extra="forbid", defer_build=True, hide_input_in_errors=True
+    )
+
+    matches: type[Op]
+    apply: Callable[..., RuleResult]
+    name: str = ""
+    consumes: tuple[str, ...] = ()
+    produces: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check(cls, data: object) -> object:
+        if isinstance(data, dict) and (problems := list(_problems(data))):
+            raise refusal(cls.__name__, data.get("apply"), problems)
+        return data
+
+    @field_serializer("matches", "apply", when_used="json")
+    def _as_import_path(self, value: object) -> str:
+        return import_path(value)
+
+    def model_copy(self, *, update: Mapping[str, object] | None = None, deep: bool = False) -> Self:
+        """Copy the rule. Unlike pydantic's own method, this checks the updated fields."""
+        copy = super().model_copy(deep=deep)
+        given = {name: getattr(copy, name) for name in copy.model_fields_set}
+        return self.model_validate({**given, **update}) if update else copy
+
+
+class Lowering(Rule, frozen=True):
+    """A rule that takes the ops it matches to other dialects."""
+
+
+class Rewrite(Rule, frozen=True):
+    """A rule that stays in its dialect, though it may read and build the siblings it declares."""
+
+
+def _problems(fields: Mapping[str, object]) -> Iterator[tuple[str, Problem]]:
+    if "matches" not in fields or "apply" not in fields:
+        return  # Pydantic says which is missing.
+    matches, apply, name = fields["matches"], fields["apply"], fields.get("name", "")
+    op_class = matches if isinstance(matches, type) and issubclass(matches, Op) else None
+    if isinstance(matches, Op):
+        fix = f"pass the class itself: {type(matches).__name__}"
+        yield "matches", (f"matches an instance of {type(matches).__name__}", fix)
+    elif op_class is None:
+        shown = matches.__name__ if isinstance(matches, type) else brief(matches)
+        fix = "pass one op class; stack the decorator to match several"
+        yield "matches", (f"matches {shown}, which is not a subclass of Op", fix)
+    if callable(apply):
+        yield from (("apply", problem) for problem in rule_problems(apply, op_class))
+    else:
+        yield "apply", ("is not callable", "pass a function that takes (op, ctx)")
+    if not isinstance(name, str) or ":" in name or not name.isprintable():
+        fix = 'use one line of text without ":", which separates the parts of a rule id'
+        yield "name", (f"has the name {brief(name)}", fix)
+    for field in ("consumes", "produces"):
+        yield from ((field, problem) for problem in _name_problems(field, fields.get(field, ())))
+
+
+def _name_problems(field: str, names: object) -> Iterator[Problem]:
+    if not isinstance(names, tuple):
+        meant = map(str, names) if isinstance(names, list | set | frozenset) else [str(names)]
+        example = quoted(meant) if isinstance(names, str | list) else '("name",)'
+        yield f"has {field}={brief(names)}, which is not a tuple", f"write {field}={example}"
+        return
+    for position, name in enumerate(names):
+        if not is_dialect_name(name):
+            fix = 'a dialect name is a string of dot-separated identifiers, such as "iir.cf"'
+            yield f"has {brief(name)} in {field}, which is no dialect name", fix
+        elif name in names[:position]:
+            yield f'has "{name}" twice in {field}', "name each dialect once"

@@ -1,0 +1,59 @@
+"""What `execute` returns."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from .._base.documents import Model
+from .._base.op import Op
+from .._base.report import VerificationReport
+from .._planning.pipeline import spellings
+
+
+class _ByRule(dict[str, int]):
+    """Counts by rule id. A bare name gives the sum over the rules of that name."""
+
+    def __missing__(self, name: str) -> int:
+        counts = [count for rule_id, count in self.items() if name in spellings(rule_id)]
+        if not counts:
+            raise KeyError(name)
+        return sum(counts)
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or any(name in spellings(rule_id) for rule_id in self)
+
+    def get(self, name: str, default: object = None, /) -> Any:  # As overloaded on `dict`.
+        return self[name] if name in self else default  # noqa: SIM401
+
+
+_Firings = Annotated[dict[str, int], AfterValidator(_ByRule)]
+
+
+class StageStats(Model, frozen=True):
+    """One stage's time, without verification, and how often each of its rules fired."""
+
+    name: str
+    seconds: float
+    firings: _Firings
+
+
+class Stats(Model, frozen=True):
+    """The stages that ran, and how often each rule of the pipeline fired in all, zeros included."""
+
+    stages: tuple[StageStats, ...]
+    firings: _Firings
+
+
+@dataclass(frozen=True, slots=True)
+class RunResult:
+    """If `report` is not ok, `program` is the last good IR and `cause` any exception behind it."""
+
+    program: Op
+    report: VerificationReport
+    stats: Stats
+    cause: BaseException | None = field(default=None, compare=False)
+
+    def __reduce__(self) -> tuple[type["RunResult"], tuple[Op, VerificationReport, Stats]]:
+        """Leave out `cause`: a user's exception need not pickle, and the report describes it."""
+        return RunResult, (self.program, self.report, self.stats)

@@ -1,0 +1,128 @@
+"""The samples in tests/formats are never rewritten: every later release must open them."""
+
+import json
+import os
+import pickle
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from srdatalog.ir.core import (
+    FormatError,
+    Manifest,
+    ManifestDiff,
+    Pipeline,
+    VerificationReport,
+    load_ir,
+)
+from srdatalog.ir.core._base import documents
+
+SAMPLES = Path(__file__).resolve().parents[3] / "formats"
+MODELS = {
+    "manifest": Manifest,
+    "report": VerificationReport,
+    "pipeline": Pipeline,
+    "diff": ManifestDiff,
+}
+TEXT = (SAMPLES / "manifest-v1.json").read_text()
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_document_of_version_1_opens(cli, kind):
+    path = SAMPLES / f"{kind}-v1.json"
+    assert MODELS[kind].load(path).to_json() == path.read_text()
+    jsonschema.validate(json.loads(path.read_text()), cli(f"schema {kind}").json)
+
+
+def test_ir_a_pipeline_and_a_reproducer_of_version_1_run(cli):
+    assert cli("opt -m calc", str(SAMPLES / "reproducer-v1.json")).status == 1
+    stored = ["--pipeline", str(SAMPLES / "pipeline-v1.json"), str(SAMPLES / "ir-v1.json")]
+    assert cli("opt -m calc", *stored).out == "stack.Push(value=6)\n"
+    program = load_ir((SAMPLES / "ir-v1.json").read_bytes(), __import__("calc").compiler)
+    assert program.lhs is program.rhs
+    assert str(program.location) == "sum.calc:1:9"
+
+
+def reordered(value):
+    if isinstance(value, dict):
+        return {key: reordered(value[key]) for key in reversed(value)}
+    return list(map(reordered, value)) if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_files_as_they_arrive(cli, encoding):
+    text = json.dumps(reordered(json.loads(TEXT)), indent="\t").replace("\n", "\r\n")
+    Path("m.json").write_bytes(text.encode(encoding))
+    assert cli("manifest export --manifest m.json").out == TEXT
+    assert (
+        cli("manifest export --check m.json --manifest", str(SAMPLES / "manifest-v1.json")).status
+        == 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("", "m.json:1:1: not JSON: the file is empty"),
+        (TEXT[:40], "not JSON: the file ends too early"),
+        ('{\n  "a": 1\n  "b": 2}', "m.json:3:3: not JSON: Expecting ',' delimiter"),
+        ("{\n<<<<<<< HEAD\n", "m.json:2:1: not JSON: a merge conflict is unresolved"),
+        ("[]", "at the top level: expected an object"),
+        ("{}", "at format_version: expected 1, found nothing"),
+        ('{"format_version": true}', "expected 1, found True"),
+        ('{"format_version": 2, "new": 1}', "2 is newer than 1\n  hint: upgrade"),
+        ('{"format_version": 1}', "at dialects: this field is missing"),
+        ('{"format_version": 1, "format_version": 1}', "appears twice"),
+        (TEXT.replace('"bases"', '"basis"', 1), "at dialects[0].ops[0].basis: no such field"),
+        (TEXT.replace("true", '"yes"', 1), "fields[0].required: Input should be a valid boolean"),
+        (TEXT.replace('"name": "stack"', '"name": "calc"'), '"calc" is listed 2 times'),
+        (b'{"\xe9": 1}', "byte 2 is not valid UTF-8"),
+        ("[" * 1_000_000, "nested deeper than the limit of 100 levels"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_bad_file_gives_its_name_the_place_and_the_cause(data, message):
+    with pytest.raises(FormatError) as refusal:
+        Manifest.from_json(data, file="m.json")
+    assert str(refusal.value).startswith("m.json")
+    assert message in str(refusal.value)
+
+
+def test_a_huge_file_is_refused(tmp_path):
+    with (tmp_path / "m.json").open("wb") as stream:
+        stream.truncate(documents.MAX_BYTES + 1)
+    with pytest.raises(FormatError, match="larger than the limit of 128 MiB"):
+        Manifest.load(tmp_path / "m.json")
+
+
+def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / "m.json").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(FormatError, match="No space left"):
+        Manifest.from_json(TEXT).save(path)
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("m.json", "old")]
+
+
+def test_a_write_keeps_links_and_permissions(tmp_path):
+    (path := tmp_path / "m.json").touch(0o640)
+    (link := tmp_path / "link.json").symlink_to(path)
+    Manifest.from_json(TEXT).save(link)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == (TEXT, 0o640)
+
+
+def test_pickles_of_the_first_release_open(folder):
+    sys.path.insert(0, str(folder))
+    stored, calc = pickle.loads((SAMPLES / "objects-v1.pickle").read_bytes()), __import__("calc")
+    program = stored["program"]
+    assert program.lhs is program.rhs and str(program.lhs.location) == "a.calc:1:5"
+    assert calc.driver.run(program, stored["pipeline"]) == stored["good"].program == calc.Push(2)
+    assert stored["manifest"].plan(("calc",), ("stack",)).stages == stored["pipeline"].stages
+    assert stored["good"].stats.firings["fold"] == 1
+    assert "a.calc" not in str(stored["result"].report) and "at rhs" in str(stored["result"].report)
+    assert stored["diff"].breaking and stored["error"].missing_dialect == "b"
+    assert stored["rule"] == calc.CALC.rewrites[0]

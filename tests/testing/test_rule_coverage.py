@@ -1,0 +1,54 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TESTS = """
+from calc import *
+from srdatalog import testing
+
+
+def test_through_the_driver():
+    assert driver.run(Const(1), driver.plan(["calc"], ["stack"])) == Push(1)
+
+def test_declining_is_no_firing():
+    assert fold(Add(Push(1), Push(2)), testing.Context()) is None
+
+def test_directly():
+    assert fold(Add(Const(1), Const(2)), testing.Context()) == Const(3)
+"""
+
+
+def run_pytest(options):
+    command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", *options]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "text"),
+    [
+        ("--rule-coverage -k=driver", 0, "never fired: calc:fold:Add (calc.py:"),
+        ("--rule-coverage-fail -k=not(directly)", 1, "1 of 2 rules fired"),
+        ("--rule-coverage-fail", 0, "2 of 2 rules fired"),
+        ("--rule-coverage-fail --rule-coverage-dialects=stack -k=driver", 0, "1 of 1 rules"),
+        ("--rule-coverage-dialects=stack,clac", 4, 'did you mean "calc"'),
+    ],
+)
+@pytest.mark.slow
+def test_rule_coverage(folder, options, status, text):
+    Path("test_calc.py").write_text(TESTS)
+    done = run_pytest(options.split())
+    assert text in done.stdout
+    assert done.returncode == status
+
+
+def test_the_plugin_is_inert_without_its_flags(folder):
+    Path("test_inert.py").write_text(
+        "import sys\n"
+        "def test_inert():\n"
+        "    assert 'srdatalog.testing.plugin' in sys.modules\n"
+        "    assert not {'srdatalog.ir.core', 'pydantic'} & sys.modules.keys()\n"
+    )
+    done = run_pytest([])
+    assert (done.returncode, "rule coverage" in done.stdout) == (0, False)
