@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from srdatalog.ir.core import DialectEntry, Manifest
-from srdatalog.ir.core._base import FORMAT_VERSION
 from srdatalog.ir.core._planning import Catalog, every
 
 from .conventions import ModulesOption, print_json
@@ -41,7 +40,7 @@ def graph(
     if notation is Notation.JSON:
         dialects = [{"name": name, "registered": d is not None} for name, d in nodes.items()]
         lowerings = [{"source": s, "target": t, "rules": ids} for (s, t), ids in edges.items()]
-        print_json({"format_version": FORMAT_VERSION, "dialects": dialects, "lowerings": lowerings})
+        print_json({"format_version": 1, "dialects": dialects, "lowerings": lowerings})
     else:
         print("\n".join((_dot if notation is Notation.DOT else _mermaid)(nodes, edges)))
 

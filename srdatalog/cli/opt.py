@@ -20,8 +20,8 @@ from srdatalog.ir.core import (
     dump_ir,
     format_ir,
 )
-from srdatalog.ir.core._base import FORMAT_VERSION, display_name, with_hint, write_atomically
-from srdatalog.ir.core._formats import to_rows
+from srdatalog.ir.core._base import display_name, with_hint, write_atomically
+from srdatalog.ir.core._formats import Table
 from srdatalog.ir.core._run import collection_paused
 
 from .conventions import (
@@ -166,11 +166,12 @@ def _as_report(error: VerificationFailed | PassDependencyError) -> VerificationR
 
 def _document(report: VerificationReport) -> dict[str, object]:
     absent = dict.fromkeys(("pipeline", "program", "emitted", "stats", "trace"))
-    return {"format_version": FORMAT_VERSION, "report": report.model_dump(mode="json"), **absent}
+    return {"format_version": 1, "report": report.model_dump(mode="json"), **absent}
 
 
 def _stored(program: Op) -> dict[str, object]:
-    return {"format_version": FORMAT_VERSION, "ops": to_rows(program)}
+    table = Table(program)
+    return {"format_version": table.version, "ops": table.rows}
 
 
 def _narrate(request: Request, result: RunResult, *, stats: bool) -> None:

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from srdatalog.ir.core import Manifest, RuleEntry
-from srdatalog.ir.core._base import FORMAT_VERSION
 
 from .conventions import Format, FormatOption, ModulesOption, print_json
 from .queries import ManifestOption, load_manifest
@@ -27,7 +26,7 @@ def passes(
     rules = _select(manifest, op)
     if output is Format.JSON:
         entries = [{"kind": k, "dialect": homes[r.id], **r.model_dump()} for k, r in rules]
-        print_json({"format_version": FORMAT_VERSION, "rules": entries})
+        print_json({"format_version": 1, "rules": entries})
     elif rules:
         rows = [_row(kind, rule, homes[rule.id]) for kind, rule in rules]
         print(table(("OP", "KIND", "RULE", "PRODUCES", "CONSUMES"), rows))

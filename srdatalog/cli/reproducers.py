@@ -12,8 +12,8 @@ from srdatalog.ir.core import (
     Pipeline,
     VerificationReport,
 )
-from srdatalog.ir.core._base import FORMAT_VERSION, read_bytes, write_atomically
-from srdatalog.ir.core._formats import MAX_IR_BYTES, dump_rows, from_rows, parse_ir
+from srdatalog.ir.core._base import read_bytes, write_atomically
+from srdatalog.ir.core._formats import MAX_IR_BYTES, Table, from_rows, parse_table
 from srdatalog.ir.core._run import bind, collection_paused
 
 from .recording import Recording
@@ -22,7 +22,9 @@ from .recording import Recording
 def read_input(path: Path, compiler: Compiler) -> tuple[Op, Pipeline | None]:
     """Read an IR file, or a reproducer with its pipeline."""
     with collection_paused():
-        document = parse_ir(read_bytes(path, MAX_IR_BYTES), str(path), also=("pipeline", "report"))
+        document = parse_table(
+            read_bytes(path, MAX_IR_BYTES), str(path), also=("pipeline", "report")
+        )
         program = from_rows(document["ops"], compiler, str(path))
     if "pipeline" not in document:
         return program, None
@@ -32,11 +34,12 @@ def read_input(path: Path, compiler: Compiler) -> tuple[Op, Pipeline | None]:
 def write_reproducer(path: Path, driver: PassDriver, run: Recording) -> None:
     """Store the failing stage's input, or the run's if the failure needs the earlier stages."""
     program, pipeline = next(_shortcuts(driver, run), (run.input, run.pipeline))
+    table = Table(program)
     fields = {
-        "format_version": str(FORMAT_VERSION),
+        "format_version": str(table.version),
         "pipeline": pipeline.to_json().rstrip().replace("\n", "\n  "),
         "report": run.result.report.to_json().rstrip().replace("\n", "\n  "),
-        "ops": dump_rows(program),
+        "ops": table.text(),
     }
     body = ",\n".join(f'  "{name}": {value}' for name, value in fields.items())
     write_atomically(path, f"{{\n{body}\n}}\n".encode())
@@ -47,14 +50,14 @@ def _shortcuts(driver: PassDriver, run: Recording) -> Iterator[tuple[Op, Pipelin
     if (skipped := len(run.stages) - 1) < 1:
         return
     compiler = driver.compiler
-    present = bind(run.pipeline, compiler, compiler._op_owners())[skipped].before
+    present = bind(run.pipeline, compiler)[skipped].before
     rest = Pipeline(
         source=tuple(sorted(present)),
         target=run.pipeline.target,
         stages=run.pipeline.stages[skipped:],
     )
     try:
-        program = from_rows(json.loads(dump_rows(run.stages[-1].before)), compiler, "")
+        program = from_rows(json.loads(Table(run.stages[-1].before).text()), compiler, "")
     except FormatError:
         return
     if _errors(driver.execute(program, rest).report) == _errors(run.result.report):

@@ -1,15 +1,21 @@
 """Comparing IR in a test, with a diff when it differs."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from typing import TypeAlias
 
 from srdatalog.ir.core import Op, format_ir
 from srdatalog.ir.core._base import brief, clip, display_name
-from srdatalog.ir.core._ops import Link, climb, is_record, layout_of, record_values, spell_path
+from srdatalog.ir.core._ops import (
+    layout_of,
+    parts_of,
+    spell_step,
+)
 
 _LINES_COMPARED = 1000  # From the first difference on. `difflib` is quadratic.
 _LINES_SHOWN = 80
+_Way: TypeAlias = "tuple[str, _Way] | None"  # The last step of a path, and those before it.
 
 
 def assert_ir_equal(actual: Op | Sequence[Op] | None, expected: Op | Sequence[Op] | None) -> None:
@@ -51,35 +57,51 @@ def _lines(result: object) -> list[str]:
 def _differences(actual: object, expected: object) -> Iterator[tuple[str, str, str]]:
     """Yield the path of each difference, what is there, and what should be."""
     seen: set[tuple[int, int]] = set()
-    stack: list[tuple[object, object, Link]] = [(actual, expected, None)]
+    stack: list[tuple[object, object, _Way]] = [(actual, expected, None)]
     while stack:
-        a, b, at = stack.pop()
+        a, b, way = stack.pop()
         if a is b or (id(a), id(b)) in seen:
             continue
-        parts: list[tuple[object, object, Link]] = []
+        ours, theirs = parts_of(a), parts_of(b)
+        parts: list[tuple[object, object, _Way]] = []
         if isinstance(a, Op) and type(a) is type(b):
             seen.add((id(a), id(b)))
-            names = [field.name for field in layout_of(type(a)).fields if field.spec.compare]
-            parts = [(getattr(a, n), getattr(b, n), (a, n, None, at)) for n in names]
-        elif is_record(type(a)) and type(a) is type(b) and a == b:
-            pairs = zip(record_values(a).values(), record_values(b).values(), strict=True)
-            parts = [(x, y, at) for x, y in pairs if x == y]  # Only their types may differ.
-        elif isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
-            parent, field, _, above = at or (Op(), "", None, None)
-            pairs = zip(a, b, strict=True)
-            parts = [(x, y, (parent, field, n, above)) for n, (x, y) in enumerate(pairs)]
+            for field in (f for f in layout_of(type(a)).fields if f.spec.compare):
+                x, y, step = getattr(a, field.name), getattr(b, field.name), f".{field.name}"
+                if field.opaque and x is not y:
+                    yield _spell((step, way)), "another object", brief(y)
+                parts.append((x, y, (step, way)))
+        elif ours and theirs and _same_shape(a, b) and list(ours[0]) == list(theirs[0]):
+            specs = getattr(a, "__dataclass_fields__", {})
+            for key, x, y in zip(ours[0], ours[1], theirs[1], strict=True):
+                if key not in specs or specs[key].compare:
+                    parts.append((x, y, (spell_step(a, key), way)))
         elif not _same_data(a, b):
-            yield spell_path(climb(at)), _describe(a), _describe(b)
+            yield _spell(way), _describe(a), _describe(b)
         stack += reversed(parts)
 
 
+def _spell(way: _Way) -> str:
+    steps = []
+    while way:
+        step, way = way
+        steps.append(step)
+    return "".join(reversed(steps)).removeprefix(".")
+
+
+def _same_shape(a: object, b: object) -> bool:
+    return type(a) is type(b) or (isinstance(a, tuple) and isinstance(b, tuple))
+
+
 def _same_data(a: object, b: object) -> bool:
-    if type(a) is not type(b) or isinstance(a, tuple):
+    if type(a) is not type(b) or parts_of(a):
         return False
     return repr(a) == repr(b) if isinstance(a, float | complex) else a == b
 
 
 def _describe(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"the keys {brief(list(value))}"
     if isinstance(value, tuple):
         return f"{len(value)} item{'s' * (len(value) != 1)}"
     return display_name(type(value)) if isinstance(value, Op) else brief(value)

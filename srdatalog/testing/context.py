@@ -1,20 +1,18 @@
 """A `Context` for calling one rule directly."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Never
+
+from pydantic import BaseModel
 
 from srdatalog.ir import core
-from srdatalog.ir.core import (
-    Observer,
-    Op,
-    PassDriver,
-    Pipeline,
-    Position,
-    VerificationFailed,
-    VerificationReport,
-)
+from srdatalog.ir.core import Op, PassDriver, Pipeline, Position, VerificationError
 from srdatalog.ir.core._base import display_name, with_hint
-from srdatalog.ir.core._ops import Link, climb, walk_links
-from srdatalog.ir.core._run import Halt, Lowerer, Run, bind, ops_of
+from srdatalog.ir.core._ops import Link, walk_links
+from srdatalog.ir.core._run import EVERY_RUN, lower_for_real, sandbox
+
+# For tools that watch direct calls, such as rule coverage: each is told of every new context.
+EVERY_CONTEXT: list[Callable[["Context"], None]] = []
 
 
 class Context(core.Context):
@@ -22,7 +20,8 @@ class Context(core.Context):
 
     A shared op stands at its first position, unless `op` is a `Position` from `walk_paths`.
     `ctx.lower` calls `lower` if that is a function. If it is a `(driver, pipeline)` pair, the
-    real lowerings run, and see the same surroundings and state.
+    real lowerings run, and see the same surroundings and state. `given` holds what lowerings above
+    would have handed down.
     """
 
     def __init__(
@@ -32,66 +31,58 @@ class Context(core.Context):
         within: Op | None = None,
         state: Iterable[object] = (),
         lower: Callable[[Op], Op | Sequence[Op]] | tuple[PassDriver, Pipeline] | None = None,
+        config: Iterable[BaseModel] = (),
+        given: object = (),
     ) -> None:
         if isinstance(op, Position):
             at, op = op._at, op.op
-            within = [op, *(ancestor.op for ancestor in climb(at))][-1]
         elif within is None:
             at = None
         elif op is None:
             raise TypeError(with_hint("within= needs an op", "write Context(op, within=program)"))
         else:
             at = _find(op, within)
-        self._root = within or op or Op()
-        super().__init__(Run(self._root, {}, None, state, ()).memory)
-        self._op, self._at = op or self._root, at
+        super().__init__(sandbox(op or Op(), at, state, config))
+        values = given if type(given) in (list, tuple) and isinstance(given, Sequence) else [given]
+        self._walker.given = {type(value): value for value in values}
         self._lowering = lower
-        self._observers: tuple[Observer, ...] = ()  # Rule coverage watches `ctx.lower` here.
+        self._inserted: list[Op] = []
+        for tell in EVERY_CONTEXT:
+            tell(self)
 
     @property
     def reason(self) -> str | None:
         """What a rule last passed to `decline`."""
-        return self._reason
+        return (self._walker.frame.reasons or {}).get("")
 
-    def _lower(self, op: Op) -> Sequence[Op]:
+    @property
+    def reported(self) -> tuple[VerificationError, ...]:
+        """What rules have passed to `report`."""
+        return tuple(self._walker.run.reported)
+
+    @property
+    def inserted(self) -> tuple[Op, ...]:
+        """What rules have passed to `insert_before`, lowered if there is a way to."""
+        return tuple(self._inserted)
+
+    def insert_before(self, cls: type[Op] | type[Never], *ops: Op) -> None:
+        frame = self._walker.frame
+        if frame.above and not isinstance(frame.op, cls) and self.enclosing(cls) is None:
+            raise LookupError(f"no {cls.__name__} encloses this op")
+        is_real = isinstance(self._lowering, tuple)
+        self._inserted += self.lower_all(ops, Op) if is_real else ops
+
+    def _lower(self, op: Op, given: object) -> Sequence[Op]:
         if self._lowering is None:
             hint = "pass lower=(driver, pipeline), or a function that stands in for the lowerings"
             raise RuntimeError(with_hint("this Context was given no way to lower ops", hint))
-        if isinstance(self._lowering, tuple):
-            return self._lower_for_real(op, *self._lowering)
-        result = self._lowering(op)
-        return (result,) if isinstance(result, Op) else result
-
-    def _lower_for_real(self, op: Op, driver: PassDriver, pipeline: Pipeline) -> Sequence[Op]:
-        owners = driver.compiler._op_owners()
-        dialect = owners.get(type(self._op)) or owners.get(type(op))
-        for bound in bind(pipeline, driver.compiler, owners):
-            if bound.stage.kind == "lowering" and dialect in bound.stage.dialects:
-                break
-        else:
-            raise ValueError(f'no stage of the pipeline lowers the dialect "{dialect}"')
-        run = Run(self._root, owners, None, (), self._observers)
-        run.memory = self._memory
-        engine = Lowerer(run, bound, op)
-        try:
-            engine.enter_input()
-            outcome = engine.stacks.deeper(engine.visit, op, self._place_of(op))
-            if engine._leftovers:
-                raise Halt(*engine._leftovers)
-        except Halt as halt:
-            report = VerificationReport(diagnostics=halt.diagnostics)
-            raise VerificationFailed(report) from halt.cause
-        finally:
-            engine.close()
-        return ops_of(outcome)
-
-    def _place_of(self, operand: Op) -> Link:
-        """Return where an op stands below the matched one. A new one takes the latter's place."""
-        inner = next((at for op, at in walk_links(self._op, once=True) if op is operand), None)
-        at = self._at
-        for parent, field, index in reversed(list(climb(inner))):
-            at = parent, field, index, at
-        return at
+        if not isinstance(self._lowering, tuple):
+            result = self._lowering(op)
+            return (result,) if isinstance(result, Op) else result
+        driver, pipeline = self._lowering
+        observers = [watch(driver.compiler) for watch in EVERY_RUN]
+        stage = driver.compiler, pipeline, observers
+        return lower_for_real(self._walker, op, given, self._inserted, *stage)
 
 
 def _find(op: Op, root: Op) -> Link:

@@ -2,22 +2,21 @@
 
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import wraps
+from collections.abc import Iterator, Sequence
 from importlib.metadata import entry_points
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 import pytest
 
-from srdatalog.ir.core import Compiler, Dialect, Firing, Observer, Op, PassDriver, RunResult
+from srdatalog.ir.core import Compiler, Dialect, Firing, Observer, Op
 from srdatalog.ir.core._base import suggest
 from srdatalog.ir.core._registry import defined_at, layers
+from srdatalog.ir.core._run import EVERY_RUN
 
-from .context import Context
+from .context import EVERY_CONTEXT, Context
 
-# The wrappers below pass on whatever they are given, and xdist's nodes have no types.
+# xdist's nodes have no types, and the terminal reporter's is not public in every pytest.
 _Anything = Any
 _KEY = "srdatalog_rule_coverage"
 
@@ -32,32 +31,19 @@ class RuleCoverage(Observer):
         self._fired: set[str] = set()
         self._called: set[tuple[CodeType, type[Op]]] = set()
         self._contexts: weakref.WeakSet[Context] = weakref.WeakSet()
-        self._patches = pytest.MonkeyPatch()
-        self._patches.setattr(PassDriver, "execute", self._observing(PassDriver.execute))
-        self._patches.setattr(Context, "__init__", self._noticing(Context.__init__))
+        EVERY_RUN.append(self._observe_run)
+        EVERY_CONTEXT.append(self._notice)
 
     def fired(self, firing: Firing) -> None:
         self._fired.add(firing.rule)
 
-    def _observing(self, execute: Callable[..., RunResult]) -> Callable[..., RunResult]:
-        @wraps(execute)
-        def observed(driver: PassDriver, *args: _Anything, **options: _Anything) -> RunResult:
-            self._dialects.update(driver.compiler.dialects)
-            with suppress(TypeError):  # The driver has its own words for what is no iterable.
-                options["observers"] = (*options.get("observers", ()), self)
-            return execute(driver, *args, **options)
+    def _observe_run(self, compiler: Compiler) -> Observer:
+        self._dialects.update(compiler.dialects)
+        return self
 
-        return observed
-
-    def _noticing(self, initialize: Callable[..., None]) -> Callable[..., None]:
-        @wraps(initialize)
-        def noticed(context: Context, *args: _Anything, **options: _Anything) -> None:
-            initialize(context, *args, **options)
-            self._contexts.add(context)
-            context._observers = (self,)
-            self._watch_calls()
-
-        return noticed
+    def _notice(self, context: Context) -> None:
+        self._contexts.add(context)
+        self._watch_calls()
 
     def _watch_calls(self) -> None:
         """A direct call passes no driver, so returns are watched while a `Context` is about."""
@@ -113,7 +99,8 @@ class RuleCoverage(Observer):
             write("--rule-coverage-fail makes this a failure", red=True)
 
     def pytest_unconfigure(self) -> None:
-        self._patches.undo()
+        EVERY_RUN.remove(self._observe_run)
+        EVERY_CONTEXT.remove(self._notice)
 
     def _collect(self) -> None:
         dialects = {*self._dialects, *_imported_dialects()}

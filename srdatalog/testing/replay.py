@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from srdatalog.ir.core import Firing, Observer, Op, PassDriver, Pipeline, RunResult, Stage
+from srdatalog.ir.core._planning import part_of
 from srdatalog.ir.core._run import bind
 
 
@@ -56,7 +57,5 @@ class Replay:
 
     def only(self, first: int, last: int) -> "Replay":
         """Return a replay of the stages from `first` to `last`, counted from 0."""
-        compiler = self.driver.compiler
-        present = bind(self.pipeline, compiler, compiler._op_owners())[first].before
-        stages = self.pipeline.stages[first : last + 1]
-        return Replay(self.driver, Pipeline(source=tuple(present), stages=stages), self.state)
+        present = bind(self.pipeline, self.driver.compiler)[first].before
+        return Replay(self.driver, part_of(self.pipeline, first, last + 1, present), self.state)

@@ -1,9 +1,10 @@
 """Making variants of a program, whatever its dialect."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 
 from srdatalog.ir.core import Op, Position, children
-from srdatalog.ir.core._ops import bottom_up, layout_of, map_operands
+from srdatalog.ir.core._ops import bottom_up, layout_of, with_operands
 
 
 class Editor:
@@ -24,11 +25,7 @@ class Editor:
                 value = (*items[:index], *(() if new is None else (new,)), *items[index + 1 :])
             elif new is None:
                 return None
-            layout = layout_of(type(parent))
-            names = [name for name, _ in layout.operand_fields]
-            new = layout.with_operands(
-                parent, *(value if name == field else getattr(parent, name) for name in names)
-            )
+            new = dataclasses.replace(parent, **{field: value})  # type: ignore[arg-type]
             self._copies[id(new)] = new, self.origin(parent)
         return new
 
@@ -38,8 +35,10 @@ def substitute(root: Op, replacements: Mapping[int, Op]) -> Op:
     new = dict(replacements)
     for op in bottom_up(root):
         if children(op):
-            operands = map_operands(op, lambda operand: new.get(id(operand), operand))
-            new[id(op)] = layout_of(type(op)).with_operands(op, *operands)
+            layout = layout_of(type(op))
+            new[id(op)] = with_operands(
+                op, layout, [new.get(id(x), x) for x in layout.operands(op)]
+            )
     return new.get(id(root), root)
 
 

@@ -1,13 +1,16 @@
-"""The driver's workloads, written as a user would write them, and again as plain recursion."""
+"""The driver's workloads, written as a user would write them. Every op has a location."""
 
+import itertools
 import types
 from functools import partial
 
 from srdatalog.ir.core import (
     Compiler,
     Dialect,
+    Location,
     Op,
     PassDriver,
+    Phase,
     lowering,
     operation,
     rewrite,
@@ -16,8 +19,12 @@ from srdatalog.ir.core import (
 
 RARE_CLASSES = 200
 RARE_EVERY = 50  # One leaf in 50 is one op in 100.
+PATTERNS = 30
+SMALL_LEAVES, SMALL_RUNS = 10, 1500
+STAGES = 6
 
 CALC, TWIN, RARE = Dialect("calc"), Dialect("twin"), Dialect("rare")
+LINES = itertools.count(1)
 
 
 @operation(CALC)
@@ -42,24 +49,27 @@ class TwinAdd(Op):
     rhs: Op
 
 
-@rewrite(CALC, Add)
 def fold(op, ctx):
     if isinstance(op.lhs, Const) and isinstance(op.rhs, Const):
         return Const(op.lhs.value + op.rhs.value)
     return None
 
 
-@lowering(TWIN, Const)
+def fold_by_match(op, ctx):
+    match op:
+        case Add(Const(a), Const(b)):
+            return Const(a + b)
+    return None
+
+
 def lower_const(op, ctx):
     return TwinConst(op.value)
 
 
-@lowering(TWIN, Add)
 def lower_add(op, ctx):
     return TwinAdd(op.lhs, op.rhs)
 
 
-@lowering(TWIN, Add)
 def lower_add_now(op, ctx):
     return TwinAdd(ctx.lower(op.lhs, Op), ctx.lower(op.rhs, Op))
 
@@ -68,11 +78,27 @@ def to_const(op, ctx):
     return Const(op.value)
 
 
+def pattern(number):
+    """The text of a case. Pattern `number` matches once in the program, near its leaves."""
+    return f"case Add(Add(Const({4 * number}), x), Add(_, Const())):"
+
+
+def pattern_rule(number):
+    names = {"Add": Add, "Const": Const}
+    exec(f"def rule(op, ctx):\n match op:\n  {pattern(number)}\n   return x", names)
+    return names["rule"]
+
+
+def step_rule(number):
+    """It changes another op in a hundred."""
+    return lambda op, ctx: Const(-1) if op.value % RARE_EVERY == number else None
+
+
 def rare_class(number):
     fields = {"__annotations__": {"value": int}, "__module__": __name__}
-    cls = operation(RARE)(types.new_class(f"Rare{number}", (Op,), {}, lambda ns: ns.update(fields)))
-    rewrite(RARE, cls, produces=("calc",))(to_const)
-    return cls
+    return operation(RARE)(
+        types.new_class(f"Rare{number}", (Op,), {}, lambda ns: ns.update(fields))
+    )
 
 
 RARE_OPS = [rare_class(number) for number in range(RARE_CLASSES)]
@@ -86,6 +112,10 @@ def balanced(leaf, join, count):
     return level[0]
 
 
+def located(cls):
+    return lambda *fields: cls(*fields, location=Location("input", next(LINES), 1))
+
+
 def rare_index(number):
     """Which rare class the leaf of that number has, if any."""
     return None if number % RARE_EVERY else number // RARE_EVERY % RARE_CLASSES
@@ -93,7 +123,18 @@ def rare_index(number):
 
 def sparse_leaf(number):
     index = rare_index(number)
-    return Const(number) if index is None else RARE_OPS[index](number)
+    return located(Const if index is None else RARE_OPS[index])(number)
+
+
+def expected_leaves(name, leaves):
+    """What a workload leaves of the numbers in the tree, from left to right."""
+    if "fold" in name or name == "19 ops":
+        return [sum(range(leaves))]
+    if name == "patterns":
+        return [n for n in range(leaves) if n >= 4 * PATTERNS or n % 4 == 1]
+    if name == "six stages":
+        return [n if n % RARE_EVERY >= STAGES else -1 for n in range(leaves)]
+    return list(range(leaves))
 
 
 def driver_for(*dialects):
@@ -103,65 +144,48 @@ def driver_for(*dialects):
     return PassDriver(compiler)
 
 
-class Workloads:
-    def __init__(self, leaves):
-        self.leaves = leaves
-        self.total = sum(range(leaves))
-
-    def get(self, name, verify):
-        """Return how to build the input, run the workload, and check its result."""
-        driver = driver_for(CALC, TWIN, RARE)
-        build = partial(balanced, sparse_leaf if name == "sparse" else Const, Add, self.leaves)
-        if name == "verify":
-            return build, lambda tree: driver.verify(tree).ok, bool
-        if name == "fold":
-            pipeline, check = driver.plan(("calc",)), lambda op: op == Const(self.total)
-        elif name == "sparse":
-            pipeline = driver.plan(("calc", "rare"), disable=("fold",))
-            check = partial(self.holds_only, Add, Const)
-        else:
-            other_style = "lower_add_now" if name == "lower" else "lower_add"
-            pipeline = driver.plan(("calc",), ("twin",), disable=("fold", other_style))
-            check = partial(self.holds_only, TwinAdd, TwinConst)
-        return build, lambda tree: driver.execute(tree, pipeline, verify=verify).program, check
-
-    def holds_only(self, inner, leaf, root):
-        values = [
-            op.value if type(op) is leaf else None for op in walk(root) if type(op) is not inner
-        ]
-        return values == list(range(self.leaves))
+def planned(name):
+    calc, twin, rare = (Dialect(dialect.name, dialect.ops) for dialect in (CALC, TWIN, RARE))
+    if "lower" in name:
+        lowering(twin, Const)(lower_const)
+        lowering(twin, Add)(lower_add if name == "lower" else lower_add_now)
+    elif name == "patterns":
+        for number in range(PATTERNS):
+            rewrite(calc, Add, name=f"pattern{number}")(pattern_rule(number))
+    elif name == "sparse":
+        for cls in RARE_OPS:
+            rewrite(rare, cls, produces=("calc",))(to_const)
+    elif name == "six stages":
+        for number in range(STAGES):
+            rewrite(calc, Const, phase=Phase(name=f"step{number}"))(step_rule(number))
+    else:
+        order = {"top_down": "top-down" in name, "once": "once" in name}
+        phase = Phase(name="fold", **order) if any(order.values()) else None
+        rewrite(calc, Add, phase=phase)(fold_by_match if "match" in name else fold)
+    driver = driver_for(calc, twin, rare)
+    source = ("calc", "rare") if name == "sparse" else ("calc",)
+    return driver, driver.plan(source, ("twin",) if "lower" in name else ())
 
 
-def recursive_fold(op):
-    if type(op) is Const:
-        return op
-    return Const(recursive_fold(op.lhs).value + recursive_fold(op.rhs).value)
+def ours(name, leaves, verify="none"):
+    """Return how to build the input, run the workload, and check its result."""
+    driver, pipeline = planned(name)
+    leaves, runs = (SMALL_LEAVES, SMALL_RUNS) if name == "19 ops" else (leaves, 1)
+    leaf = sparse_leaf if name == "sparse" else located(Const)
+    classes = (TwinConst, TwinAdd) if "lower" in name else (Const, Add)
 
+    def run(tree):
+        for _ in range(runs):
+            result = driver.execute(tree, pipeline, verify=verify).program
+        return result
 
-def recursive_lower(op):
-    if type(op) is Const:
-        return TwinConst(op.value)
-    return TwinAdd(recursive_lower(op.lhs), recursive_lower(op.rhs))
+    def check(root):
+        ops = list(walk(root))
+        values = [op.value for op in ops if type(op) is classes[0]]
+        is_whole = all(op.location and type(op) in classes for op in ops)
+        return is_whole and values == expected_leaves(name, leaves)
 
-
-def recursive_sparse(op):
-    if type(op) is Add:
-        lhs, rhs = recursive_sparse(op.lhs), recursive_sparse(op.rhs)
-        return op if lhs is op.lhs and rhs is op.rhs else Add(lhs, rhs)
-    return op if type(op) is Const else Const(op.value)
-
-
-def recursive_verify(op):
-    if type(op) is Const:
-        return isinstance(op.value, int)
-    operands = isinstance(op.lhs, Op) and isinstance(op.rhs, Op)
-    return operands and recursive_verify(op.lhs) and recursive_verify(op.rhs)
-
-
-RECURSION = {
-    "fold": recursive_fold,
-    "lower": recursive_lower,
-    "ctx.lower": recursive_lower,
-    "sparse": recursive_sparse,
-    "verify": recursive_verify,
-}
+    build = partial(balanced, leaf, located(Add), leaves)
+    if name == "verify":
+        return build, lambda tree: driver.verify(tree).ok, bool
+    return build, run, check

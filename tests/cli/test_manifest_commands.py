@@ -56,7 +56,7 @@ def test_output_is_one_document_that_fits_its_schema(cli, kind, command, status)
     assert outcome.status == status
     jsonschema.validate(outcome.json, schema)
     unversioned = {key: value for key, value in outcome.json.items() if key != "format_version"}
-    for wrong in (unversioned, outcome.json | {"format_version": 2}, outcome.json | {"x": 1}):
+    for wrong in (unversioned, outcome.json | {"format_version": 3}, outcome.json | {"x": 1}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(wrong, schema)
 

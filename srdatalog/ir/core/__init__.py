@@ -12,21 +12,29 @@ from ._base.errors import (
     UnknownNameError,
 )
 from ._base.op import Location, Op
-from ._base.report import VerificationError, VerificationFailed, VerificationReport
+from ._base.report import Related, VerificationError, VerificationFailed, VerificationReport
 from ._formats import pickles as _pickles
 from ._formats.ir_json import dump_ir, load_ir
+from ._ops.analysis import Inherited, analysis, inherited
+from ._ops.editing import map_children, transform
+from ._ops.equality import exact_key
+from ._ops.marks import Binds, Namespace, Opaque, Refers
+from ._ops.names import free_names
 from ._ops.printer import format_ir
-from ._ops.traversal import Ancestor, Position, children, walk, walk_paths
-from ._planning.entries import DialectEntry, FieldEntry, OpEntry, RuleEntry
+from ._ops.renaming import alpha_equal, rename_binders, substitute
+from ._ops.traversal import Ancestor, Position, children, fold, select, walk, walk_paths
+from ._planning.entries import DialectEntry, FieldEntry, OpEntry, PhaseEntry, RuleEntry, TypeEntry
 from ._planning.manifest import Manifest
 from ._planning.manifest_diff import Change, ManifestDiff
 from ._planning.pipeline import Pipeline, Stage
 from ._registry.definition import operation
+from ._registry.phases import Lower, Phase, Repeat
 from ._registry.rules import Lowering, Rewrite
 from ._run.context import Context
 from ._run.driver import PassDriver
 from ._run.observers import Firing, Observer
 from ._run.results import RunResult, StageStats, Stats
+from ._run.scopes import Binding
 from .dialect import Compiler, Dialect
 from .passes import lowering, rewrite, verifier
 
@@ -34,6 +42,8 @@ _pickles.keep_released_names()
 
 __all__ = [
     "Ancestor",
+    "Binding",
+    "Binds",
     "Change",
     "Compiler",
     "Context",
@@ -42,19 +52,28 @@ __all__ = [
     "FieldEntry",
     "Firing",
     "FormatError",
+    "Inherited",
     "Location",
+    "Lower",
     "Lowering",
     "Manifest",
     "ManifestDiff",
+    "Namespace",
     "Observer",
     "Op",
     "OpEntry",
+    "Opaque",
     "PassDependencyError",
     "PassDriver",
+    "Phase",
+    "PhaseEntry",
     "Pipeline",
     "PipelineError",
     "Position",
+    "Refers",
     "RegistrationError",
+    "Related",
+    "Repeat",
     "Rewrite",
     "RuleEntry",
     "RunResult",
@@ -62,17 +81,29 @@ __all__ = [
     "Stage",
     "StageStats",
     "Stats",
+    "TypeEntry",
     "UnknownNameError",
     "VerificationError",
     "VerificationFailed",
     "VerificationReport",
+    "alpha_equal",
+    "analysis",
     "children",
     "dump_ir",
+    "exact_key",
+    "fold",
     "format_ir",
+    "free_names",
+    "inherited",
     "load_ir",
     "lowering",
+    "map_children",
     "operation",
+    "rename_binders",
     "rewrite",
+    "select",
+    "substitute",
+    "transform",
     "verifier",
     "walk",
     "walk_paths",

@@ -1,13 +1,18 @@
 """Registering rules with decorators, and the driver that runs them."""
 
-from collections.abc import Callable
-from typing import Never, Protocol, TypeVar, cast
+from collections.abc import Callable, Mapping
+from typing import Never, Protocol, TypeVar, cast, overload
+
+from pydantic import BaseModel
 
 from ._base.errors import PassDependencyError
 from ._base.op import Op, OpClass
+from ._ops.editing import RuleResult
 from ._registry.callables import name_of, verifier_problems
+from ._registry.configuration import require_configuration
 from ._registry.dialect import Dialect, VerifierResult, require_dialect
-from ._registry.rules import Lowering, Rewrite, RuleResult, refusal
+from ._registry.phases import Phase
+from ._registry.rules import Lowering, Rewrite, refusal
 from ._run.context import Context
 from ._run.driver import PassDriver
 
@@ -23,6 +28,8 @@ __all__ = [
 
 _OpT = TypeVar("_OpT", bound=Op)
 _OpT_co = TypeVar("_OpT_co", bound=Op, covariant=True)
+_ModelT = TypeVar("_ModelT", bound=BaseModel)
+_ModelT_co = TypeVar("_ModelT_co", bound=BaseModel, covariant=True)
 _FunctionT = TypeVar("_FunctionT")
 _VerifierT = TypeVar("_VerifierT", bound=Callable[[Never], VerifierResult])
 
@@ -45,6 +52,16 @@ class _RuleDecorator(Protocol[_OpT]):
     __call__: _KeepsType | _AcceptsOp[_OpT]
 
 
+class _AcceptsConfig(Protocol[_ModelT_co]):
+    def __call__(self, function: Callable[[Never, _ModelT_co], VerifierResult], /) -> Never: ...
+
+
+class _VerifierDecorator(Protocol[_ModelT]):
+    """Likewise, for a verifier and its configuration."""
+
+    __call__: _KeepsType | _AcceptsConfig[_ModelT]
+
+
 def lowering(
     dialect: Dialect,
     matches: OpClass[_OpT],
@@ -52,10 +69,21 @@ def lowering(
     consumes: tuple[str, ...] = (),
     produces: tuple[str, ...] = (),
     name: str = "",
+    priority: int = 0,
+    required: bool = False,
 ) -> _RuleDecorator[_OpT]:
-    """Register a function `(op, ctx)` that takes ops of the class `matches` to other dialects."""
+    """Register a function `(op, ctx)` that takes ops of the class `matches` to other dialects.
+
+    A higher `priority` is tried first, and a `required` rule cannot be disabled.
+    """
     require_dialect(dialect, "@lowering(dialect, OpClass)")
-    return _registrar(Lowering, dialect, matches, consumes, produces, name)
+    fields = {
+        "consumes": consumes,
+        "produces": produces,
+        "priority": priority,
+        "required": required,
+    }
+    return _registrar(Lowering, dialect, matches, name, fields)
 
 
 def rewrite(
@@ -65,21 +93,47 @@ def rewrite(
     consumes: tuple[str, ...] = (),
     produces: tuple[str, ...] = (),
     name: str = "",
+    phase: Phase | None = None,
+    priority: int = 0,
+    required: bool = False,
 ) -> _RuleDecorator[_OpT]:
-    """Register a function `(op, ctx)` that improves ops of the class `matches`, or declines."""
+    """Register a function `(op, ctx)` that improves ops of the class `matches`, or declines.
+
+    With a `phase`, it runs there and nowhere else.
+    """
     require_dialect(dialect, "@rewrite(dialect, OpClass)")
-    return _registrar(Rewrite, dialect, matches, consumes, produces, name)
+    fields = {
+        "consumes": consumes,
+        "produces": produces,
+        "priority": priority,
+        "required": required,
+    }
+    return _registrar(Rewrite, dialect, matches, name, {**fields, "phase": phase})
 
 
-def verifier(dialect: Dialect) -> Callable[[_VerifierT], _VerifierT]:
-    """Register the function that takes a whole program and lists what `dialect` finds wrong."""
+@overload
+def verifier(dialect: Dialect) -> Callable[[_VerifierT], _VerifierT]: ...
+@overload
+def verifier(dialect: Dialect, *, config: type[_ModelT]) -> _VerifierDecorator[_ModelT]: ...
+def verifier(dialect: Dialect, *, config: type[BaseModel] | None = None) -> object:
+    """Register the function that takes a whole program and lists what `dialect` finds wrong.
+
+    With `config`, it also takes the run's configuration of that class.
+    """
     require_dialect(dialect, "@verifier(dialect)")
+    if config is not None:
+        require_configuration(config)
+    arguments = ("program",) if config is None else ("program", "config")
 
     def register(function: _VerifierT) -> _VerifierT:
-        not_callable = [("is not callable", "pass a function that takes (program)")]
-        if problems := list(verifier_problems(function)) if callable(function) else not_callable:
+        problems = [("is not callable", f"pass a function that takes ({', '.join(arguments)})")]
+        if (
+            problems := list(verifier_problems(function, arguments))
+            if callable(function)
+            else problems
+        ):
             raise refusal("verifier", function, [("verifier", problem) for problem in problems])
-        dialect._set_verifier(function)
+        dialect._set_verifier(function, config)
         return function
 
     return register
@@ -89,18 +143,16 @@ def _registrar(
     model: type[Lowering | Rewrite],
     dialect: Dialect,
     matches: type[_OpT],
-    consumes: tuple[str, ...],
-    produces: tuple[str, ...],
     name: str,
+    fields: Mapping[str, object],
 ) -> _RuleDecorator[_OpT]:
     def register(function: Callable[..., RuleResult]) -> Callable[..., RuleResult]:
-        rule = model(
-            matches=matches,
-            apply=function,
-            name=name_of(function) if name == "" else name,
-            consumes=consumes,
-            produces=produces,
-        )
+        own = {
+            "matches": matches,
+            "apply": function,
+            "name": name_of(function) if name == "" else name,
+        }
+        rule = model.model_validate({**own, **fields})
         dialect._add_rule(rule, named=name != "")
         return function
 

@@ -231,7 +231,7 @@ def test_two_dialects_offer_to_lower_one_op(toys):
     with raises(
         PipelineError,
         '"calc" and "stack" both offer to lower calc.Const: calc:rule:Const and stack:rule:Const',
-        "disable one of them, or register both on one dialect",
+        "give one a higher priority=, disable one, or register both on one dialect",
     ):
         toys.driver.plan(("calc",), ("stack",))
 
@@ -323,7 +323,7 @@ def test_op_left_unlowered(toys, eager):
     lowering(toys.stack, Var, name="local")(lambda op, ctx: ctx.decline("it is global"))
     lowering(toys.stack, Var)(rule)
     assert lines(toys.lower(Add(Const(1), Neg(Var("x"))), verify="none")) == [
-        "error[not-lowered]: calc.Var was not lowered: "
+        "error[not-lowered]: calc.Var(name='x') was not lowered: "
         "stack:local:Var declined: it is global; stack:rule:Var declined",
         'at rhs.operand (calc.Var), in stage "lower calc"',
         "hint: register a lowering for this case",
@@ -333,7 +333,8 @@ def test_op_left_unlowered(toys, eager):
 def test_rule_never_converges(toys):
     rewrite(toys.calc, Const, name="count")(lambda op, ctx: Const(op.value + 1))
     assert lines(toys.rewrite(Const(0), max_steps=1000)) == [
-        "error[no-fixpoint]: no fixpoint after 1,001 steps: calc:count:Const kept firing",
+        "error[no-fixpoint]: reached max_steps=1,000; "
+        "no fixpoint after 1,001 steps: calc:count:Const kept firing",
         'at the root (calc.Const), in stage "rewrite calc"',
         "rule calc:count:Const defined at HERE",
         "hint: make each rule decline what it, or the others, produce; "
@@ -346,7 +347,7 @@ def test_two_rewrites_undo_each_other(toys):
     rewrite(toys.calc, Var, name="there")(lambda op, ctx: Neg(Const(0)))
     rewrite(toys.calc, Neg, name="back")(lambda op, ctx: Var("x"))
     error = only(toys.rewrite(Block((Add(Const(1), Const(2)), Var("x"))), max_steps=99))
-    assert error.message == "no fixpoint after 100 steps: calc:back:Neg, calc:there:Var kept firing"
+    assert error.message.endswith("after 100 steps: calc:back:Neg, calc:there:Var kept firing")
 
 
 def test_lowerings_form_a_cycle(toys):
@@ -420,7 +421,7 @@ def test_rule_builds_what_a_verifier_rejects(toys):
     assert lines(toys.rewrite(Block((Neg(Const(5)),)))) == [
         "error[twice]: x + x",
         'at rhs (calc.Add), in stage "rewrite calc"',
-        "rule calc:culprit:Neg defined at HERE",
+        "built by rule calc:culprit:Neg defined at HERE",
     ]
 
 

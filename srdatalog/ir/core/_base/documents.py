@@ -5,15 +5,16 @@ import os
 import re
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.config import JsonDict
 
 from .errors import FormatError
+from .op import Location
 from .wording import brief, clip, with_hint
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # The newest. A file states the oldest version that has all it uses.
 MAX_BYTES = 128 * 2**20
 MAX_NESTING = 100
 
@@ -23,10 +24,50 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
 
-class Model(BaseModel, frozen=True):
+class Versioned(BaseModel, frozen=True):
+    """A model that may have fields which its first release lacked."""
+
+    def __setstate__(self, state: dict[str, dict[str, object]]) -> None:
+        """Unpickle a model, perhaps one from before it had some of its fields."""
+        fields = type(self).model_fields.items()
+        later = {name: field.default for name, field in fields if field.exclude_if}
+        super().__setstate__({**state, "__dict__": later | state["__dict__"]})
+
+
+class Model(Versioned, frozen=True):
     """Frozen data with a closed set of fields. Validators are built at first use, not at import."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    def _is_of_version_2(self) -> bool:
+        for name, field in type(self).model_fields.items():
+            value = getattr(self, name)
+            if field.exclude_if and not field.exclude_if(value):
+                return True
+            for item in value if isinstance(value, tuple) else (value,):
+                if isinstance(item, Model) and item._is_of_version_2():
+                    return True
+                if isinstance(item, Location) and (item.end_line or item.end_column):
+                    return True
+        return False
+
+
+def since_version_2(default: object) -> Any:  # As `Field`, it stands for a value of any type.
+    """Declare a field that version 1 lacks. It is written only where it is not its default."""
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
+_ModelT = TypeVar("_ModelT", bound=Model)
+
+
+def trusted(cls: type[_ModelT], /, **fields: object) -> _ModelT:
+    """Make a model of all its fields, as `model_construct` does in several times as long."""
+    model, set_state = object.__new__(cls), object.__setattr__
+    set_state(model, "__dict__", fields)
+    set_state(model, "__pydantic_fields_set__", set(fields))
+    set_state(model, "__pydantic_extra__", None)
+    set_state(model, "__pydantic_private__", None)
+    return model
 
 
 def _complete_schema(schema: JsonDict) -> None:
@@ -41,7 +82,13 @@ class Document(Model, frozen=True):
 
     model_config = ConfigDict(json_schema_extra=_complete_schema)
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
+
+    @model_validator(mode="after")
+    def _state_version(self) -> Self:
+        if self.format_version == 1 and self._is_of_version_2():
+            vars(self)["format_version"] = 2
+        return self
 
     @classmethod
     def from_json(cls, data: str | bytes, *, file: str = "<json>") -> Self:
@@ -135,9 +182,9 @@ def parse_versioned(text: str, file: str, nesting: int = MAX_NESTING) -> dict[st
     if type(version) is int and version > FORMAT_VERSION:
         problem = f"{file}: at format_version: {version} is newer than {FORMAT_VERSION}"
         raise FormatError(with_hint(problem, "upgrade srdatalog to read this file"))
-    if type(version) is not int or version != FORMAT_VERSION:
+    if type(version) is not int or version < 1:
         found = brief(version) if "format_version" in document else "nothing"
-        raise FormatError(f"{file}: at format_version: expected {FORMAT_VERSION}, found {found}")
+        raise FormatError(f"{file}: at format_version: expected 1 or 2, found {found}")
     return document
 
 

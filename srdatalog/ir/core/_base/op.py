@@ -1,27 +1,79 @@
-"""The base class of all ops."""
+"""The base class of all ops, and where an op comes from."""
 
+from contextvars import ContextVar
 from dataclasses import FrozenInstanceError, dataclass, field
-from typing import Never, NoReturn, TypeAlias, TypeVar
+from itertools import zip_longest
+from typing import Annotated, Never, NoReturn, TypeAlias, TypeVar
+
+from pydantic import Field, PlainSerializer
+
+
+def encodable(text: str) -> str:
+    """Escape lone surrogates, which JSON cannot carry and a file's name may hold."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+_FileName = Annotated[str, PlainSerializer(encodable, when_used="json")]
+_End = Annotated[int | None, Field(exclude_if=lambda end: end is None)]
 
 
 @dataclass(frozen=True, slots=True)
 class Location:
-    """A place in a source file. Lines and columns count from 1."""
+    """A place in a source file. Lines and columns count from 1.
 
-    file: str
+    A range also has `end_column`, the first column after it, and `end_line` if that is another.
+    """
+
+    file: _FileName
     line: int
     column: int
+    end_line: _End = None
+    end_column: _End = None
 
     def __post_init__(self) -> None:
         if not all(map(isinstance, (self.file, self.line, self.column), (str, int, int))):
             raise TypeError(f"a location is a str and two ints, not {self!r}")
+        if self.end_line is not None or self.end_column is not None:
+            self._check_end()
+
+    def _check_end(self) -> None:
+        if not all(isinstance(end, int | None) for end in (self.end_line, self.end_column)):
+            raise TypeError(f"the end of a location is two ints, not that of {self!r}")
+        line = self.line if self.end_line is None else self.end_line
+        column = self.column if self.end_column is None else self.end_column
+        if (line, column) < (self.line, self.column):
+            raise ValueError(f"{self!r} ends before it starts")
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
 
+    def __repr__(self) -> str:
+        ends = {"end_line": self.end_line, "end_column": self.end_column}
+        more = "".join(f", {name}={end!r}" for name, end in ends.items() if end is not None)
+        return f"Location(file={self.file!r}, line={self.line!r}, column={self.column!r}{more})"
+
+
+def _restore(location: Location, state: list[object]) -> None:
+    """Unpickle a location, which an older pickle holds without its end."""
+    for name, value in zip_longest(Location.__match_args__, state):
+        object.__setattr__(location, name, value)
+
+
+type.__setattr__(Location, "__setstate__", _restore)
+
+
+class _Notes:
+    """What the core keeps on an op, outside its value. Any of these may be unset."""
+
+    __slots__ = (
+        "__built__",  # Which rule built it.
+        "__facts__",  # The results of analyses.
+        "__hashed__",
+    )
+
 
 @dataclass(frozen=True, slots=True)
-class Op:
+class Op(_Notes):
     """An immutable node of the IR. Subclass it under `@operation(dialect)`."""
 
     location: Location | None = field(default=None, kw_only=True, compare=False, repr=False)
@@ -30,6 +82,28 @@ class Op:
 _OpT = TypeVar("_OpT", bound=Op)
 # Just `type[_OpT]`. Spelled as a union, because mypy refuses an abstract class for a plain one.
 OpClass: TypeAlias = type[_OpT] | type[Never]
+
+
+class Site:
+    """What an op's constructor gives it: the matched op's location, and a mark of the rule."""
+
+    __slots__ = ("location", "origin")
+
+    def __init__(self, location: Location | None = None, origin: object = None) -> None:
+        self.location = location
+        self.origin = origin
+
+
+# Whoever calls rules sets a site of its own, and updates that. The default is never changed.
+SITE = ContextVar("srdatalog.site", default=Site())  # noqa: B039
+
+
+def facts_of(op: Op) -> dict[object, object]:
+    """Return the table of what has been computed from `op`. It lives as long as the op."""
+    facts: dict[object, object] | None = getattr(op, "__facts__", None)
+    if facts is None:
+        object.__setattr__(op, "__facts__", facts := {})
+    return facts
 
 
 def _refuse_change(op: Op, name: str, value: object = None) -> NoReturn:
@@ -52,3 +126,8 @@ def display_name(cls: type) -> str:
     """Return `dialect.Class`, or the bare name of a class that no dialect lists."""
     dialect = vars(cls).get("__dialect_name__")
     return f"{dialect}.{cls.__name__}" if dialect else cls.__name__
+
+
+def require_op(root: object) -> None:
+    if not isinstance(root, Op):
+        raise TypeError(f"expected an op, but got {type(root).__name__}")

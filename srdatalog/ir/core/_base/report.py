@@ -6,22 +6,23 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, InstanceOf, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from .documents import Document, Model
+from .documents import Document, Model, since_version_2
 from .errors import SrdatalogError
-from .op import Location, Op
+from .op import Location, Op, encodable
 from .wording import clip
 
 _SHOWN_IN_EXCEPTION = 10
 
 
-def _encodable(text: object) -> object:
-    """Escape lone surrogates, which JSON cannot carry, rather than lose the diagnostic."""
-    if isinstance(text, str) and not text.isascii():
-        return text.encode(errors="backslashreplace").decode()
-    return text
+_Text = Annotated[str, BeforeValidator(lambda text: encodable(text) if type(text) is str else text)]
+_ROLES = {"built": "built by ", "changed": "operands changed by ", "broke": "broken by "}
 
 
-_Text = Annotated[str, BeforeValidator(_encodable)]
+class Related(Model, frozen=True):
+    """A further place that bears on a finding, such as an earlier definition."""
+
+    message: _Text = ""
+    location: Location | None = None
 
 
 class VerificationError(Model, frozen=True):
@@ -42,6 +43,9 @@ class VerificationError(Model, frozen=True):
     stage: str | None = None
     rule: str | None = None
     rule_location: Location | None = None
+    blame: Literal["built", "changed", "broke"] | None = since_version_2(None)
+    built_by: str | None = since_version_2(None)
+    related: tuple[Related, ...] = since_version_2(())
     op: SkipJsonSchema[InstanceOf[Op] | None] = Field(default=None, exclude=True, repr=False)
 
     def _data(self) -> dict[str, object]:
@@ -70,7 +74,10 @@ class VerificationError(Model, frozen=True):
         if self.rule:
             place = self.rule_location
             defined = f" defined at {place.file}:{place.line}" if place else ""
-            lines.append(f"rule {self.rule}{defined}")
+            lines.append(f"{_ROLES[self.blame] if self.blame else ''}rule {self.rule}{defined}")
+        if self.built_by:
+            lines.append(f"built by rule {self.built_by}")
+        lines += [f"{x.location or 'note'}: {clip(x.message, 1000)}" for x in self.related]
         if self.hint:
             lines.append(f"hint: {clip(self.hint, 1000)}")
         return "\n  ".join(lines)

@@ -1,5 +1,6 @@
 """IR in files."""
 
-from .ir_json import MAX_IR_BYTES, dump_rows, from_rows, parse_ir, to_rows
+from .building import MAX_IR_BYTES
+from .ir_json import Table, from_rows, parse_table
 
-__all__ = ["MAX_IR_BYTES", "dump_rows", "from_rows", "parse_ir", "to_rows"]
+__all__ = ["MAX_IR_BYTES", "Table", "from_rows", "parse_table"]

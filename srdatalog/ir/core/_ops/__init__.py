@@ -1,20 +1,25 @@
 """Ops as values: their fields, equality, traversal and printing."""
 
-from .field_types import is_record, record_values
-from .layout import layout_of
+from .containers import is_record, parts_of, record_values, spell_step
+from .layout import Steps, layout_of
 from .printer import format_lines, summarize
-from .traversal import Link, bottom_up, climb, map_operands, spell_path, walk_links
+from .splicing import Splice, with_operands
+from .traversal import Link, bottom_up, climb, spell_path, walk_links
 
 __all__ = [
     "Link",
+    "Splice",
+    "Steps",
     "bottom_up",
     "climb",
     "format_lines",
     "is_record",
     "layout_of",
-    "map_operands",
+    "parts_of",
     "record_values",
     "spell_path",
+    "spell_step",
     "summarize",
     "walk_links",
+    "with_operands",
 ]

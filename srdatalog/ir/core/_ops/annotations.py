@@ -9,11 +9,21 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from types import CodeType, FrameType, NoneType, UnionType
 
+from .._base.errors import RegistrationError
+
 if sys.version_info >= (3, 14):
+    from contextlib import suppress
+
     import annotationlib
 
+    from .reloading import may_see_leftovers
+
     def own_annotations(cls: type) -> Mapping[str, object]:
-        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
+        if not may_see_leftovers(cls):
+            with suppress(Exception):  # A name comes later, or a member of the class hides it.
+                return annotationlib.get_annotations(cls)
+        lazy = annotationlib.Format.STRING if cls.__annotate__ else annotationlib.Format.VALUE
+        return annotationlib.get_annotations(cls, format=lazy)
 
     def signature_of(function: Callable[..., object], *, unwrap: bool) -> inspect.Signature:
         return inspect.signature(
@@ -46,6 +56,7 @@ class Scope:
             vars(module) if module else {}
         )
         self._owner = owner
+        self.has_evaluated = False
         self._frames = list(_enclosing_frames(owner))
         self._own = {p.__name__: p for p in getattr(owner, "__type_params__", ())}
         if isinstance(owner, type):
@@ -56,13 +67,24 @@ class Scope:
         running = sum(bool(f.f_code.co_flags & inspect.CO_NEWLOCALS) for f in self._frames)
         self._lost_locals = getattr(owner, "__qualname__", "").count("<locals>") > running
 
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        return Scope, (self._owner,)
+
+    def release(self) -> None:
+        """Let go of the frames, once the owner's own annotations are resolved."""
+        self._lost_locals = self._lost_locals or bool(self._frames)
+        self._frames = []
+
     def evaluate(self, text: str) -> object:
+        self.has_evaluated = True
         inner = [self._own, *(f.f_locals for f in self._frames if f.f_locals is not f.f_globals)]
         outer = [self._globals, *(frame.f_globals for frame in self._frames), vars(builtins)]
         outer.insert(0 if self._lost_locals else len(outer), dict(self._fallback))
         names = ChainMap(*inner, *outer)
         try:
             return eval(_compiled(text), {}, names)
+        except RegistrationError:
+            raise
         except Exception as error:
             raise Unresolved(f"{text!r} ({error})") from None
 
@@ -70,13 +92,14 @@ class Scope:
         """Yield the members of a union, with quotes, aliases and qualifiers peeled off."""
         if depth > 50:
             raise Unresolved(f"{annotation!r} (it refers to itself)")
-        inner = self._peel(annotation)
+        inner = self.peel(annotation)
         if inner is None:
             yield NoneType if annotation is None else annotation
         for member in inner or ():
             yield from self.alternatives(member, depth + 1)
 
-    def _peel(self, annotation: object) -> tuple[object, ...] | None:
+    def peel(self, annotation: object) -> tuple[object, ...] | None:
+        """Take one layer off an annotation, if it has any. A union gives all its members."""
         if annotation is None or type(annotation) is type:
             return None
         origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
@@ -92,7 +115,7 @@ class Scope:
             return (annotation.__supertype__,)
         if isinstance(annotation, typing.TypeVar):
             return annotation.__constraints__ or (annotation.__bound__ or object,)
-        if type(origin or annotation).__name__ == "TypeAliasType":
+        if is_alias(origin or annotation):
             try:
                 return (getattr(origin or annotation, "__value__"),)  # noqa: B009
             except NameError as error:
@@ -110,6 +133,11 @@ class Scope:
             except Exception:
                 pass  # The name may still be a local, or an op of the dialect.
         return self.evaluate(reference.__forward_arg__)
+
+
+def is_alias(annotation: object) -> bool:
+    """Tell whether a `type` statement made this, or its twin in `typing_extensions`."""
+    return type(annotation).__name__ == "TypeAliasType"
 
 
 @functools.lru_cache(maxsize=1024)

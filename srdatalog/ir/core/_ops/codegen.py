@@ -1,21 +1,48 @@
-"""All generated code: the loops over an op's fields, unrolled for each class.
+"""All generated code: each op class's constructor, operand getter and rebuilder.
 
-As in `dataclasses`, only field names and positions enter the text; values arrive as
-arguments of a factory. Classes of the same shape therefore share one compiled factory.
+As in `dataclasses`, only field names enter the text; values arrive as arguments of a factory.
+Classes of the same shape therefore share one compiled factory.
 """
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from textwrap import indent
-from typing import Any
+from typing import Any, Literal
 
-from .._base.op import Op
+from .._base.op import SITE, Op
+from .containers import frozen, gather, refill
 
-# Each operand field's name, and whether it holds a tuple.
-Operands = tuple[tuple[str, bool], ...]
+# What a field holds: no op, one, a tuple of them, or ops anywhere inside containers.
+Kind = Literal["data", "op", "ops", "nested"]
 # What the text defines is beyond a type checker. Each caller declares the type that it gets.
 Generated = Any
+
+
+class _Setters:
+    """A setter for each field of a class: its slot's own descriptor is the fastest way in.
+
+    They are found anew when unpickled, because cloudpickle rebuilds a class without its slots.
+    """
+
+    def __init__(self, cls: type[Op], names: list[str]) -> None:
+        self._arguments = cls, names
+        self.site = SITE.get
+        for name in (*names, "__built__", "__hashed__"):
+            setter = getattr(getattr(cls, name, None), "__set__", None)
+            setattr(self, f"set_{name}", setter or functools.partial(_set_by_name, name))
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return _Setters, self._arguments
+
+
+def _set_by_name(name: str, op: Op, value: object) -> None:
+    object.__setattr__(op, name, value)
+
+
+def _set(op: str, name: str, value: str) -> str:
+    return f"__set = __fields.set_{name}; __set({op}, {value})"
 
 
 @functools.lru_cache(maxsize=4096)
@@ -29,35 +56,23 @@ def _factory(source: str, parameters: tuple[str, ...]) -> Generated:
 def _define(parameters: str, lines: Sequence[str], values: Mapping[str, object]) -> Generated:
     source = "\n    ".join([f"def generated({parameters}):", *lines])
     function = _factory(source, tuple(values))(*values.values())
-    specialize(function)
+    function.__code__ = function.__code__.replace()  # So that it is tuned to its one class.
     return function
 
 
-def specialize(function: Callable[..., object]) -> None:
-    """Give a function code of its own, which the interpreter can tune to one class of op."""
-    function.__code__ = function.__code__.replace()
-
-
 def _setters(cls: type[Op]) -> dict[str, object]:
-    """Return a setter for each field. A slot's own descriptor is the fastest way in."""
-    setters: dict[str, object] = {}
-    for field in dataclasses.fields(cls):
-        setter = getattr(getattr(cls, field.name, None), "__set__", None)
-        setters[f"__set_{field.name}"] = setter or functools.partial(_set_by_name, field.name)
-    return setters
+    return {"__fields": _Setters(cls, [field.name for field in dataclasses.fields(cls)])}
 
 
-def _set_by_name(name: str, op: Op, value: object) -> None:
-    object.__setattr__(op, name, value)
-
-
-def initializer(cls: type[Op]) -> Generated:
-    """`__init__`, with the signature that `dataclass` would give it."""
-    values = {**_setters(cls), "__unset": dataclasses.MISSING}
+def constructor(cls: type[Op], mappings: Collection[str], *, keeps_hash: bool) -> Generated:
+    """`__init__`, with the signature that `dataclass` would give it. It freezes `mappings`."""
+    values = {**_setters(cls), "__unset": dataclasses.MISSING, "__frozen": frozen}
     op = "__op" if "self" in cls.__dataclass_fields__ else "self"
     positional: list[str] = []
     keywords: list[str] = []
-    lines = []
+    lines = ["__site = __fields.site; __site = __site()", _set(op, "__built__", "__site.origin")]
+    if keeps_hash:
+        lines.append(_set(op, "__hashed__", "None"))
     for field in dataclasses.fields(cls):
         name = parameter = value = field.name
         if field.default is not dataclasses.MISSING:
@@ -67,116 +82,62 @@ def initializer(cls: type[Op]) -> Generated:
         elif field.default_factory is not dataclasses.MISSING:
             values[f"__make_{name}"] = field.default_factory
             parameter = f"{name}=__unset"
-            value = f"__make_{name}()" + (f" if {name} is __unset else {name}" * field.init)
+            value = f"__make_{name}()"
+            if field.init:
+                value += f" if {name} is __unset else {name}"
         elif not field.init:
             continue
         if field.init:
             (keywords if field.kw_only else positional).append(parameter)
-        lines.append(f"__set_{name}({op}, {value})")
+        if name == "location":
+            value = "__site.location if location is None else location"
+        lines.append(_set(op, name, f"__frozen({value})" if name in mappings else value))
     if hasattr(cls, "__post_init__"):
         lines.append(f"{op}.__post_init__()")
-    return _define(", ".join([op, *positional, "*", *keywords]), lines, values)
+    function = _define(", ".join([op, *positional, "*", *keywords]), lines, values)
+    function.__name__, function.__qualname__ = "__init__", f"{cls.__name__}.__init__"
+    return function
 
 
-def _operand_list(operands: Operands) -> str:
-    return "".join(
-        f"*(op.{name} if isinstance(op.{name}, tuple) else ()), " if many else f"op.{name}, "
-        for name, many in operands
-    )
+def is_generated(function: object) -> bool:
+    return getattr(function, "__module__", None) == __name__
 
 
-def operand_getter(operands: Operands) -> Generated:
-    """`(op) -> tuple`: whatever stands where an operand should, `None` and junk included."""
-    return _define("op", [f"return ({_operand_list(operands)})"], {})
+def operand_getter(kinds: Mapping[str, Kind]) -> Generated:
+    """`(op) -> list`: whatever stands where an operand should, `None` and junk included."""
+    forms = {
+        "op": "op.{0}",
+        "ops": "*(op.{0} if isinstance(op.{0}, tuple) else (op.{0},))",
+        "nested": "*gather(op.{0})",
+    }
+    items = [forms[kind].format(name) for name, kind in kinds.items() if kind != "data"]
+    return _define("op", [f"return [{', '.join(items)}]"], {"gather": gather})
 
 
-def shallow_test(operands: Operands) -> Generated:
-    """`(op, known) -> bool`: true only if the ids of all operands are in `known`."""
-    tests = ["False" if many else f"id(op.{name}) in known" for name, many in operands]
-    return _define("op, known", [f"return {' and '.join(tests) or True}"], {})
-
-
-def _copying(cls: type[Op], changed: Sequence[str]) -> list[str]:
-    """Lines that make `current` a copy of `op`, with `new_x` in each changed field `x`."""
-    lines = ["current = allocate(cls)"]
-    for field in dataclasses.fields(cls):
-        value = f"new_{field.name}" if field.name in changed else f"op.{field.name}"
-        lines.append(f"__set_{field.name}(current, {value})")
-    return lines
-
-
-def _for_copying(cls: type[Op]) -> dict[str, object]:
-    return {"allocate": object.__new__, "cls": cls, **_setters(cls)}
-
-
-def copier(cls: type[Op], changed: Sequence[str]) -> Generated:
-    """`(op, *values) -> op`: a copy with new values in the `changed` fields."""
-    parameters = ", ".join(["op", *(f"new_{name}" for name in changed)])
-    return _define(parameters, [*_copying(cls, changed), "return current"], _for_copying(cls))
-
-
-def checker(
-    tests: Mapping[str, tuple[type, ...] | Callable[[object], bool]], operands: Operands
-) -> Generated:
-    """`(op) -> tuple | None`: the operands, or `None` if a field fails its test."""
-    conditions, values = [], {}
-    for name, test in tests.items():
-        by_class = isinstance(test, tuple)
-        call = f"isinstance(op.{name}, test_{name})" if by_class else f"test_{name}(op.{name})"
-        conditions.append(f"(op.location is None or {call})" if name == "location" else call)
-        values[f"test_{name}"] = test[0] if isinstance(test, tuple) and len(test) == 1 else test
-    lines = [f"if {' and '.join(conditions)}:", f"    return ({_operand_list(operands)})"]
-    return _define("op", lines, values)
-
-
-def visitor(
-    cls: type[Op], operands: Operands, stage: Mapping[str, object], *, rewriting: bool
-) -> Generated:
-    """`(op, at, room) -> op | Splice`: one step of the traversal that `engine` describes.
-
-    It visits the operands, copies the op if any changed, and offers the outcome to the rules.
-    """
-    lines = [
-        "key = id(op)",
-        "known = key in done",
-        "if known and (result := done[key]) is not None: return result",
-        "if held and key in held: context._uses += 1; return op",
-        "if not room: return engine.stacks.deeper(generated, op, at)",
-        "room -= 1",
-        "uses = context._uses",
-        "current = op",
-    ]
-    for name, many in operands:
-        old, new = f"old_{name}", f"new_{name}"
-        lines.append(f"{old} = op.{name}")
-        if many:
-            lines.append(f"{new} = engine.visit_each(op, {name!r}, {old}, at, room)")
+def rebuilder(cls: type[Op], kinds: Mapping[str, Kind]) -> Generated:
+    """`(op, operands, origin) -> op`: a copy with other operands, as many as it had."""
+    lines = ["new = allocate(cls)", _set("new", "__built__", "origin")]
+    is_fixed = all(kind in ("data", "op") for kind in kinds.values())
+    if not is_fixed:
+        lines.append("rest = iter(operands)")
+    slot = 0
+    for name, kind in {**kinds, "location": "data"}.items():
+        if kind == "data":
+            value = f"op.{name}"
+        elif kind == "op":
+            value, slot = f"operands[{slot}]" if is_fixed else "next(rest)", slot + 1
         else:
-            lines.append(f"try: visit = visitors[type({old})]")
-            lines.append("except KeyError: visit = engine.first_visit")
-            link = f"(op, {name!r}, None, at)"
-            lines.append(f"{new} = visit({old}, {link}, room) if visit else {old}")
-    if operands:
-        lines.append(f"if {' or '.join(f'new_{n} is not old_{n}' for n, _ in operands)}:")
-        lines += [
-            f"    if type(new_{n}) is Splice:"
-            f" new_{n} = engine.fit(new_{n}, old_{n}, (op, {n!r}, None, at))"
-            for n, many in operands
-            if not many
-        ]
-        lines += [f"    {line}" for line in _copying(cls, [name for name, _ in operands])]
-        lines.append("    provenance.copies.append(current)")
-        lines.append("    provenance.originals.append(op)")
-        if hasattr(cls, "__post_init__"):
-            lines.append("    engine.finish(current, at)")
-    offer = "engine.rewrite(rules, current, key, at, room)" if stage["rules"] else "current"
-    lines += [
-        f"result = {offer}",
-        "if context._uses != uses: return engine.used_surroundings(op, result)",
-    ]
-    if rewriting:
-        lines += ["if result is current is not op: done[id(result)] = result", "done[key] = result"]
-    else:  # A lowering stage has entered every op that could be met again.
-        lines += ["if known: done[key] = result"]
-    lines.append("return result")
-    return _define("op, at, room", lines, {**stage, **(_for_copying(cls) if operands else {})})
+            value = f"take_{kind}(op.{name}, rest)"
+        lines.append(_set("new", name, value))
+    if hasattr(cls, "__post_init__"):
+        lines.append("new.__post_init__()")
+    names = {"allocate": object.__new__, "cls": cls, "take_ops": _ops, "take_nested": _nested}
+    return _define("op, operands, origin", [*lines, "return new"], names | _setters(cls))
+
+
+def _ops(old: object, rest: Iterator[object]) -> object:
+    return tuple(islice(rest, len(old))) if isinstance(old, tuple) else next(rest)
+
+
+def _nested(old: object, rest: Iterator[object]) -> object:
+    return refill(old, lambda: (next(rest),))[0]

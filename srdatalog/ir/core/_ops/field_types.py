@@ -1,25 +1,25 @@
-"""What a field may hold: the types allowed in an op, parsed from annotations."""
+"""What a field may hold. `parsing` makes these types from annotations."""
 
 from __future__ import annotations
 
-import dataclasses
-import typing
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date, time, timedelta
 from enum import Enum
 from numbers import Number
-from types import NoneType
+from pathlib import PurePath
+from types import EllipsisType, NoneType
+from uuid import UUID
 
 from .._base.op import Op
-from .annotations import Scope, own_annotations
+from .containers import FrozenMapping, is_record, parts_of, record_values
 
 Namer = Callable[[type], str]
-_SCALARS = (int, float, complex, str, bytes, NoneType, Enum, Number)
+SCALARS = (
+    *(int, float, complex, str, bytes, NoneType, Enum, Number),
+    *(date, time, timedelta, UUID, PurePath, EllipsisType),
+)
 _PROMOTIONS: dict[type, tuple[type, ...]] = {float: (float, int), complex: (complex, float, int)}
-
-
-class Unsupported(Exception):
-    """An annotation that no op may use. Its arguments are what is wrong and the fix."""
 
 
 class FieldType:
@@ -28,11 +28,12 @@ class FieldType:
     parts: tuple[FieldType, ...] = ()
 
     def accepts(self, value: object) -> bool:
-        if isinstance(value, tuple | frozenset):
+        if isinstance(value, SCALARS):
+            return True
+        if isinstance(value, frozenset):
             return all(map(self.accepts, value))
-        if is_record(type(value)):
-            return all(map(self.accepts, record_values(value).values()))
-        return isinstance(value, _SCALARS)
+        parts = parts_of(value)
+        return parts is not None and all(map(self.accepts, (*parts[0], *parts[1])))
 
     def spell(self, name: Namer) -> str:
         """Write the type as an annotation, the same way on every Python version."""
@@ -42,35 +43,87 @@ class FieldType:
         """Return classes for which `isinstance` alone decides `accepts`, if there are any."""
         return None
 
-    def mentioned(self) -> Iterator[type]:
+    def options(self) -> Iterator[FieldType]:
+        """Yield the members of a union, without their marks."""
+        yield self
+
+    def item_type(self, container: object, key: object) -> FieldType | None:
+        """Return the type of one item, if this type describes such a container."""
+        return None
+
+    def nested(self) -> Iterator[FieldType]:
+        """Yield this type and all that it is made of."""
+        yield self
         for part in self.parts:
-            yield from part.mentioned()
+            yield from part.nested()
+
+    def mentioned(self) -> Iterator[type]:
+        for each in self.nested():
+            if isinstance(each, Instance | Record):
+                yield each.cls
+            elif isinstance(each, Choice):
+                yield from map(type, each.values)
 
     def holds_ops(self) -> bool:
         return any(issubclass(cls, Op) for cls in self.mentioned())
 
 
 @dataclass(frozen=True)
-class Instance(FieldType):
-    """An instance of a class. For a record, `parts` are the types of its fields."""
+class Anything(FieldType):
+    """An opaque value. `shown` is how its annotation reads."""
 
-    cls: type
-    parts: tuple[FieldType, ...] = ()
+    shown: str
 
     def accepts(self, value: object) -> bool:
-        if not isinstance(value, _PROMOTIONS.get(self.cls, self.cls)):
-            return False
-        return not self.parts or all(map(_accepts, self.parts, record_values(value).values()))
+        return True
+
+    def spell(self, name: Namer) -> str:
+        return f"Opaque[{self.shown}]"
+
+    def as_classes(self) -> tuple[type, ...]:
+        return (object,)
+
+
+@dataclass(frozen=True)
+class Instance(FieldType):
+    """An op or a scalar of some class."""
+
+    cls: type
+
+    def accepts(self, value: object) -> bool:
+        return isinstance(value, self.as_classes())
 
     def spell(self, name: Namer) -> str:
         return "None" if self.cls is NoneType else name(self.cls)
 
-    def as_classes(self) -> tuple[type, ...] | None:
-        return None if self.parts else _PROMOTIONS.get(self.cls, (self.cls,))
+    def as_classes(self) -> tuple[type, ...]:
+        return _PROMOTIONS.get(self.cls, (self.cls,))
 
-    def mentioned(self) -> Iterator[type]:
-        yield self.cls
-        yield from super().mentioned()
+
+@dataclass(frozen=True)
+class Record(FieldType):
+    """A record, with a part for each of `names`. Further parts are its subclasses that hold ops."""
+
+    cls: type
+    names: tuple[str, ...]
+    parts: tuple[FieldType, ...]
+
+    def accepts(self, value: object) -> bool:
+        return isinstance(value, self.cls) and all(
+            (self.item_type(value, key) or DATA).accepts(item)
+            for key, item in record_values(value).items()
+        )
+
+    def spell(self, name: Namer) -> str:
+        return name(self.cls)
+
+    def item_type(self, container: object, key: object) -> FieldType | None:
+        if not isinstance(container, self.cls):
+            return None
+        for subclass in self.parts[len(self.names) :]:
+            if found := subclass.item_type(container, key):
+                return found
+        return self.parts[self.names.index(key)] if key in self.names else None
 
 
 @dataclass(frozen=True)
@@ -88,9 +141,6 @@ class Choice(FieldType):
         )
         return f"Literal[{', '.join(sorted(spelled))}]"
 
-    def mentioned(self) -> Iterator[type]:
-        return map(type, self.values)
-
 
 @dataclass(frozen=True)
 class Either(FieldType):
@@ -100,12 +150,35 @@ class Either(FieldType):
         return any(part.accepts(value) for part in self.parts)
 
     def spell(self, name: Namer) -> str:
-        spelled = {part.spell(name) for part in self.parts}
+        spelled = {option.spell(name) for option in self.options()}
         return " | ".join(sorted(spelled, key=lambda text: (text == "None", text)))
 
     def as_classes(self) -> tuple[type, ...] | None:
         groups = [part.as_classes() for part in self.parts]
         return tuple(cls for group in groups for cls in group or ()) if all(groups) else None
+
+    def options(self) -> Iterator[FieldType]:
+        for part in self.parts:
+            yield from part.options()
+
+
+@dataclass(frozen=True)
+class Marked(Either):
+    """Its one part, with what `Annotated` says of it."""
+
+    marks: tuple[object, ...] = ()
+
+
+class Recursion(FieldType):
+    """Inside a recursive type, that type itself. It has no parts, so that searches end."""
+
+    target: FieldType
+
+    def accepts(self, value: object) -> bool:
+        return self.target.accepts(value)
+
+    def item_type(self, container: object, key: object) -> FieldType | None:
+        return item_type(self.target, container, key)
 
 
 @dataclass(frozen=True)
@@ -126,6 +199,9 @@ class Many(FieldType):
         item = self.parts[0].spell(name)
         return f"tuple[{item}, ...]" if self.container is tuple else f"frozenset[{item}]"
 
+    def item_type(self, container: object, key: object) -> FieldType | None:
+        return self.parts[0] if isinstance(container, self.container) else None
+
 
 @dataclass(frozen=True)
 class Fixed(FieldType):
@@ -134,85 +210,54 @@ class Fixed(FieldType):
     parts: tuple[FieldType, ...]
 
     def accepts(self, value: object) -> bool:
-        fits = isinstance(value, tuple) and len(value) == len(self.parts)
-        return fits and all(map(_accepts, self.parts, typing.cast("tuple[object]", value)))
+        if not isinstance(value, tuple) or len(value) != len(self.parts):
+            return False
+        return all(part.accepts(item) for part, item in zip(self.parts, value, strict=True))
 
     def spell(self, name: Namer) -> str:
         return f"tuple[{', '.join(part.spell(name) for part in self.parts) or '()'}]"
 
-
-def _accepts(expected: FieldType, value: object) -> bool:
-    return expected.accepts(value)
-
-
-def is_record(cls: type) -> bool:
-    """Tell whether `cls` is a frozen dataclass or a named tuple, other than an op."""
-    if issubclass(cls, tuple):
-        return hasattr(cls, "_fields")
-    options = getattr(cls, "__dataclass_params__", None)
-    return options is not None and options.frozen and not issubclass(cls, Op)
+    def item_type(self, container: object, key: object) -> FieldType | None:
+        fits = isinstance(container, tuple) and len(container) == len(self.parts)
+        return self.parts[key] if fits and isinstance(key, int) else None
 
 
-def record_fields(cls: type) -> list[str]:
-    if dataclasses.is_dataclass(cls):
-        return [field.name for field in dataclasses.fields(cls)]
-    return list(getattr(cls, "_fields", ()))
+@dataclass(frozen=True)
+class Keyed(FieldType):
+    """A mapping from `parts[0]` to `parts[1]`."""
 
+    parts: tuple[FieldType, ...]
 
-def record_values(record: object) -> dict[str, object]:
-    return {name: getattr(record, name) for name in record_fields(type(record))}
-
-
-def declared(cls: type, name: str) -> tuple[type, object]:
-    """Find the class that annotates a field of `cls`, and the annotation."""
-    for base in cls.__mro__:
-        if name in (found := own_annotations(base)):
-            return base, found[name]
-    return cls, object
-
-
-def parse(annotation: object, scope: Scope, inside: tuple[object, ...] = ()) -> FieldType:
-    """Turn an annotation into a `FieldType`, or raise `Unsupported` or `Unresolved`."""
-    if annotation in inside:  # A recursive type: the values are checked as plain data.
-        return FieldType()
-    inside += (annotation,)
-    options = [_parse_option(option, scope, inside) for option in scope.alternatives(annotation)]
-    return options[0] if len(options) == 1 else Either(tuple(options))
-
-
-def _parse_option(option: object, scope: Scope, inside: tuple[object, ...]) -> FieldType:
-    cls, arguments = typing.get_origin(option) or option, typing.get_args(option)
-    if cls is typing.Literal:
-        return Choice(arguments)
-    if cls in (object, Hashable):
-        return FieldType()
-    if cls is tuple and any(getattr(item, "__unpacked__", False) for item in arguments):
-        # In `tuple[A, *tuple[B, ...]]`, each item is checked to be an A or a B.
-        groups = (
-            typing.get_args(x) if getattr(x, "__unpacked__", False) else (x,) for x in arguments
+    def accepts(self, value: object) -> bool:
+        keys, items = self.parts
+        return isinstance(value, FrozenMapping) and all(
+            keys.accepts(key) and items.accepts(item) for key, item in value.items()
         )
-        items = (parse(x, scope, inside) for group in groups for x in group if x is not ...)
-        return Many(tuple, (Either(tuple(items)),))
-    if cls is tuple and arguments[-1:] != (...,) and option not in (tuple, typing.Tuple):  # noqa: UP006
-        return Fixed(tuple(parse(item, scope, inside) for item in arguments))
-    if cls is tuple or cls is frozenset:
-        item = parse(arguments[0], scope, inside) if arguments else FieldType()
-        return Many(tuple if cls is tuple else frozenset, (item,))
-    if isinstance(cls, type) and issubclass(cls, (Op, *_SCALARS)):
-        return Instance(cls)
-    if isinstance(cls, type) and is_record(cls):
-        fields = [declared(cls, name) for name in record_fields(cls)]
-        return Instance(cls, tuple(parse(text, Scope(base), inside) for base, text in fields))
-    name = getattr(cls, "__name__", repr(cls))
-    if isinstance(cls, type) and any(map(is_record, type.__subclasses__(cls))) and cls is not tuple:
-        raise Unsupported(f"{name} is not known to be immutable", "make it a frozen dataclass too")
-    raise Unsupported(f"{name} is not known to be immutable", _REPLACEMENTS.get(name, _DATA))
+
+    def spell(self, name: Namer) -> str:
+        return f"Mapping[{', '.join(part.spell(name) for part in self.parts)}]"
+
+    def item_type(self, container: object, key: object) -> FieldType | None:
+        return self.parts[1] if isinstance(container, FrozenMapping) else None
 
 
-_DATA = "use an op, a number, str, bytes, an enum, a tuple or a frozen dataclass of data"
-_REPLACEMENTS = {
-    **dict.fromkeys(("list", "Sequence", "Iterable", "deque"), "use a tuple, as in tuple[Op, ...]"),
-    **dict.fromkeys(("dict", "Mapping"), "use a tuple of pairs, or of small ops"),
-    "set": "use frozenset or a tuple",
-    "bytearray": "use bytes",
-}
+DATA = FieldType()
+
+
+def unrolled(expected: FieldType) -> Iterator[FieldType]:
+    """Yield the options of a type, with each recursion followed one step."""
+    for option in expected.options():
+        yield from option.target.options() if isinstance(option, Recursion) else (option,)
+
+
+def item_type(expected: FieldType, container: object, key: object) -> FieldType:
+    """Return the type of an item, over all the options that describe its container."""
+    found = (option.item_type(container, key) for option in expected.options())
+    return Either(tuple(filter(None, found)))
+
+
+def may_resize(expected: FieldType, container: object) -> bool:
+    """Tell whether a container is a tuple that may be of any length."""
+    cls = type(container)
+    is_plain = isinstance(container, tuple) and not is_record(cls)
+    return is_plain and any(isinstance(option, Many) for option in unrolled(expected))

@@ -1,22 +1,44 @@
-"""The fields of an op class: which hold operands, which hold data, and of what types."""
+"""The fields of an op class: which hold operands, which hold data, and of what types.
+
+An op's operands are numbered across all its fields. Each number is a *slot*, which holds an op or
+`None`. Everything that traverses or rebuilds a program works on that one flat list.
+"""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from operator import attrgetter
 from types import NoneType
-from typing import Literal
+from typing import Literal, NamedTuple, TypeAlias
 
 from .._base.errors import RegistrationError
 from .._base.op import Location, Op
 from .._base.wording import with_hint
 from . import codegen
 from .annotations import Scope, Unresolved
-from .field_types import Either, FieldType, Fixed, Instance, Many, Unsupported, declared, parse
+from .codegen import Kind
+from .containers import frozen, parts_of, spell_step
+from .field_types import (
+    Anything,
+    Either,
+    FieldType,
+    Fixed,
+    Instance,
+    Keyed,
+    Many,
+    Marked,
+    Record,
+    item_type,
+    may_resize,
+)
+from .marks import Binds, Refers
+from .parsing import Unsupported, declared, parse_field
+from .reloading import may_see_leftovers
 
-Kind = Literal["data", "op", "ops"]
-Getter = Callable[[Op], tuple[object, ...]]
-Check = Callable[[Op], tuple[object, ...] | None]
+Fit = Literal["one", "optional", "any"]  # How many ops may take the place of one.
+Rebuild = Callable[[Op, Sequence[object], object], Op]  # From an op, its operands and an origin.
+_PLAIN = (int, bool, float, str, bytes, NoneType)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +47,42 @@ class Field:
     type: FieldType
     kind: Kind
     spec: dataclasses.Field[object]
+    mark: Binds | Refers | None = None
+    opaque: bool = False
 
     @property
     def required(self) -> bool:
-        missing = dataclasses.MISSING
-        return self.spec.init and self.spec.default is self.spec.default_factory is missing
+        missing = type(dataclasses.MISSING)  # Not the object itself, which pickling duplicates.
+        return (
+            self.spec.init and type(self.spec.default) is type(self.spec.default_factory) is missing
+        )
+
+    def default(self) -> object:
+        """Return the value for a field that is not given, or raise `LookupError`."""
+        value, factory = self.spec.default, self.spec.default_factory
+        if callable(factory):
+            value = factory()
+        elif type(value) is type(dataclasses.MISSING):
+            raise LookupError(f'the field "{self.name}" has no default')
+        return value if self.opaque else frozen(value)
+
+
+class Steps(NamedTuple):
+    """The way into a nested field: the outermost index, if that is a tuple's, and all of it."""
+
+    first: int | None
+    text: str
+
+
+Index: TypeAlias = int | Steps | None
+
+
+class Place(NamedTuple):
+    """Where a slot is."""
+
+    field: str
+    at: Index
+    fit: Fit
 
 
 class Layout:
@@ -38,41 +91,107 @@ class Layout:
     def __init__(self, cls: type[Op], fields: tuple[Field, ...]) -> None:
         self.cls = cls
         self.fields = fields  # All but `location`.
-        self.data_fields = tuple(f.name for f in fields if f.kind == "data")
-        self.operand_fields = tuple((f.name, f.kind == "ops") for f in fields if f.kind != "data")
+        self.data_fields = tuple(field for field in fields if field.kind == "data")
+        self.operand_fields = tuple(field for field in fields if field.kind != "data")
+        self.single_places = [Place(f.name, None, _fit(f.type)) for f in self.operand_fields]
+        self.is_fixed = all(field.kind == "op" for field in self.operand_fields)  # A slot each.
+        self.binders = tuple((f, f.mark) for f in fields if isinstance(f.mark, Binds))
+        self.binds_following = any(mark.over == "following" for _, mark in self.binders)
+        self.references = tuple((f, f.mark) for f in fields if isinstance(f.mark, Refers))
+        # Hashing a few plain values is as quick as looking the hash up.
+        self.keeps_hash = not all(_is_plain(field.type) for field in fields)
 
-    @cached_property
-    def operands(self) -> Getter:
-        getter: Getter = codegen.operand_getter(self.operand_fields)
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Layout, (self.cls, self.fields)
+
+    @functools.cached_property
+    def operands(self) -> Callable[[Op], list[object]]:
+        getter: Callable[[Op], list[object]] = codegen.operand_getter(self._kinds())
         return getter
 
-    @cached_property
-    def is_shallow(self) -> Callable[..., bool]:
-        test: Callable[..., bool] = codegen.shallow_test(self.operand_fields)
-        return test
-
-    @cached_property
-    def with_operands(self) -> Callable[..., Op]:
-        copy: Callable[..., Op] = codegen.copier(self.cls, [n for n, _ in self.operand_fields])
+    @functools.cached_property
+    def rebuild(self) -> Rebuild:
+        copy: Rebuild = codegen.rebuilder(self.cls, self._kinds())
         return copy
 
-    @cached_property
-    def checked_operands(self) -> Check:
-        tests = {f.name: f.type.as_classes() or f.type.accepts for f in (*self.fields, LOCATION)}
-        check: Check = codegen.checker(tests, self.operand_fields)
-        return check
-
-    def slots(self, op: Op) -> Iterator[tuple[Op, str, int | None]]:
-        """Yield each operand of `op` with its field and, in a tuple, its index."""
-        for name, many in self.operand_fields:
-            value = getattr(op, name)
-            if many and isinstance(value, tuple):
-                yield from ((x, name, i) for i, x in enumerate(value) if isinstance(x, Op))
-            elif not many and isinstance(value, Op):
-                yield value, name, None
+    def _kinds(self) -> dict[str, Kind]:
+        return {field.name: field.kind for field in self.fields}
 
     def field(self, name: str) -> Field:
         return next(field for field in self.fields if field.name == name)
+
+    def places(self, op: Op) -> list[Place]:
+        """Describe each slot of `op`."""
+        return [place for f in self.operand_fields for place in places_in(f, getattr(op, f.name))]
+
+    def slots(self, op: Op) -> Iterator[tuple[Op, str, Index]]:
+        """Yield each operand of `op`, with its field and where it stands in that."""
+        for field in self.operand_fields:
+            value = getattr(op, field.name)
+            if field.kind == "nested":
+                found = _nested_slots(field.type, value, None, "one")
+                yield from ((x, field.name, at) for x, at, _ in found if x is not None)
+            elif field.kind == "ops" and isinstance(value, tuple):
+                yield from ((x, field.name, i) for i, x in enumerate(value) if isinstance(x, Op))
+            elif isinstance(value, Op):
+                yield value, field.name, None
+
+
+def places_in(field: Field, value: object) -> list[Place]:
+    if field.kind == "nested":
+        found = _nested_slots(field.type, value, None, _fit(field.type))
+        return [Place(field.name, at, fit) for _, at, fit in found]
+    if field.kind == "op" or not isinstance(value, tuple):
+        return [Place(field.name, None, _fit(field.type))]
+    return [place_in_tuple(field, value, index) for index in range(len(value))]
+
+
+def place_in_tuple(field: Field, value: tuple[object, ...], index: int) -> Place:
+    if isinstance(field.type, Many) or may_resize(field.type, value):
+        return Place(field.name, index, "any")
+    return Place(field.name, index, _fit(item_type(field.type, value, index)))
+
+
+def _fit(expected: FieldType) -> Fit:
+    return "optional" if expected.accepts(None) else "one"
+
+
+def _nested_slots(
+    expected: FieldType, value: object, at: Steps | None, fit: Fit
+) -> Iterator[tuple[Op | None, Steps | None, Fit]]:
+    if value is None or isinstance(value, Op):
+        yield value, at, fit
+    elif parts := parts_of(value):
+        resizes = may_resize(expected, value)
+        for key, item in zip(*parts, strict=True):
+            inner, step = item_type(expected, value, key), spell_step(value, key)
+            first = key if isinstance(key, int) and isinstance(value, tuple) else None
+            below = Steps(at.first, at.text + step) if at else Steps(first, step)
+            yield from _nested_slots(inner, item, below, "any" if resizes else _fit(inner))
+
+
+def values_getter(names: Sequence[str]) -> Callable[[Op], tuple[object, ...]]:
+    """Like `attrgetter`, but always giving a tuple."""
+    return attrgetter(*names, *["__class__"] * (2 - len(names)))
+
+
+def twin(op: Op, origin: object) -> Op:
+    """Copy an op as it is. Unlike `dataclasses.replace`, this calls no code of its class."""
+    copy = object.__new__(type(op))
+    object.__setattr__(copy, "__built__", origin)
+    for field in (*layout_of(type(op)).fields, LOCATION):
+        object.__setattr__(copy, field.name, getattr(op, field.name))
+    return copy
+
+
+def replaced(op: Op, values: Mapping[str, object], origin: object = None) -> Op:
+    """Copy an op with other values in some fields, and let its `__post_init__` see them."""
+    copy = twin(op, origin)
+    for name, value in values.items():
+        object.__setattr__(copy, name, value)
+    if check := getattr(copy, "__post_init__", None):
+        check()
+    return copy
 
 
 LOCATION = Field(
@@ -86,7 +205,7 @@ def layout_of(cls: type[Op]) -> Layout:
     if layout is not None:
         return layout
     try:
-        return _resolve(cls, {})
+        return _resolve(cls)
     except Unresolved as error:
         hint = "define or import that name at run time, before the dialect is registered"
         raise RegistrationError(with_hint(str(error), hint)) from None
@@ -95,44 +214,73 @@ def layout_of(cls: type[Op]) -> Layout:
 def prepare(cls: type[Op], siblings: Mapping[str, object], defined: str) -> None:
     """Check a new op class's fields. Those that name something undefined wait for `layout_of`."""
     if "__layout__" not in vars(cls):
-        type.__setattr__(cls, "__pending__", (Scope(cls, siblings), defined))
+        type.__setattr__(cls, "__source__", (Scope(cls, siblings), defined))
         try:
-            _resolve(cls, siblings)
+            _resolve(cls, final=False)
         except Unresolved:
             return
 
 
-def _resolve(cls: type[Op], siblings: Mapping[str, object]) -> Layout:
-    own_scope, defined = vars(cls).get("__pending__") or (Scope(cls), "")
-    fields, unresolved = [], None
-    for spec in dataclasses.fields(cls):
-        if spec.name == "location":
-            continue
-        base, annotation = declared(cls, spec.name)
-        culprit = f"field {cls.__name__}.{spec.name}{defined}"
-        try:
-            if base is not cls and "__layout__" in vars(base):
-                parsed = layout_of(base).field(spec.name).type
-            else:
-                scope = own_scope if base is cls else _scope_of(base, siblings)
-                parsed = parse(annotation, scope)
-            fields.append(Field(spec.name, parsed, _kind(parsed), spec))
-        except Unsupported as error:
-            problem, hint = error.args
-            raise RegistrationError(with_hint(f"{culprit}: {problem}", hint)) from None
-        except Unresolved as error:
-            unresolved = unresolved or Unresolved(f"{culprit}: cannot resolve {error}")
-    if unresolved:
-        raise unresolved
+def _resolve(cls: type[Op], *, final: bool = True) -> Layout:
+    scope, defined = vars(cls).get("__source__") or (Scope(cls), "")
+    fields, unresolved, name = [], {}, ""
+    try:
+        for spec in dataclasses.fields(cls):
+            if (name := spec.name) != "location":
+                try:
+                    fields.append(_field(_parse(cls, name, scope), spec))
+                except Unresolved as error:
+                    unresolved[name] = error
+        for field in fields if not unresolved else ():
+            name = field.name
+            _check_binder(field, fields)
+    except Unsupported as error:
+        problem, hint = f"field {cls.__name__}.{name}{defined}: {error.args[0]}", error.args[1]
+        raise RegistrationError(with_hint(problem, hint)) from None
     layout = Layout(cls, tuple(fields))
-    type.__setattr__(cls, "__layout__", layout)
-    type.__setattr__(cls, "__pending__", None)
+    mappings = [f.name for f in fields if any(isinstance(t, Keyed) for t in f.type.nested())]
+    _fit_constructor(cls, mappings, list(unresolved), keeps_hash=layout.keeps_hash)
+    for name, reason in unresolved.items():
+        raise Unresolved(f"field {cls.__name__}.{name}{defined}: cannot resolve {reason}")
+    if final or not (scope.has_evaluated and may_see_leftovers(cls)):
+        type.__setattr__(cls, "__layout__", layout)
+        scope.release()
     return layout
 
 
-def _scope_of(base: type, siblings: Mapping[str, object]) -> Scope:
-    pending: tuple[Scope, str] | None = vars(base).get("__pending__")
-    return pending[0] if pending else Scope(base, siblings)
+def _parse(cls: type[Op], name: str, scope: Scope) -> FieldType:
+    base = declared(cls, name)[0]
+    if base is not cls and "__layout__" in vars(base) and not getattr(base, "__parameters__", ()):
+        return layout_of(base).field(name).type
+    return parse_field(cls, name, scope, vars(base).get("__source__", [Scope(base)])[0])
+
+
+def _fit_constructor(
+    cls: type[Op], mappings: list[str], unknown: list[str], *, keeps_hash: bool
+) -> None:
+    """Make the constructor freeze the fields that hold mappings, or may turn out to."""
+    given = vars(cls).get("__init__")
+    if codegen.is_generated(given):
+        new = codegen.constructor(cls, mappings + unknown, keeps_hash=keeps_hash)
+        type.__setattr__(cls, "__init__", new)
+    elif given and mappings and not unknown:
+
+        @functools.wraps(given)
+        def freezing(op: Op, /, *values: object, **named: object) -> None:
+            given(op, *values, **named)
+            for name in mappings:
+                object.__setattr__(op, name, frozen(getattr(op, name)))
+
+        type.__setattr__(cls, "__init__", freezing)
+
+
+def _field(parsed: FieldType, spec: dataclasses.Field[object]) -> Field:
+    opaque = any(isinstance(each, Anything) for each in parsed.nested())
+    if opaque and (parsed.holds_ops() or parsed.as_classes() is None):
+        raise Unsupported(
+            "only a whole field can be opaque", "write Annotated[T, Opaque] around it"
+        )
+    return Field(spec.name, parsed, _kind(parsed), spec, _mark(parsed), opaque)
 
 
 def _kind(parsed: FieldType) -> Kind:
@@ -140,13 +288,12 @@ def _kind(parsed: FieldType) -> Kind:
         return "data"
     if _is_operand(parsed):
         return "op"
-    options = parsed.parts if isinstance(parsed, Either) else (parsed,)
-    if all(_is_operand_tuple(option) or option == Instance(NoneType) for option in options):
-        return "ops"
-    raise Unsupported(
-        "it mixes ops with data, or nests them where no traversal would look",
-        "hold an op, an optional op or a tuple of either; make each pair or group an op of its own",
-    )
+    is_flat = all(_is_operand_tuple(x) or x == Instance(NoneType) for x in parsed.options())
+    return "ops" if is_flat else "nested"
+
+
+def _is_plain(parsed: FieldType) -> bool:
+    return all(cls in _PLAIN for cls in parsed.as_classes() or (object,))
 
 
 def _is_operand(parsed: FieldType) -> bool:
@@ -155,5 +302,58 @@ def _is_operand(parsed: FieldType) -> bool:
 
 
 def _is_operand_tuple(parsed: FieldType) -> bool:
-    is_tuple = isinstance(parsed, Fixed) or (isinstance(parsed, Many) and parsed.container is tuple)
-    return is_tuple and all(map(_is_operand, parsed.parts))
+    return _is_tuple(parsed) and all(map(_is_operand, parsed.parts))
+
+
+def _is_tuple(parsed: FieldType) -> bool:
+    return isinstance(parsed, Fixed) or (isinstance(parsed, Many) and parsed.container is tuple)
+
+
+def _is_name(parsed: FieldType) -> bool:
+    classes = parsed.as_classes() or ()
+    return str in classes and set(classes) <= {str, NoneType}
+
+
+def _marks(parsed: FieldType) -> list[object]:
+    return [mark for each in parsed.nested() if isinstance(each, Marked) for mark in each.marks]
+
+
+def _mark(parsed: FieldType) -> Binds | Refers | None:
+    if any(mark is Binds or mark is Refers for mark in _marks(parsed)):
+        raise Unsupported("its mark has no namespace", "call it, as in Refers(VARIABLES)")
+    marks = list(dict.fromkeys(x for x in _marks(parsed) if isinstance(x, Binds | Refers)))
+    if not marks:
+        return None
+    if len(marks) > 1:
+        raise Unsupported("it has two marks", "give each mark a field of its own")
+    options = [option for option in parsed.options() if option != Instance(NoneType)]
+    items = [
+        part for option in options for part in (option.parts if _is_tuple(option) else (option,))
+    ]
+    partly = any(
+        isinstance(x, Fixed) and any(map(_marks, x.parts)) and not all(map(_marks, x.parts))
+        for x in options
+    )
+    if partly or not all(map(_is_name, items)):
+        in_record = any(isinstance(each, Record) for each in parsed.nested())
+        hint = "make the record an op" if in_record else "mark a str, or a tuple of str"
+        raise Unsupported(f"{type(marks[0]).__name__} marks a field that holds no names", hint)
+    return marks[0]
+
+
+def _check_binder(field: Field, fields: list[Field]) -> None:
+    if not isinstance(field.mark, Binds):
+        return
+    operands = [each.name for each in fields if each.kind != "data"]
+    over, value = field.mark.over, field.mark.value
+    hint = f"choose from {', '.join(operands)}" if operands else "this op has no operands"
+    for name in over if isinstance(over, tuple) else ():
+        if name not in operands:
+            raise Unsupported(f'over= names "{name}", which is no operand field', hint)
+    if value is not None:
+        kind = next((each.kind for each in fields if each.name == value), "data")
+        if kind == "data":
+            raise Unsupported(f'value= names "{value}", which is no operand field', hint)
+        if kind == "nested" or (kind == "ops" and _is_name(field.type)):
+            hint = "name a field that holds one op, or one op for each name"
+            raise Unsupported(f'value= names "{value}", which holds several ops', hint)

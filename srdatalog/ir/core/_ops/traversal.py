@@ -3,22 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
-from .._base.op import Op
-from .layout import layout_of
+from .._base.op import Op, OpClass, require_op
+from .layout import Index, Steps, layout_of
 
-# Where an op stands: its parent, the field, the index in that field, and where the parent
-# stands. The root stands at `None`. A plain tuple, because the driver makes one for every op.
-Link: TypeAlias = "tuple[Op, str, int | None, Link] | None"
+_T = TypeVar("_T")
+_OpT = TypeVar("_OpT", bound=Op)
+# A parent, one of its fields, and where in that field an op stands.
+Step: TypeAlias = tuple[Op, str, Index]
+# Where an op stands: its step, and where the parent stands. The root stands at `None`.
+Link: TypeAlias = "tuple[Op, str, Index, Link] | None"
 
 
 class Ancestor(NamedTuple):
-    """An op above some position, and the field and index that lead down to it."""
+    """An op above some position, and the field and index that lead down to it.
+
+    In a nested field, `index` is that of the outermost tuple.
+    """
 
     op: Op
     field: str
     index: int | None  # type: ignore[assignment]  # Hides `tuple.index`, which has no use here.
+
+
+def as_ancestor(op: Op, field: str, at: Index) -> Ancestor:
+    return Ancestor(op, field, at.first if isinstance(at, Steps) else at)
 
 
 class Position:
@@ -32,30 +42,34 @@ class Position:
 
     @property
     def parent(self) -> Op | None:
+        """The op that holds this one, or `None` at the root."""
         return self._at[0] if self._at else None
 
     @property
     def path(self) -> str:
         """The way from the root, as in `body[2].lhs`. The root's own path is empty."""
-        return spell_path(self.ancestors())
+        return spell_path(climb(self._at))
 
     def ancestors(self) -> Iterator[Ancestor]:
         """Yield the ops above this position, nearest first."""
-        return climb(self._at)
+        return (as_ancestor(*step) for step in climb(self._at))
 
     def __repr__(self) -> str:
         return f"<{type(self.op).__name__} at {self.path or 'the root'}>"
 
 
-def climb(at: Link) -> Iterator[Ancestor]:
+def climb(at: Link) -> Iterator[Step]:
     while at is not None:
-        parent, field, index, at = at
-        yield Ancestor(parent, field, index)
+        yield at[:3]
+        at = at[3]
 
 
-def spell_path(ancestors: Iterable[Ancestor]) -> str:
-    steps = [field if index is None else f"{field}[{index}]" for _, field, index in ancestors]
-    return ".".join(filter(None, reversed(steps)))
+def spell_path(steps: Iterable[Step]) -> str:
+    spelled = [
+        field if at is None else field + at.text if isinstance(at, Steps) else f"{field}[{at}]"
+        for _, field, at in steps
+    ]
+    return ".".join(filter(None, reversed(spelled)))
 
 
 def children(op: Op) -> tuple[Op, ...]:
@@ -68,7 +82,22 @@ def walk(root: object) -> Iterator[Op]:
 
     A verifier may be handed any object, so a root that is no op simply holds none.
     """
-    getters: dict[type, Callable[[Op], tuple[object, ...]]] = {}
+    return _walk(root, ())
+
+
+def select(
+    root: Op, cls: OpClass[_OpT], *, stop: OpClass[Op] | tuple[OpClass[Op], ...] = ()
+) -> Iterator[_OpT]:
+    """Yield each `cls` under `root` once by identity, parents first.
+
+    An op below the root that is of a class in `stop` is not entered, though it may be yielded.
+    """
+    require_op(root)
+    return (op for op in _walk(root, stop) if isinstance(op, cls))
+
+
+def _walk(root: object, stop: type | tuple[type, ...]) -> Iterator[Op]:
+    getters: dict[type, Callable[[Op], list[object]]] = {}
     seen: set[int] = set()
     stack = [root]
     while stack:
@@ -78,7 +107,8 @@ def walk(root: object) -> Iterator[Op]:
             yield op
             if (operands := getters.get(type(op))) is None:
                 operands = getters[type(op)] = layout_of(type(op)).operands
-            stack += operands(op)[::-1]
+            if not (stop and isinstance(op, stop)) or op is root:
+                stack += operands(op)[::-1]
 
 
 def walk_paths(root: object) -> Iterator[Position]:
@@ -100,28 +130,30 @@ def walk_links(root: object, *, once: bool) -> Iterator[tuple[Op, Link]]:
             stack += [(x, (op, name, index, at)) for x, name, index in layout.slots(op)][::-1]
 
 
-def bottom_up(root: Op, skip: Callable[[int], bool] | None = None) -> Iterator[Op]:
-    """Yield each op once, after its operands, without entering those whose ids pass `skip`."""
+def bottom_up(root: Op, skip: Callable[[Op], bool] | None = None) -> Iterator[Op]:
+    """Yield each op once, after its operands, without entering those that pass `skip`."""
     seen: set[int] = set()
     stack = [(root, False)]
     while stack:
         op, ready = stack.pop()
         if ready:
             yield op
-        elif id(op) not in seen and not (skip and skip(id(op))):
+        elif id(op) not in seen and not (skip and skip(op)):
             seen.add(id(op))
             stack.append((op, True))
             stack += [(child, False) for child in reversed(children(op))]
 
 
-def map_operands(op: Op, change: Callable[[Op], object]) -> list[object]:
-    """Return the value of each operand field of `op`, with `change` applied to the ops in it."""
-    values: list[object] = []
-    for name, many in layout_of(type(op)).operand_fields:
-        value = getattr(op, name)
-        if many and isinstance(value, tuple):
-            value = tuple([change(x) if isinstance(x, Op) else x for x in value])
-        elif not many and isinstance(value, Op):
-            value = change(value)
-        values.append(value)
-    return values
+def fold(root: Op, fn: Callable[[Op, tuple[_T, ...]], _T]) -> _T:
+    """Compute `fn(op, child_results)` for each op, operands first, and return that of `root`."""
+    return fold_into({}, root, fn)
+
+
+def fold_into(
+    known: dict[int, tuple[Op, _T]], root: Op, fn: Callable[[Op, tuple[_T, ...]], _T]
+) -> _T:
+    """Fold what is not `known` yet. The table holds each op, so that its id is not used again."""
+    require_op(root)
+    for op in bottom_up(root, skip=lambda op: id(op) in known):
+        known[id(op)] = op, fn(op, tuple([known[id(x)][1] for x in children(op)]))
+    return known[id(root)][1]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._base.errors import UnknownNameError
 from .._base.wording import suggest, with_hint
-from .entries import ANY_OP, DialectEntry, OpEntry, RuleEntry
+from .entries import ANY_OP, DialectEntry, OpEntry, PhaseEntry, RuleEntry
 
 
 class Use(NamedTuple):
@@ -28,7 +28,8 @@ Uses = dict[str, list[Use]]  # By source dialect.
 
 
 class Catalog:
-    def __init__(self, dialects: Iterable[DialectEntry]) -> None:
+    def __init__(self, dialects: Iterable[DialectEntry], phases: Iterable[PhaseEntry] = ()) -> None:
+        self.phases = {phase.name: phase for phase in phases}
         self.dialects = {entry.name: entry for entry in sorted(dialects, key=lambda d: d.name)}
         self.ops: dict[str, OpEntry] = {}
         self.owner: dict[str, str] = {}
@@ -80,7 +81,7 @@ class Catalog:
         """Return the rules that match an op, in the order in which the driver tries them."""
         lineage = self.lineage(op)
         found = [use.rule for use in uses[self.owner[op]] if use.rule.matches in lineage]
-        return tuple(sorted(found, key=lambda rule: lineage.index(rule.matches)))
+        return tuple(sorted(found, key=lambda rule: (-rule.priority, lineage.index(rule.matches))))
 
 
 def every(uses: Uses) -> Iterator[Use]:
@@ -142,10 +143,10 @@ def cycles(lowerings: Uses) -> Iterator[str]:
 
 
 def rivals(uses: Iterable[Use]) -> Iterator[tuple[Use, Use]]:
-    """Yield pairs of lowerings that two dialects offer for one op class."""
-    offers: defaultdict[tuple[str, str], dict[tuple[str, frozenset[str]], Use]] = defaultdict(dict)
+    """Yield pairs of lowerings that two dialects offer for one op class, at one priority."""
+    offers: defaultdict[object, dict[tuple[str, frozenset[str]], Use]] = defaultdict(dict)
     for use in uses:
-        others = offers[use.source, use.rule.matches]
+        others = offers[use.source, use.rule.matches, use.rule.priority]
         if (use.home, use.produces) not in others:
             yield from ((other, use) for other in others.values() if other.home != use.home)
             others[use.home, use.produces] = use

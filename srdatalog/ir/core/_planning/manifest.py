@@ -6,15 +6,16 @@ from typing import Self
 
 from pydantic import field_validator
 
-from .._base.documents import Document
+from .._base.documents import Document, since_version_2
 from .._base.errors import PipelineError, UnknownNameError
 from .._base.report import VerificationReport
 from .._base.wording import suggest, with_hint
-from .._registry.dialect import Compiler
+from .._registry.compiler import Compiler, phases_of
+from .._registry.phases import Phase, Step
 from . import manifest_check, planner
 from .catalog import Catalog, Use, every
-from .entries import DialectEntry, RuleEntry, describe_dialects
-from .manifest_diff import ManifestDiff, compare
+from .entries import Describer, DialectEntry, PhaseEntry, RuleEntry, TypeEntry, describe_phase
+from .manifest_diff import Contents, ManifestDiff, compare
 from .pipeline import Pipeline
 
 
@@ -22,6 +23,19 @@ class Manifest(Document, frozen=True):
     """Every dialect with its ops and rules. Nothing here imports or runs a compiler."""
 
     dialects: tuple[DialectEntry, ...]
+    phases: tuple[PhaseEntry, ...] = since_version_2(())
+    types: tuple[TypeEntry, ...] = since_version_2(())
+
+    @field_validator("phases")
+    @classmethod
+    def _sort_phases(cls, phases: tuple[PhaseEntry, ...]) -> tuple[PhaseEntry, ...]:
+        _require_distinct("phase", [phase.name for phase in phases])
+        return tuple(sorted(phases, key=lambda phase: phase.name))
+
+    @field_validator("types")
+    @classmethod
+    def _sort_types(cls, types: tuple[TypeEntry, ...]) -> tuple[TypeEntry, ...]:
+        return tuple(sorted(types, key=lambda entry: (entry.name, repr(entry))))
 
     @field_validator("dialects")
     @classmethod
@@ -31,14 +45,22 @@ class Manifest(Document, frozen=True):
             ("op", [op.name for d in dialects for op in d.ops]),
             ("rule", [rule.id for d in dialects for rule in (*d.lowerings, *d.rewrites)]),
         ):
-            for name, count in Counter(names).most_common(1):
-                if count > 1:
-                    raise ValueError(f'the {kind} "{name}" is listed {count} times')
+            _require_distinct(kind, names)
         return tuple(sorted(dialects, key=lambda dialect: dialect.name))
 
     @classmethod
-    def from_compiler(cls, compiler: Compiler) -> Self:
-        return cls(dialects=describe_dialects(compiler))
+    def from_compiler(cls, compiler: Compiler, *, dialects: Iterable[str] | None = None) -> Self:
+        """Describe a registry, or only the `dialects` of some names."""
+        chosen = compiler.dialects
+        if dialects is not None:
+            chosen = list(map(compiler.get_dialect, planner.names(dialects, "dialects")))
+        describer = Describer(compiler)
+        return cls(
+            format_version=2,  # Version 1 would not say that no rule has a phase, for one.
+            dialects=tuple(map(describer.dialect, chosen)),
+            phases=tuple(map(describe_phase, phases_of(chosen).values())),
+            types=tuple(describer.types.values()),
+        )
 
     def lowerings_for(self, op: str) -> tuple[RuleEntry, ...]:
         """Return the lowerings of an op and of its base classes, in the order they are tried."""
@@ -59,10 +81,15 @@ class Manifest(Document, frozen=True):
         return _rules(use for use in self._uses(dialect) if dialect in use.consumes)
 
     def plan(
-        self, source: Iterable[str], target: Iterable[str] = (), *, disable: Iterable[str] = ()
+        self,
+        source: Iterable[str],
+        target: Iterable[str] = (),
+        *,
+        disable: Iterable[str | Phase] = (),
+        schedule: Iterable[Step] | None = None,
     ) -> Pipeline:
-        """Order the rules that take `source` to `target`. With no target, only rewrites run."""
-        return planner.plan(self._catalog(), source, target, disable)
+        """Plan what `PassDriver.plan` would, from the manifest alone."""
+        return planner.plan(self._catalog(), source, target, disable, schedule)
 
     def check(self, source: Iterable[str] = (), target: Iterable[str] = ()) -> VerificationReport:
         """Report every problem. Given a source and a target, that includes ops no rule lowers."""
@@ -74,7 +101,18 @@ class Manifest(Document, frozen=True):
 
     def diff(self, new: "Manifest") -> ManifestDiff:
         """Return what changed from this manifest to `new`."""
-        return compare(self.dialects, new.dialects)
+        is_complete = min(self.format_version, new.format_version) > 1
+        return compare(self._contents(), new._contents(), is_complete=is_complete)
+
+    def __eq__(self, other: object) -> bool:
+        """Two that say the same are equal, in whichever version of the format."""
+        return isinstance(other, Manifest) and self._contents() == other._contents()
+
+    def __hash__(self) -> int:
+        return hash(self._contents())
+
+    def _contents(self) -> Contents:
+        return Contents(self.dialects, self.phases, self.types)
 
     def __getstate__(self) -> dict[str, object]:
         fields = {name: getattr(self, name) for name in type(self).model_fields}
@@ -82,10 +120,11 @@ class Manifest(Document, frozen=True):
 
     def _catalog(self) -> Catalog:
         """Index the entries once. `model_copy` hands the index on, perhaps with other entries."""
-        index: tuple[object, Catalog] | None = vars(self).get("_index")
-        if index is None or index[0] is not self.dialects:
-            index = vars(self)["_index"] = self.dialects, Catalog(self.dialects)
-        return index[1]
+        index: tuple[object, object, Catalog] | None = vars(self).get("_index")
+        if index is None or index[0] is not self.dialects or index[1] is not self.phases:
+            index = self.dialects, self.phases, Catalog(self.dialects, self.phases)
+            vars(self)["_index"] = index
+        return index[2]
 
     def _uses(self, dialect: str) -> list[Use]:
         catalog = self._catalog()
@@ -93,6 +132,12 @@ class Manifest(Document, frozen=True):
             problem = f'no dialect is named "{dialect}"'
             raise UnknownNameError(with_hint(problem, suggest(dialect, catalog.dialects)))
         return [*every(catalog.lowerings), *every(catalog.rewrites)]
+
+
+def _require_distinct(kind: str, names: list[str]) -> None:
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise ValueError(f'the {kind} "{name}" is listed {count} times')
 
 
 def _rules(uses: Iterable[Use]) -> tuple[RuleEntry, ...]:

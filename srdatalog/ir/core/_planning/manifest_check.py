@@ -1,15 +1,15 @@
 """Finding everything that is wrong with a manifest, at once."""
 
-import re
 from collections.abc import Iterator
 
-from .._base.errors import PipelineError
 from .._base.report import VerificationError
 from .._base.wording import suggest
 from .catalog import Catalog, cycles, every, lowerable, rivals
 from .entries import ANY_OP, OpEntry
-from .planner import Scheduler
-from .routes import Route, ambiguity, cycle_error, unknown_dialects, unknown_products
+from .ordering import Ordering
+from .phasing import phase_problems
+from .routes import PlanError, Route, ambiguity, cycle_error, unknown_dialects, unknown_products
+from .spelled_types import mentioned
 
 
 def problems(
@@ -19,6 +19,8 @@ def problems(
     yield from unknown_products(catalog, catalog.rules())
     unknown = list(unknown_dialects(catalog, source, target))
     yield from unknown
+    unknown += (of_phases := list(phase_problems(catalog)))
+    yield from of_phases
     anywhere = [*map(cycle_error, cycles(catalog.lowerings)), *_rivals_on_any_route(catalog)]
     if unknown or not target:
         yield from anywhere
@@ -32,13 +34,15 @@ def problems(
             yield problem.model_copy(update={"severity": "warning"})
     met = {*source, *route.lowerings}
     if not on_route and all(u.produces <= catalog.dialects.keys() for u in every(route.rewrites)):
-        scheduler = Scheduler(route)
+        ordering = Ordering(catalog, route)
         try:
-            list(scheduler.stages())
-        except PipelineError as error:
-            message, _, hint = str(error).partition("\n  hint: ")
-            yield VerificationError(code="cycle", message=message, hint=hint)
-        met |= scheduler.present  # Rewrites may bring in a dialect that has no way out.
+            ordering.run()
+        except PlanError as error:
+            yield from error.problems
+        met |= ordering.present  # Rewrites may bring in a dialect that only they lead out of.
+    for rule, reason in sorted(route.left_out.items()):
+        message, hint = f"{rule} is left out: {reason}", "register a lowering, or widen the target"
+        yield VerificationError(code="no-route", rule=rule, message=message, hint=hint)
     yield from _unlowered(catalog, route, sorted(met - set(target)))
 
 
@@ -130,4 +134,4 @@ def _parts(catalog: Catalog, lowered: set[str]) -> dict[str, str]:
 
 
 def _field_classes(op: OpEntry) -> list[str]:
-    return [cls for field in op.fields for cls in re.findall(r"[^\s\[\],|]+", field.type)]
+    return [cls for field in op.fields for cls in mentioned(field.type)]

@@ -1,20 +1,21 @@
 """Comparing two manifests."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import Field
 
 from .._base.documents import Document, Model
 from .._base.wording import quoted
-from .entries import DialectEntry, FieldEntry, OpEntry, RuleEntry
+from .entries import DialectEntry, FieldEntry, OpEntry, PhaseEntry, RuleEntry, TypeEntry
+from .spelled_types import is_within, without_modules
 
 _T = TypeVar("_T")
-_Subject = Literal["dialect", "op", "field", "lowering", "rewrite", "verifier", "dependency"]
-_PATH_OR_STRING = re.compile(
-    r"""(?P<string>'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|(?<![\w.-])[\w.-]++:(?:[\w<>]++\.)*+"""
-)
+_ModelT = TypeVar("_ModelT", bound=Model)
+_Subject = Literal[
+    "dialect", "op", "field", "lowering", "rewrite", "verifier", "dependency", "phase", "member"
+]
+_Bases = Mapping[str, tuple[str, ...]]
 
 
 class Change(Model, frozen=True):
@@ -25,6 +26,9 @@ class Change(Model, frozen=True):
     name: str
     breaking: bool
     detail: str = ""
+
+    def _is_of_version_2(self) -> bool:
+        return self.subject in ("phase", "member")
 
     def __str__(self) -> str:
         label = "breaking" if self.breaking else "compatible"
@@ -44,12 +48,62 @@ class ManifestDiff(Document, frozen=True):
         return "\n".join(map(str, self.changes)) or "no changes"
 
 
-def compare(old: Iterable[DialectEntry], new: Iterable[DialectEntry]) -> ManifestDiff:
-    before, after = {d.name: d for d in old}, {d.name: d for d in new}
+class Contents(NamedTuple):
+    dialects: tuple[DialectEntry, ...]
+    phases: tuple[PhaseEntry, ...]
+    types: tuple[TypeEntry, ...]
+
+
+def compare(old: Contents, new: Contents, *, is_complete: bool) -> ManifestDiff:
+    """Unless both are complete, only what version 1 of the format records is compared."""
+    if not is_complete:
+        old, new = (Contents(tuple(map(_as_version_1, x.dialects)), (), ()) for x in (old, new))
+    bases = {op.name: op.bases for dialect in new.dialects for op in dialect.ops}
+    before, after = ({d.name: d for d in side.dialects} for side in (old, new))
     changes = list(_membership("dialect", before, after))
     for pair in _common(before, after):
-        changes += _dialect_changes(*pair)
+        changes += _dialect_changes(*pair, bases)
+    changes += _phase_changes(*({phase.name: phase for phase in x.phases} for x in (old, new)))
+    for was, now in _type_pairs(old.types, new.types):
+        members = ({f"{now.name}.{name}": name for name in x.members} for x in (was, now))
+        changes += _membership("member", *members)
+        changes += _field_changes(was, now, bases)
     return ManifestDiff(changes=tuple(sorted(changes, key=lambda change: not change.breaking)))
+
+
+def _as_version_1(entry: _ModelT) -> _ModelT:
+    update: dict[str, object] = {}
+    for name, field in type(entry).model_fields.items():
+        if field.exclude_if:
+            update[name] = field.default
+        elif isinstance(value := getattr(entry, name), tuple):
+            update[name] = tuple(_as_version_1(x) if isinstance(x, Model) else x for x in value)
+    return entry.model_copy(update=update)
+
+
+def _type_pairs(
+    old: Iterable[TypeEntry], new: Iterable[TypeEntry]
+) -> list[tuple[TypeEntry, TypeEntry]]:
+    """Pair the types by path, and then by name those that may have moved."""
+    before, after = ({entry.name: entry for entry in side} for side in (old, new))
+    gone = {without_modules(name): x for name, x in before.items() if name not in after}
+    come = {without_modules(name): x for name, x in after.items() if name not in before}
+    return [*_common(before, after), *_common(gone, come)]
+
+
+def _phase_changes(
+    old: Mapping[str, PhaseEntry], new: Mapping[str, PhaseEntry]
+) -> Iterator[Change]:
+    yield from _membership("phase", old, new)
+    for was, now in _common(old, new):
+        for aspect in PhaseEntry.model_fields:
+            one, other = (_shown(getattr(phase, aspect)) for phase in (was, now))
+            breaking = aspect != "required" or now.required
+            yield from _changed("phase", now.name, aspect, one, other, breaking=breaking)
+
+
+def _shown(value: object) -> str:
+    return quoted(value) if isinstance(value, tuple) else "none" if value is None else str(value)
 
 
 def _membership(
@@ -73,7 +127,7 @@ def _changed(
 ) -> Iterator[Change]:
     """Report a difference. A class that only moved to another module breaks nothing here."""
     if old != new:
-        moved = aspect in ("type", "matches") and _without_modules(old) == _without_modules(new)
+        moved = aspect in ("type", "matches") and without_modules(old) == without_modules(new)
         yield Change(
             kind="changed",
             subject=subject,
@@ -83,22 +137,19 @@ def _changed(
         )
 
 
-def _without_modules(text: str) -> str:
-    """Cut each import path down to its last name. The strings of a `Literal` stay as they are."""
-    return _PATH_OR_STRING.sub(lambda found: found["string"] or "", text)
-
-
-def _dialect_changes(old: DialectEntry, new: DialectEntry) -> Iterator[Change]:
+def _dialect_changes(old: DialectEntry, new: DialectEntry, bases: _Bases) -> Iterator[Change]:
     before, after = {op.name: op for op in old.ops}, {op.name: op for op in new.ops}
     yield from _membership("op", before, after)
     for pair in _common(before, after):
-        yield from _op_changes(*pair)
+        yield from _op_changes(*pair, bases)
     yield from _rule_changes("lowering", old.lowerings, new.lowerings)
     yield from _rule_changes("rewrite", old.rewrites, new.rewrites)
     if old.verifier and new.verifier:
         yield from _changed(
             "verifier", new.name, "function", old.verifier, new.verifier, breaking=False
         )
+        configs = _shown(old.verifier_config), _shown(new.verifier_config)
+        yield from _changed("verifier", new.name, "type", *configs)
     else:
         verifiers = [{d.name: d.verifier} if d.verifier else {} for d in (old, new)]
         yield from _membership("verifier", *verifiers)
@@ -114,19 +165,30 @@ def _dependencies(dialect: DialectEntry) -> set[str]:
     return (named | matched) - {dialect.name, ""}
 
 
-def _op_changes(old: OpEntry, new: OpEntry) -> Iterator[Change]:
-    before, after = ({f"{op.name}.{field.name}": field for field in op.fields} for op in (old, new))
+def _field_changes(
+    old: OpEntry | TypeEntry, new: OpEntry | TypeEntry, bases: _Bases
+) -> Iterator[Change]:
+    before, after = ({f"{new.name}.{field.name}": field for field in x.fields} for x in (old, new))
     yield from _membership("field", before, after)
     for was, now in _common(before, after):
-        name = f"{new.name}.{now.name}"
-        yield from _changed("field", name, "type", was.type, now.type)
+        name, is_wider = f"{new.name}.{now.name}", is_within(was.type, now.type, bases)
+        yield from _changed("field", name, "type", was.type, now.type, breaking=not is_wider)
         need = ["required" if field.required else "optional" for field in (was, now)]
         yield from _changed("field", name, "it", *need, breaking=now.required)
+        if was.default is not None and now.default is not None:
+            yield from _changed("field", name, "default", was.default, now.default)
+        yield from _changed("field", name, "mark", _shown(was.mark), _shown(now.mark))
     kept = [name for name in before if name in after]
     if list(after)[: len(kept)] != kept:
-        order = [quoted(field.name for field in op.fields) for op in (old, new)]
-        yield from _changed("op", new.name, "order", *order)
-    lost = set(map(_without_modules, old.bases)) - set(map(_without_modules, new.bases))
+        order = [quoted(field.name for field in x.fields) for x in (old, new)]
+        yield from _changed(
+            "op" if isinstance(new, OpEntry) else "field", new.name, "order", *order
+        )
+
+
+def _op_changes(old: OpEntry, new: OpEntry, bases: _Bases) -> Iterator[Change]:
+    yield from _field_changes(old, new, bases)
+    lost = set(map(without_modules, old.bases)) - set(map(without_modules, new.bases))
     yield from _changed(
         "op", new.name, "bases", quoted(old.bases), quoted(new.bases), breaking=bool(lost)
     )
@@ -141,6 +203,10 @@ def _rule_changes(
         yield from _changed(subject, now.id, "matches", was.matches, now.matches)
         yield from _changed(subject, now.id, "function", was.apply, now.apply, breaking=False)
         yield from _changed(subject, now.id, "name", was.name, now.name)
+        yield from _changed(subject, now.id, "phase", _shown(was.phase), _shown(now.phase))
+        yield from _changed(subject, now.id, "priority", str(was.priority), str(now.priority))
+        need = ["required" if rule.required else "optional" for rule in (was, now)]
+        yield from _changed(subject, now.id, "it", *need, breaking=now.required)
         for aspect in ("consumes", "produces"):
             one, other = getattr(was, aspect), getattr(now, aspect)
             differ = set(one) != set(other)

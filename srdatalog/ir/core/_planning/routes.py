@@ -2,11 +2,23 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from .._base.errors import PipelineError
 from .._base.report import VerificationError
-from .._base.wording import quoted, suggest
+from .._base.wording import quoted, suggest, with_hint
 from .catalog import Catalog, Use, Uses, cycles, every, lowerable, products, reachable, rivals
 from .entries import RuleEntry
 from .pipeline import spellings
+
+
+class PlanError(PipelineError):
+    """A `PipelineError` that has its reasons as diagnostics too."""
+
+    def __init__(self, *problems: VerificationError) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(with_hint(p.message, p.hint or "") for p in self.problems[:10])
 
 
 class Route:
@@ -23,7 +35,7 @@ class Route:
             return {s: [u for u in us if u.rule.id not in disabled] for s, us in uses.items()}
 
         self.source, self.target = source, target
-        self.rewrites = enabled(catalog.rewrites)
+        self.rewrites = self.enabled = enabled(catalog.rewrites)
         self.offered = {s: us for s, us in enabled(catalog.lowerings).items() if s not in target}
         viable = lowerable(self.offered, target)
         usable = {
@@ -31,10 +43,24 @@ class Route:
             for name, uses in self.offered.items()
             if name in viable
         }
+        # A rewrite may also build ops for other rewrites to take away again.
+        ways_out = {s: [*self.offered.get(s, ()), *_leaving(us)] for s, us in self.enabled.items()}
+        passable = lowerable(ways_out, target) | set(source) if target else set(self.enabled)
+        stuck = catalog.dialects.keys() - passable
+        self.rewrites = {
+            name: [use for use in uses if stuck.isdisjoint(use.produces)]
+            for name, uses in self.enabled.items()
+        }
         made, by_rewrites = products(usable), products(self.rewrites)
         edges = {name: made.get(name, set()) | by_rewrites[name] for name in by_rewrites}
-        met = reachable(edges, source)
-        self.lowerings = {name: uses for name, uses in usable.items() if name in met}
+        self.met = reachable(edges, source)  # The dialects that may be present at some point.
+        self.lowerings = {name: uses for name, uses in usable.items() if name in self.met}
+        self.left_out = {
+            use.rule.id: f"it produces {quoted(sorted(use.produces & stuck))}, "
+            f"from which no route leads to {quoted(target)}"
+            for use in every(self.enabled)
+            if use.consumes <= self.met and use.produces & stuck
+        }
 
     def problems(self) -> Iterator[VerificationError]:
         for name in self.source if self.target else ():
@@ -57,6 +83,10 @@ class Route:
         )
 
 
+def _leaving(rewrites: list[Use]) -> Iterator[Use]:
+    return (use for use in rewrites if use.produces != {use.source})
+
+
 def cycle_error(cycle: str) -> VerificationError:
     return VerificationError(
         code="cycle",
@@ -71,7 +101,7 @@ def ambiguity(one: Use, other: Use) -> VerificationError:
         op_name=one.rule.matches,
         message=f'"{one.home}" and "{other.home}" both offer to lower {one.rule.matches}: '
         f"{one.rule.id} and {other.rule.id}",
-        hint="disable one of them, or register both on one dialect",
+        hint="give one a higher priority=, disable one, or register both on one dialect",
     )
 
 

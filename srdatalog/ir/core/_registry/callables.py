@@ -1,7 +1,5 @@
 """Seeing through partials, methods, callable objects and wrappers to check a rule's function."""
 
-import contextlib
-import dis
 import functools
 import inspect
 import typing
@@ -14,9 +12,6 @@ from .._ops.annotations import Scope, Unresolved, signature_of
 
 Function = Callable[..., object]
 Problem = tuple[str, str]  # What is wrong, and the fix.
-
-# A wrapper that uses one of these names is taken to collect or await what it wraps.
-_CONVERTERS = frozenset({"list", "tuple", "sorted", "next", "run", "run_until_complete"})
 
 
 def layers(function: object) -> list[object]:
@@ -71,108 +66,76 @@ def describe(function: object) -> str:
     return name_of(function) + (f" ({place.file}:{place.line})" if place else "")
 
 
-def verifier_problems(function: Function) -> Iterator[Problem]:
-    if _runs_as(layers(function), inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+def verifier_problems(function: Function, arguments: tuple[str, ...]) -> Iterator[Problem]:
+    if _runs_as(function, inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         yield "is async, but the driver calls it directly", "use a plain def"
-    yield from _call_problems(_signatures(function), ("program",))
+    yield from _call_problems(_signature(function), arguments)
 
 
 def rule_problems(function: Function, matches: type[Op] | None) -> Iterator[Problem]:
-    stack = layers(function)
-    if _runs_as(stack, inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+    if _runs_as(function, inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         yield "is async, but the driver calls it directly", "use a plain def"
-        return
-    if _runs_as(stack, inspect.CO_GENERATOR):
+    elif _runs_as(function, inspect.CO_GENERATOR):
         yield "is a generator", "return a list of ops instead of yielding them"
-        return
-    signatures = _signatures(function)
-    if any(_adapts(wrapper, stack[-1], matches) for wrapper in stack[:-1]):
-        yield from _call_problems(signatures[:1], ("op", "ctx"))
-        return
-    if not signatures:
-        return
-    if problems := list(_call_problems(signatures, ("op", "ctx"))):
+    elif problems := list(_call_problems(signature := _signature(function), ("op", "ctx"))):
         yield from problems
-    elif len(signatures) == 1 or not any(_call_problems(signatures[-1:], ("op", "ctx"))):
-        written = signatures[-1]
+    elif signature is not None and not _is_wrapper(written := _own_layers(function)[-1]):
         family = {cls.__name__: cls for cls in matches.__mro__} if matches else {}
-        scope = Scope(stack[-1], family)
-        converted = any(map(_converts, stack[:-1]))
+        scope = Scope(written, family)
         if matches:
-            yield from _parameter_problems(next(iter(written.parameters.values())), matches, scope)
-        if not converted and not isinstance(stack[-1], type):
-            yield from _result_problems(written.return_annotation, scope)
+            yield from _parameter_problems(
+                next(iter(signature.parameters.values())), matches, scope
+            )
+        if not isinstance(written, type):
+            yield from _result_problems(signature.return_annotation, scope)
 
 
-def _converts(wrapper: object) -> bool:
-    if not inspect.isfunction(wrapper):
-        return False
-    if _CONVERTERS.intersection(wrapper.__code__.co_names):
-        return True
-    used = [wrapper.__globals__.get(name) for name in wrapper.__code__.co_names]
-    for cell in wrapper.__closure__ or ():
-        with contextlib.suppress(ValueError):  # The cell is still empty.
-            used.append(cell.cell_contents)
-    return any(isinstance(value, type) and issubclass(value, Op) for value in used)
+def _is_wrapper(layer: object) -> bool:
+    """Tell whether code stands in front of a function. What it does with that cannot be known."""
+    return hasattr(layer, "__wrapped__") and not inspect.ismethod(layer) and not _is_cache(layer)
 
 
-def _adapts(wrapper: object, inner: object, matches: type[Op] | None) -> bool:
-    """Tell whether a wrapper evidently passes on other arguments than those that it gets."""
-    if not (inspect.isfunction(wrapper) and inspect.isfunction(inner)):
-        return False
-    code = wrapper.__code__
-    passes_fields = not set(code.co_names).isdisjoint(getattr(matches, "__match_args__", ()))
-    parameters = inner.__code__.co_varnames[
-        2 : inner.__code__.co_argcount + inner.__code__.co_kwonlyargcount
-    ]
-    adds_keyword = any(name in code.co_consts for name in parameters)
-    adds_positional = any(step.opname == "LIST_EXTEND" for step in dis.get_instructions(code))
-    return passes_fields or adds_keyword or adds_positional
+def _is_cache(layer: object) -> bool:
+    return type(layer).__module__ == "functools" and hasattr(layer, "cache_info")
 
 
-def _runs_as(stack: list[object], flags: int) -> bool:
-    for layer in stack:
-        if inspect.isfunction(layer) and layer.__code__.co_flags & flags:
-            return True
-        if layer is not stack[-1] and _converts(layer):
-            break
-    return False
+def _own_layers(function: object) -> list[object]:
+    """List the layers of a function down to the first wrapper, which alone is judged."""
+    stack = layers(function)
+    return stack[: next((n for n, layer in enumerate(stack) if _is_wrapper(layer)), len(stack)) + 1]
 
 
-def _signatures(function: Function) -> list[inspect.Signature]:
-    """Return the signature that a call meets, then that of the wrapped function, if any."""
-    wrapped = any(hasattr(layer, "__wrapped__") for layer in layers(function))
-    found = []
-    for unwrap in (False, True) if wrapped else (False,):
-        try:
-            found.append(signature_of(function, unwrap=unwrap))
-        except (TypeError, ValueError):
-            continue  # Some built-ins keep their signatures to themselves.
-    return found
+def _runs_as(function: object, flags: int) -> bool:
+    return any(inspect.isfunction(x) and x.__code__.co_flags & flags for x in _own_layers(function))
+
+
+def _signature(function: Function) -> inspect.Signature | None:
+    """Return the signature that a call meets."""
+    try:
+        return signature_of(function, unwrap=not any(map(_is_wrapper, layers(function))))
+    except (TypeError, ValueError):
+        return None  # Some built-ins keep their signatures to themselves.
 
 
 def _call_problems(
-    signatures: list[inspect.Signature], arguments: tuple[str, ...]
+    signature: inspect.Signature | None, arguments: tuple[str, ...]
 ) -> Iterator[Problem]:
-    call = f"({', '.join(arguments)})"
-    for signature in signatures:
-        parameters = signature.parameters.values()
-        for p in parameters:
-            if p.kind is p.KEYWORD_ONLY and p.default is p.empty:
-                yield (
-                    f"requires the keyword-only parameter {p.name}, but is called as {call}",
-                    f"give {p.name} a default, or bind it with functools.partial",
-                )
-                return
-        try:
-            signature.bind(*arguments)
-        except TypeError:
-            names = ", ".join(p.name for p in parameters)
-            hint = f"take exactly {call}, and give any further parameter a default"
-            yield f"takes ({names}), but is called as {call}", hint
+    if signature is None:
+        return
+    call, parameters = f"({', '.join(arguments)})", signature.parameters.values()
+    for p in parameters:
+        if p.kind is p.KEYWORD_ONLY and p.default is p.empty:
+            yield (
+                f"requires the keyword-only parameter {p.name}, but is called as {call}",
+                f"give {p.name} a default, or bind it with functools.partial",
+            )
             return
-        if not any(p.kind is p.VAR_POSITIONAL for p in parameters):
-            return  # A wrapper with parameters of its own decides what the inner function gets.
+    try:
+        signature.bind(*arguments)
+    except TypeError:
+        names = ", ".join(p.name for p in parameters)
+        hint = f"take exactly {call}, and give any further parameter a default"
+        yield f"takes ({names}), but is called as {call}", hint
 
 
 def _classes(annotation: object, scope: Scope) -> list[tuple[type, tuple[object, ...]]] | None:
@@ -183,11 +146,11 @@ def _classes(annotation: object, scope: Scope) -> list[tuple[type, tuple[object,
         options = list(scope.alternatives(annotation))
     except Unresolved:
         return None
-    found = []
+    found: list[tuple[type, tuple[object, ...]]] = []
     for option in options:
         cls = typing.get_origin(option) or option
         if cls is typing.Literal:
-            found += [(type(value), typing.get_args(None)) for value in typing.get_args(option)]
+            found += [(type(value), ()) for value in typing.get_args(option)]
         elif isinstance(cls, type) and not getattr(cls, "_is_protocol", False):
             found.append((cls, typing.get_args(option)))
         else:

@@ -1,8 +1,12 @@
 """`@operation`: turning a class into an op of a dialect."""
 
+import contextlib
 import dataclasses
+import functools
 import inspect
+import re
 from collections.abc import Callable
+from types import ModuleType
 from typing import TypeVar, dataclass_transform
 
 from .._base.errors import RegistrationError
@@ -10,6 +14,7 @@ from .._base.op import Op, freeze
 from .._base.wording import brief, with_hint
 from .._ops import codegen
 from .._ops.annotations import own_annotations
+from .._ops.reloading import note_run
 from .._ops.values import METHODS
 from .dialect import Dialect, caller, require_dialect
 
@@ -39,6 +44,7 @@ def _make_dataclass(original: type[_OpT], defined: str) -> type[_OpT]:
     def refuse(problem: object, hint: str) -> RegistrationError:
         return RegistrationError(with_hint(f"op {original.__name__}{defined}: {problem}", hint))
 
+    note_run(original)
     if "location" in own_annotations(original):
         raise refuse("every op already has a field named location", "give yours another name")
     own = set(vars(original))
@@ -49,17 +55,19 @@ def _make_dataclass(original: type[_OpT], defined: str) -> type[_OpT]:
         )
     except (TypeError, ValueError) as error:
         raise refuse(error, "declare immutable fields, as on a frozen dataclass") from None
+    if not cls.__dictoffset__ and _has_cached_property(cls):
+        cls = _with_dict(cls)
     _repair_super(original, cls)
-    if any("InitVar" in str(field.type) for field in cls.__dataclass_fields__.values()):
-        raise refuse("an InitVar cannot be copied with the op", "make it a field")
+    fields = {field.name for field in dataclasses.fields(cls)}
+    for name, spec in cls.__dataclass_fields__.items():
+        if name not in fields and re.match(r"[\w.]*\bInitVar\b", _head(spec.type)):
+            raise refuse("an InitVar cannot be copied with the op", "make it a field")
     if "__init__" not in own:
-        try:
-            initializer = codegen.initializer(cls)
+        try:  # The layout replaces this, once it knows which fields hold mappings.
+            type.__setattr__(cls, "__init__", codegen.constructor(cls, (), keeps_hash=True))
         except SyntaxError:
             problem = "a field without a default follows one with a default"
             raise refuse(problem, "reorder the fields, or use field(kw_only=True)") from None
-        initializer.__name__, initializer.__qualname__ = "__init__", f"{cls.__name__}.__init__"
-        type.__setattr__(cls, "__init__", initializer)
     for name, method in METHODS.items():
         if name not in own:
             setattr(cls, name, method)
@@ -67,19 +75,50 @@ def _make_dataclass(original: type[_OpT], defined: str) -> type[_OpT]:
     return cls
 
 
+def _head(annotation: object) -> str:
+    return "InitVar" if annotation is dataclasses.InitVar else str(annotation)
+
+
+def _has_cached_property(cls: type) -> bool:
+    members = (member for base in cls.__mro__ for member in vars(base).values())
+    return any(isinstance(member, functools.cached_property) for member in members)
+
+
+def _with_dict(cls: type[_OpT]) -> type[_OpT]:
+    """Make the class again with a `__dict__`, where a `cached_property` keeps its value."""
+    slots = tuple(vars(cls)["__slots__"])
+    members = {name: member for name, member in vars(cls).items() if name not in slots}
+    members |= {"__slots__": (*slots, "__dict__"), "__qualname__": cls.__qualname__}
+    metaclass: Callable[..., type[_OpT]] = type(cls)
+    return metaclass(cls.__name__, cls.__bases__, members)
+
+
 def _repair_super(original: type, cls: type) -> None:
-    """Adding slots makes a new class, so point zero-argument `super()` at that one."""
-    for name in vars(original).keys() & vars(cls).keys() - {"__setattr__", "__delattr__"}:
-        member = vars(cls)[name]
-        if isinstance(member, property):
-            functions = [member.fget, member.fset, member.fdel]
-        elif isinstance(member, classmethod | staticmethod):
-            functions = [member.__func__]
-        else:
-            functions = [member]
-        for function in map(inspect.unwrap, filter(inspect.isfunction, functions)):
-            names = function.__code__.co_freevars
-            if "__class__" in names:
-                cell = function.__closure__[names.index("__class__")]
-                if cell.cell_contents is original:
-                    cell.cell_contents = cls
+    """Adding slots makes a new class, so point zero-argument `super()` at that one.
+
+    All methods of a class share one cell for it, which a decorator may hold behind others.
+    """
+    found, seen = list(vars(original).values()), set()
+    for member in found:
+        if id(member) in seen or isinstance(member, type | ModuleType):
+            continue
+        seen.add(id(member))
+        if inspect.isfunction(member):
+            for name, cell in zip(
+                member.__code__.co_freevars, member.__closure__ or (), strict=True
+            ):
+                with contextlib.suppress(ValueError):  # The cell is still empty.
+                    if name != "__class__":
+                        found.append(cell.cell_contents)
+                    elif _is_draft(cell.cell_contents, original):
+                        cell.cell_contents = cls
+        if callable(member) or hasattr(type(member), "__get__"):
+            found += getattr(member, "__dict__", {}).values()
+            found += [
+                getattr(member, name, None) for name in ("fget", "fset", "fdel", "__func__", "func")
+            ]
+
+
+def _is_draft(value: object, original: type) -> bool:
+    """Tell whether this is the class as it was written, or a copy that `dataclass` has made."""
+    return isinstance(value, type) and vars(value).get("__run__") is vars(original)["__run__"]

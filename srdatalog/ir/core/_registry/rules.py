@@ -1,20 +1,17 @@
 """`Lowering` and `Rewrite`: rules that are checked as they are made."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Self, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_serializer, model_validator
+from pydantic import ConfigDict, InstanceOf, ValidationError, field_serializer, model_validator
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
+from .._base.documents import Versioned, since_version_2
 from .._base.op import Op
 from .._base.wording import brief, quoted, with_hint
+from .._ops.editing import RuleResult
 from .callables import Problem, describe, import_path, rule_problems
-
-RuleResult: TypeAlias = Op | Sequence[Op] | None
-
-
-def is_dialect_name(name: object) -> bool:
-    return isinstance(name, str) and all(map(str.isidentifier, name.split(".")))
+from .phases import Phase, is_dialect_name
 
 
 def refusal(title: str, function: object, problems: Iterable[tuple[str, Problem]]) -> Exception:
@@ -34,7 +31,7 @@ def refusal(title: str, function: object, problems: Iterable[tuple[str, Problem]
     return ValidationError.from_exception_data(title, details, hide_input=True)
 
 
-class Rule(BaseModel, frozen=True):
+class Rule(Versioned, frozen=True):
     """What lowerings and rewrites have in common."""
 
     model_config = ConfigDict(
@@ -46,6 +43,8 @@ class Rule(BaseModel, frozen=True):
     name: str = ""
     consumes: tuple[str, ...] = ()
     produces: tuple[str, ...] = ()
+    priority: int = since_version_2(0)
+    required: bool = since_version_2(False)
 
     @model_validator(mode="before")
     @classmethod
@@ -72,6 +71,12 @@ class Lowering(Rule, frozen=True):
 class Rewrite(Rule, frozen=True):
     """A rule that stays in its dialect, though it may read and build the siblings it declares."""
 
+    phase: InstanceOf[Phase] | None = since_version_2(None)
+
+    @field_serializer("phase", when_used="json")
+    def _as_name(self, phase: Phase | None) -> str | None:
+        return phase.name if phase else None
+
 
 def _problems(fields: Mapping[str, object]) -> Iterator[tuple[str, Problem]]:
     if "matches" not in fields or "apply" not in fields:
@@ -92,6 +97,13 @@ def _problems(fields: Mapping[str, object]) -> Iterator[tuple[str, Problem]]:
     if not isinstance(name, str) or ":" in name or not name.isprintable():
         fix = 'use one line of text without ":", which separates the parts of a rule id'
         yield "name", (f"has the name {brief(name)}", fix)
+    for field, cls, fix in (
+        ("phase", Phase | None, 'pass a Phase, such as Phase(name="simplify")'),
+        ("priority", int, "pass a whole number; the highest is tried first"),
+        ("required", bool, "pass True or False"),
+    ):
+        if field in fields and not isinstance(fields[field], cls):
+            yield field, (f"has {field}={brief(fields[field])}", fix)
     for field in ("consumes", "produces"):
         yield from ((field, problem) for problem in _name_problems(field, fields.get(field, ())))
 

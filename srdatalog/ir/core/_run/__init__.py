@@ -1,9 +1,8 @@
 """Running a pipeline: the driver, the walker, and what rules and observers see of it."""
 
 from .binding import bind
-from .engine import ops_of
-from .execution import collection_paused
-from .lowerer import Lowerer
-from .run import Halt, Run
+from .observers import EVERY_RUN
+from .run import collection_paused
+from .sandbox import lower_for_real, sandbox
 
-__all__ = ["Halt", "Lowerer", "Run", "bind", "collection_paused", "ops_of"]
+__all__ = ["EVERY_RUN", "bind", "collection_paused", "lower_for_real", "sandbox"]

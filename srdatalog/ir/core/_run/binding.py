@@ -1,50 +1,108 @@
 """Binding a pipeline, which is data, to the live rules that will run it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from types import NoneType
+from typing import Final
 
 from .._base.errors import PipelineError
+from .._base.op import Op
 from .._base.wording import brief, suggest, with_hint
+from .._ops.layout import Layout, layout_of
 from .._planning.pipeline import Pipeline, Stage
 from .._planning.routes import rules_by_name
-from .._registry.dialect import Compiler
+from .._registry.compiler import Compiler
 from .._registry.rules import Lowering, Rule
 
 
-@dataclass(eq=False, slots=True)
 class BoundRule:
-    """A rule in one stage of one run, as it applies to the ops of one dialect."""
+    """A rule in one stage, as it applies to the ops of one dialect."""
 
-    id: str
-    model: Rule
-    apply: Callable[..., Any]  # `model.apply`, which is slower to reach. It may return anything.
-    stage: str
-    produces: tuple[str, ...]
-    # The classes that it has built and may build, each with its `Layout.is_shallow`.
-    builds: dict[type, Callable[..., bool]] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        return self.model.name
+    def __init__(
+        self, rule_id: str, model: Rule, stage: str, number: int, produces: tuple[str, ...]
+    ) -> None:
+        self.id, self.model, self.name = rule_id, model, model.name
+        self.apply: Callable[[Op, object], object] = model.apply
+        self.stage = stage
+        self.number = number  # Among the stage's rules.
+        self.produces = produces
+        self.builds: dict[type, Plan] = {}  # The classes of those dialects that it has built.
 
 
-@dataclass
+class Plan:
+    """What one stage does with the ops of one class."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        rules: list[BoundRule],
+        *,
+        is_lowered: bool = False,
+        asks_again: bool = True,
+        once: bool = False,
+    ) -> None:
+        self.layout, self.rules = layout, rules
+        self.is_lowered = is_lowered
+        self.asks_again = asks_again  # Whether an op is offered again after its operands change.
+        self.is_offered = is_lowered or bool(rules)
+        self.is_offered_anew = self.is_offered and not once  # Also if a rule built it.
+        self.is_inert = not self.is_offered and not layout.operand_fields
+        self.all_operands: Callable[..., list[object]] | None = None
+        if layout.operand_fields:
+            self.all_operands = layout.operands
+        # Those that the walker visits: the operands of an op to be lowered are left to its rule.
+        self.operands = None if is_lowered else self.all_operands
+        self.rebuild = layout.rebuild
+
+
+FINISHED: Final = Plan(layout_of(Op), [])  # For what needs no visit.
+
+
 class BoundStage:
     """A stage's live rules, and the dialects that may be present before and after it."""
 
-    stage: Stage
-    rule_ids: list[str]
-    rules: dict[tuple[type, str], list[BoundRule]]  # By matched class and the op's dialect.
-    before: frozenset[str]
-    after: frozenset[str]
+    def __init__(self, stage: Stage, owners: Mapping[type, str], before: frozenset[str]) -> None:
+        self.stage, self.name = stage, stage.name
+        self.is_rewriting = stage.kind == "rewrite"
+        self.top_down = stage.top_down or not self.is_rewriting
+        self.asks_again = self.is_rewriting and not stage.once
+        self.before = self.after = before
+        self.rule_ids: list[str] = []
+        self.rules: list[BoundRule] = []
+        self.plans: dict[type, Plan] = {NoneType: FINISHED}
+        self._owners = owners
+        self._by_class: dict[tuple[type, str], list[BoundRule]] = {}
 
-    def rules_for(self, cls: type, dialect: str) -> tuple[BoundRule, ...]:
-        """The most specific class goes first, then by dialect name, then definition order."""
-        return tuple(rule for base in cls.__mro__ for rule in self.rules.get((base, dialect), ()))
+    def add(self, rule_id: str, rule: Rule, home: str, sources: set[str]) -> None:
+        self.rule_ids.append(rule_id)
+        for source in sorted(sources.intersection(self.stage.dialects)):
+            implied = (source,) if self.is_rewriting else () if rule.produces else (home,)
+            produces = tuple(dict.fromkeys((*implied, *rule.produces)))
+            self.rules.append(BoundRule(rule_id, rule, self.name, len(self.rules), produces))
+            self._by_class.setdefault((rule.matches, source), []).append(self.rules[-1])
+            self.after = self.after.union(produces)
+
+    def plan_for(self, cls: type[Op]) -> Plan | None:
+        """Return the plan for a class, unless its ops have no business in this stage."""
+        if (plan := self.plans.get(cls)) is not None:
+            return plan
+        dialect = self._owners.get(cls, "")
+        is_lowered = not self.is_rewriting and dialect in self.stage.dialects
+        if not (is_lowered or dialect in self.before or dialect in self.after):
+            return None
+        # By priority, then the most specific class, the dialect's name and the order of definition.
+        rules = [rule for base in cls.__mro__ for rule in self._by_class.get((base, dialect), ())]
+        rules.sort(key=lambda rule: -rule.model.priority)
+        plan = Plan(
+            layout_of(cls),
+            rules,
+            is_lowered=is_lowered,
+            asks_again=self.asks_again,
+            once=self.stage.once,
+        )
+        return self.plans.setdefault(cls, plan)
 
 
-def bind(pipeline: Pipeline, compiler: Compiler, owners: Mapping[type, str]) -> list[BoundStage]:
+def bind(pipeline: Pipeline, compiler: Compiler) -> list[BoundStage]:
     if not isinstance(pipeline, Pipeline):
         problem = f"expected a Pipeline, but got {brief(pipeline)}"
         raise TypeError(with_hint(problem, "pass the result of driver.plan(source, target)"))
@@ -57,6 +115,7 @@ def bind(pipeline: Pipeline, compiler: Compiler, owners: Mapping[type, str]) -> 
         if name not in dialects:
             problem = f'the pipeline names the dialect "{name}", which is not registered'
             raise PipelineError(with_hint(problem, suggest(name, dialects)))
+    owners = compiler._op_owners()
     registry = {i: (name, rule) for name, d in dialects.items() for i, rule in d._rules.items()}
     rank = {rule_id: number for number, rule_id in enumerate(registry)}
     sources: dict[type, set[str]] = {}
@@ -65,22 +124,17 @@ def bind(pipeline: Pipeline, compiler: Compiler, owners: Mapping[type, str]) -> 
             sources.setdefault(base, set()).add(owner)
 
     bound, present = [], frozenset(pipeline.source)
-    for stage in pipeline.stages:
-        rule_ids = sorted(_resolve(stage, registry), key=rank.__getitem__)
-        rules: dict[tuple[type, str], list[BoundRule]] = {}
-        after = set(present)
-        for rule_id in rule_ids:
+    for number, stage in enumerate(pipeline.stages):
+        bound.append(this := BoundStage(stage, owners, present))
+        for rule_id in sorted(_resolve(stage, registry), key=rank.__getitem__):
             home, rule = registry[rule_id]
-            for source in sources.get(rule.matches, set()).intersection(stage.dialects):
-                implied = (home,) * (not rule.produces) if stage.kind == "lowering" else (source,)
-                produces = tuple(dict.fromkeys((*implied, *rule.produces)))
-                use = BoundRule(rule_id, rule, rule.apply, stage.name, produces)
-                rules.setdefault((rule.matches, source), []).append(use)
-                after.update(produces)
+            this.add(rule_id, rule, home, sources.get(rule.matches, set()))
         if stage.kind == "lowering":
-            after.difference_update(stage.dialects)
-        bound.append(BoundStage(stage, rule_ids, rules, present, frozenset(after)))
-        present = bound[-1].after
+            this.after = this.after.difference(stage.dialects)
+        present = this.after
+        for loop in pipeline.loops:  # Its next round starts with all that this one brought in.
+            for earlier in bound[loop.first :] if loop.last == number else ():
+                earlier.after = present
     return bound
 
 

@@ -1,128 +1,168 @@
 """`Context`: what a rule can ask of the driver."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Never, NoReturn, TypeVar, cast
+from typing import Never, NoReturn, TypeVar, cast, overload
+
+from pydantic import BaseModel
 
 from .._base.op import Op, OpClass, display_name
+from .._base.report import VerificationError
 from .._base.wording import brief, with_hint
-from .._ops.traversal import Ancestor, Link, bottom_up, children
+from .._ops.analysis import Inherited
+from .._ops.marks import Namespace
+from .._ops.splicing import ops_of
+from .._ops.traversal import Ancestor, as_ancestor, fold_into
+from .binding import BoundRule
+from .frames import OUTSIDE
+from .lowerer import Lowerer
+from .origins import Origin
+from .scopes import Binding, count_uses, look_up
+from .walker import Walker
 
 _T = TypeVar("_T")
+_DefaultT = TypeVar("_DefaultT")
 _OpT = TypeVar("_OpT", bound=Op)
+_ModelT = TypeVar("_ModelT", bound=BaseModel)
 # Always `None`. Spelled as a union, because mypy objects to using the value of a plain `-> None`.
 _Declined = Never | None  # noqa: RUF020
-
-
-class Memory:
-    """What the rules of one run share: state, the names in use, and the results of folds."""
-
-    def __init__(self, state: Iterable[object], names: Callable[[], set[str]] = set) -> None:
-        self._state: dict[type, object] = {}
-        for value in state:
-            if isinstance(value, type) or type(value) in self._state:
-                problem = f"state= holds {brief(value)}, a class or a second of its class"
-                raise ValueError(with_hint(problem, "pass one instance of each class"))
-            self._state[type(value)] = value
-        self._find_names = names
-        self._names: set[str] | None = None
-        self._numbers: Counter[str] = Counter()
-        self.climbed: int = 0  # Steps up to a parent that the budget has yet to charge.
-        self.folds: dict[object, tuple[dict[int, object], list[Op]]] = {}
-
-    def state(self, cls: type[_T]) -> _T:
-        for value in (self._state.get(cls), *self._state.values()):
-            if isinstance(value, cls):
-                return value
-        self._state[cls] = made = cls()
-        return made
-
-    def fresh(self, prefix: str) -> str:
-        if self._names is None:
-            self._names = self._find_names()
-        while (name := f"{prefix}_{self._numbers[prefix]}") in self._names:
-            self._numbers[prefix] += 1
-        self._names.add(name)
-        return name
+_REQUIRED = object()
 
 
 class Context:
     """The second argument of every rule. The driver makes it; so does `srdatalog.testing`.
 
-    A rule that uses `parent`, `enclosing`, `ancestors`, `fresh` or `state` depends on its
-    surroundings: each position of a shared op then gets its own answer, and a rewrite that
-    declined is asked again after the program has changed.
+    A rewrite sees the program as the firings before it left it. If it declines, it is asked again
+    when something that it looked at has changed. A lowering sees the unlowered program.
     """
 
-    __slots__ = ("_at", "_enclosing", "_memory", "_op", "_reason", "_uses")
+    __slots__ = ("_walker",)
 
-    _op: Op
-
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-        self._at: Link = None
-        self._uses = 0  # How often the surroundings were used.
-        self._reason: str | None = None
-        self._enclosing: dict[type, dict[int, tuple[Link, Op | None]]] = {}
+    def __init__(self, walker: Walker) -> None:
+        self._walker = walker
 
     @property
     def parent(self) -> Op | None:
         """The op that holds the matched one, or `None` at the root."""
-        return next((ancestor.op for ancestor in self.ancestors()), None)
+        return self.enclosing(Op)
 
     def ancestors(self) -> Iterator[Ancestor]:
         """Yield `(op, field, index)` for each op above the matched one, nearest first."""
-        self._use_surroundings()
-        return (Ancestor(*link[:3]) for link in self._links(self._op, self._at))
+        walker = self._walker
+        steps = walker.climb(walker.frame, walker.look(self._rule()))
+        return (as_ancestor(*step) for step in steps)
 
     def enclosing(self, cls: OpClass[_OpT]) -> _OpT | None:
         """Return the nearest ancestor of a class, if there is one."""
-        self._use_surroundings()
-        known = self._enclosing.setdefault(cls, {})  # Keeps a deep program's searches linear.
-        passed, found = [], None
-        for link in self._links(self._op, self._at):
-            if isinstance(link[0], cls) or id(link) in known:
-                found = link[0] if isinstance(link[0], cls) else known[id(link)][1]
-                break
-            passed.append(link)
-        known.update((id(link), (link, found)) for link in passed)
-        return found if isinstance(found, cls) else None
+        walker = self._walker
+        position = walker.look(self._rule())
+        holder = position.holder() if cls is Op else position.enclosing(cls)
+        if holder is None:
+            walker.frame.reach = OUTSIDE
+            return None
+        return cast("_OpT", walker.read(walker.frame, holder))  # It was found by its class.
+
+    def lookup(self, namespace: Namespace, name: str) -> Binding | None:
+        """Return the binding of a name that is visible at the matched op, if there is one."""
+        return look_up(self._walker, _key(namespace, name), self._rule())
+
+    def uses(self, namespace: Namespace, name: str) -> int:
+        """Count the references to the binding of a name that the matched op makes, or else sees."""
+        return count_uses(self._walker, _key(namespace, name), self._rule())
+
+    def inherited(self, function: Inherited[_T]) -> _T:
+        """Return the value that an `@inherited` function hands down to the matched op."""
+        if not isinstance(function, Inherited):
+            problem = f"ctx.inherited was given {getattr(function, '__name__', brief(function))}"
+            raise TypeError(with_hint(problem, "decorate the function with @inherited(root=...)"))
+        return cast("_T", self._walker.handed(function, self._rule()))  # As `function` gives it.
+
+    @overload
+    def given(self, cls: type[_T]) -> _T: ...
+    @overload
+    def given(self, cls: type[_T], default: _DefaultT) -> _T | _DefaultT: ...
+    def given(self, cls: type[_T], default: object = _REQUIRED) -> object:
+        """Return the nearest value of a class that a lowering above passed as `given=`."""
+        value = self._walker.handed(cls, self._rule())
+        if value is None and default is _REQUIRED:
+            hint = "pass given= to ctx.lower in a rule above, or a default to ctx.given"
+            raise LookupError(with_hint(f"no {cls.__name__} was given to this op", hint))
+        return default if value is None else value
+
+    def config(self, cls: type[_ModelT]) -> _ModelT:
+        """Return the frozen model of that class in `config=`, or else `cls()`."""
+        return self._walker.run.memory.config(cls)
 
     def fresh(self, prefix: str) -> str:
         """Return a name that the input does not hold, the same from run to run."""
-        self._use_surroundings()
-        return self._memory.fresh(prefix)
+        self._walker.depend_on_anything(self._rule(), may_change=False)
+        return self._walker.run.memory.fresh(prefix)
 
     def state(self, cls: type[_T]) -> _T:
         """Return the run's one `cls`: the one given to `execute`, or else a new `cls()`."""
-        self._use_surroundings()
-        return self._memory.state(cls)
+        self._walker.depend_on_anything(self._rule(), may_change=True)
+        return self._walker.run.memory.state(cls)
 
     def fold(self, op: Op, fn: Callable[[Op, tuple[_T, ...]], _T]) -> _T:
         """Compute `fn(op, child_results)` bottom-up. Results are kept for the run, by `fn`."""
-        stored, alive = self._memory.folds.setdefault(fn, ({}, []))
-        results = cast("dict[int, _T]", stored)  # Only `fn` fills the table that it keys.
-        for node in bottom_up(op, skip=results.__contains__):
-            results[id(node)] = fn(node, tuple([results[id(x)] for x in children(node)]))
-            alive.append(node)
-        return results[id(op)]
+        known = self._walker.run.memory.folds.setdefault(fn, {})
+        return fold_into(cast("dict[int, tuple[Op, _T]]", known), op, fn)  # Only `fn` fills it.
 
     def decline(self, reason: str) -> _Declined:
         """Return `None`, and keep the reason for traces and `not-lowered` reports."""
-        self._reason = reason
+        frame, rule = self._walker.frame, self._rule()
+        if frame.reasons is None:
+            frame.reasons = {}
+        frame.reasons[rule.id if rule else ""] = reason
         return None
 
-    def lower(self, op: Op, cls: OpClass[_OpT]) -> _OpT:
-        """Lower `op` now, and return the one `cls` that it becomes."""
-        results = self._lower(op)
+    def report(self, error: VerificationError) -> None:
+        """Add a finding about `error.op`, or the matched op. An error ends the run with the stage."""
+        if not isinstance(error, VerificationError):
+            problem = f"ctx.report takes a VerificationError, not {brief(error)}"
+            raise TypeError(with_hint(problem, "write VerificationError(message=...)"))
+        self._walker.report(error, self._rule())
+
+    def lower(self, op: Op, cls: OpClass[_OpT], *, given: object = None) -> _OpT:
+        """Lower `op` now, and return the one `cls` that it becomes. `given` is for `ctx.given`."""
+        walker = self._walker
+        if isinstance(walker, Lowerer) and isinstance(op, Op):  # As `_lower`, in one frame less.
+            outcome = walker.lower(op, given)
+            if isinstance(outcome, cls):
+                return outcome
+            results: Sequence[Op] = ops_of(outcome)
+        else:
+            results = self._lower(op, given)
         if len(results) != 1:
             self._mismatch(op, f"{len(results)} ops", cls, "use ctx.lower_all")
         return self._expect(op, results[0], cls)
 
-    def lower_all(self, ops: Op | Iterable[Op], cls: OpClass[_OpT]) -> tuple[_OpT, ...]:
+    def lower_all(
+        self, ops: Op | Iterable[Op], cls: OpClass[_OpT], *, given: object = None
+    ) -> tuple[_OpT, ...]:
         """Lower an op or several now, and return all that they become, each a `cls`."""
         sources = (ops,) if isinstance(ops, Op) else ops
-        return tuple([self._expect(op, new, cls) for op in sources for new in self._lower(op)])
+        return tuple([self._expect(op, x, cls) for op in sources for x in self._lower(op, given)])
+
+    def insert_before(self, cls: OpClass[Op], *ops: Op) -> None:
+        """Lower `ops`, and put them before the nearest `cls`: the matched op, or one above it."""
+        for op in ops:
+            _require_one(op, "insert_before")
+        self._lowerer("insert_before").insert_before(cls, ops, self._rule())
+
+    def _rule(self) -> BoundRule | None:
+        origin = self._walker.site.origin
+        return origin.builder if isinstance(origin, Origin) else None
+
+    def _lowerer(self, method: str) -> Lowerer:
+        if not isinstance(self._walker, Lowerer):
+            problem = f"only a lowering can call ctx.{method}; register this rule with @lowering"
+            raise RuntimeError(problem)
+        return self._walker
+
+    def _lower(self, op: Op, given: object) -> Sequence[Op]:
+        walker = self._lowerer("lower")
+        _require_one(op, "lower")
+        return ops_of(walker.lower(op, given))
 
     def _expect(self, op: Op, result: Op, cls: type[_OpT]) -> _OpT:
         if not isinstance(result, cls):
@@ -131,20 +171,23 @@ class Context:
         return result
 
     def _mismatch(self, op: Op, became: str, cls: type[Op], hint: str) -> NoReturn:
-        raise TypeError(with_hint(mismatch(op, became, cls), hint))
-
-    def _use_surroundings(self) -> None:
-        self._uses += 1
-
-    def _links(self, op: Op, at: Link) -> Iterator[tuple[Op, str, int | None, Link]]:
-        while at is not None:
-            self._memory.climbed += 1
-            yield at
-            at = at[3]
-
-    def _lower(self, op: Op) -> Sequence[Op]:
-        raise RuntimeError("only a lowering can call ctx.lower; register this rule with @lowering")
+        name, rule = display_name(type(op)), self._rule()
+        problem = f"{name} lowered to {became}, where one {cls.__name__} was asked for"
+        if rule is None:
+            raise TypeError(with_hint(problem, hint))
+        fault = VerificationError(
+            code="bad-result", message=f"in {rule.name}, {problem}", hint=hint
+        )
+        self._lowerer("lower").mismatch(op, fault, rule)
 
 
-def mismatch(op: Op, became: str, cls: type[Op]) -> str:
-    return f"{display_name(type(op))} lowered to {became}, where one {cls.__name__} was asked for"
+def _key(namespace: Namespace, name: str) -> tuple[str, str]:
+    if not (isinstance(namespace, Namespace) and isinstance(name, str)):
+        raise TypeError(f"expected a Namespace and a name, not {brief((namespace, name))}")
+    return namespace.name, name
+
+
+def _require_one(op: object, method: str) -> None:
+    if not isinstance(op, Op):
+        hint = "see ctx.lower_all" if method == "lower" else "unpack a list with *"
+        raise TypeError(f"ctx.{method} takes an op, not {type(op).__name__}; {hint}")

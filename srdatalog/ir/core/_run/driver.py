@@ -1,27 +1,33 @@
 """`PassDriver`: validating, planning and running the passes of a compiler."""
 
 from collections.abc import Iterable
-from typing import TypeVar, get_args, overload
+from typing import Any, Final, TypeVar, get_args, overload
 
+from pydantic import BaseModel
+
+from .._base.errors import PassDependencyError, PipelineError
 from .._base.op import Op
 from .._base.report import VerificationError, VerificationFailed, VerificationReport
 from .._base.wording import brief, with_hint
 from .._planning.manifest import Manifest
 from .._planning.pipeline import Pipeline
-from .._planning.planner import missing_dependency
-from .._registry.dialect import Compiler
-from .binding import bind
-from .execution import Execution, Verify, collection_paused
-from .observers import Observer
+from .._planning.planner import missing_dependency, names
+from .._planning.schedules import named_steps
+from .._registry.compiler import Compiler
+from .._registry.phases import Phase, Step
+from .execution import Execution, Prepared, Verify
+from .observers import EVERY_RUN, Observer
 from .results import RunResult
-from .run import Run
+from .run import Memory, Run
 from .verification import Inspection
 
 _T = TypeVar("_T")
+_VERIFY: Final = get_args(Verify)
+_PIPELINES_KEPT: Final = 64
 
 
 class PassDriver:
-    """Runs the rules of a compiler. It keeps no state, so many threads may share one."""
+    """Runs the rules of a compiler. Runs share no state, so many threads may share one driver."""
 
     def __init__(self, compiler: Compiler) -> None:
         if not isinstance(compiler, Compiler):
@@ -38,24 +44,42 @@ class PassDriver:
             for rule in (*dialect.lowerings, *dialect.rewrites):
                 for name in rule.consumes:
                     if name not in known:
+                        if failure := self.compiler._failures.get(name):
+                            raise PassDependencyError(rule.name, name, dialect.name, failure)
                         raise missing_dependency(rule.name, name, dialect.name, known)
 
-    def verify_all(self, prog: object) -> list[VerificationError]:
+    def verify_all(
+        self, prog: object, *, config: Iterable[BaseModel] = ()
+    ) -> list[VerificationError]:
         """Call every dialect's verifier, and return all that they found."""
         inspection = Inspection(prog, self.compiler._op_owners())
-        inspection.run_verifiers(self.compiler.dialects)
+        inspection.run_verifiers(self.compiler.dialects, Memory(prog, (), config))
         return inspection.diagnostics()
 
-    def verify(self, prog: object) -> VerificationReport:
-        """Check each field's value against its annotation, then call every verifier."""
-        return self._verify(prog)[0]
+    def verify(self, prog: object, *, config: Iterable[BaseModel] = ()) -> VerificationReport:
+        """Check each field's value against its annotation, and each name, then call every verifier."""
+        return self._verify(prog, config)[0]
 
     def plan(
-        self, source: Iterable[str], target: Iterable[str] = (), *, disable: Iterable[str] = ()
+        self,
+        source: Iterable[str],
+        target: Iterable[str] = (),
+        *,
+        disable: Iterable[str | Phase] = (),
+        schedule: Iterable[Step] | None = None,
     ) -> Pipeline:
-        """Order the rules that take `source` to `target`. With no target, only rewrites run."""
+        """Order the rules that take `source` to `target`. With no target, only rewrites run.
+
+        `disable` leaves out rules and phases, and `schedule` gives the order outright.
+        """
         self.validate_dependencies()
-        return Manifest.from_compiler(self.compiler).plan(source, target, disable=disable)
+        steps = None if schedule is None else named_steps(schedule, self.compiler)
+        manifest = Manifest.from_compiler(self.compiler)
+        source, target = names(source, "source"), names(target, "target")
+        for name in {*source, *target} - {dialect.name for dialect in self.compiler.dialects}:
+            if failure := self.compiler._failures.get(name):
+                raise PipelineError(with_hint(f'the dialect "{name}" is not registered', failure))
+        return manifest.plan(source, target, disable=disable, schedule=steps)
 
     def execute(
         self,
@@ -66,50 +90,88 @@ class PassDriver:
         max_steps: int | None = None,
         state: Iterable[object] = (),
         observers: Iterable[Observer] = (),
+        config: Iterable[BaseModel] = (),
     ) -> RunResult:
         """Run a pipeline. What goes wrong with the program or a rule is reported, not raised.
 
         `max_steps` caps the firings in each stage. By default a stage may run for as long as it
         makes progress through its input.
         """
-        self.validate_dependencies()
-        if verify not in get_args(Verify):
-            raise ValueError(f'verify={brief(verify)} is none of "each", "ends" and "none"')
+        prepared = self._prepare(pipeline)
+        if verify not in _VERIFY:
+            choices = '"each", "ends", "firing" and "none"'
+            raise ValueError(f"verify={brief(verify)} is none of {choices}")
         if max_steps is not None and (not isinstance(max_steps, int) or max_steps < 0):
             raise ValueError(f"max_steps={brief(max_steps)} is not a number of steps")
-        watching = tuple(observers)
+        watching = list(observers)
         for observer in watching:
             if not isinstance(observer, Observer):
                 raise TypeError(
                     f"observers= holds {brief(observer)}, which is no Observer instance"
                 )
-        owners = self.compiler._op_owners()
-        stages = bind(pipeline, self.compiler, owners)
-        run = Run(prog, owners, max_steps, state, watching)
-        return Execution(run, pipeline, stages, self.compiler.dialects, verify).result()
+        for watch in EVERY_RUN:
+            watching.append(watch(self.compiler))
+        run = Run(prog, prepared.owners, Memory(prog, state, config), max_steps, watching)
+        return Execution(run, prepared, verify).result()
 
     @overload
-    def run(self, prog: _T, pipeline: None = None) -> _T: ...
+    def run(
+        self,
+        prog: _T,
+        pipeline: None = None,
+        *,
+        state: Iterable[object] = (),
+        config: Iterable[BaseModel] = (),
+    ) -> _T: ...
     @overload
-    def run(self, prog: Op, pipeline: Pipeline) -> Op: ...
-    def run(self, prog: object, pipeline: Pipeline | None = None) -> object:
+    def run(
+        self,
+        prog: Op,
+        pipeline: Pipeline,
+        *,
+        state: Iterable[object] = (),
+        config: Iterable[BaseModel] = (),
+    ) -> Op: ...
+    def run(
+        self,
+        prog: object,
+        pipeline: Pipeline | None = None,
+        *,
+        state: Iterable[object] = (),
+        config: Iterable[BaseModel] = (),
+    ) -> object:
         """Return the pipeline's result, or raise `VerificationFailed`.
 
         With no pipeline, validate dependencies, verify `prog`, and return it as it is.
         """
-        self.validate_dependencies()
         if pipeline is None:
-            report, cause = self._verify(prog)
+            self.validate_dependencies()
+            report, cause = self._verify(prog, config)
         else:
-            result = self.execute(prog, pipeline)  # type: ignore[arg-type]  # It reports a non-op.
+            # A subclass from before these options were added is given neither.
+            options: dict[str, Any] = {"state": state, "config": config} if state or config else {}
+            result = self.execute(prog, pipeline, **options)  # type: ignore[arg-type]  # It reports a non-op.
             prog, report, cause = result.program, result.report, result.cause
         if not report.ok:
             raise VerificationFailed(report) from cause
         return prog
 
-    def _verify(self, prog: object) -> tuple[VerificationReport, BaseException | None]:
+    def _prepare(self, pipeline: Pipeline) -> Prepared:
+        """Bind a pipeline, unless that has been done since the last registration."""
+        kept = self.compiler._derived()
+        if not isinstance(prepared := kept.get(id(pipeline)), Prepared):
+            self.validate_dependencies()
+            if len(kept) > _PIPELINES_KEPT:
+                kept.clear()
+            prepared = kept[id(pipeline)] = Prepared(pipeline, self.compiler)
+        return prepared
+
+    def _verify(
+        self, prog: object, config: Iterable[BaseModel]
+    ) -> tuple[VerificationReport, BaseException | None]:
         inspection = Inspection(prog, self.compiler._op_owners())
-        with collection_paused():
-            inspection.check_fields()
-            inspection.run_verifiers(self.compiler.dialects)
-            return VerificationReport(diagnostics=tuple(inspection.diagnostics())), inspection.cause
+        inspection.check_fields({})
+        inspection.warn_of_strays()
+        inspection.check_names(self.compiler.dialects)
+        inspection.run_verifiers(self.compiler.dialects, Memory(prog, (), config))
+        return VerificationReport(diagnostics=tuple(inspection.diagnostics())), inspection.cause

@@ -1,156 +1,200 @@
 """Running a pipeline's stages in turn, with the checks between them."""
 
-import gc
 import time
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Literal
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Final, Literal
 
 from .._base.op import Op
 from .._base.report import VerificationError, VerificationReport
-from .._planning.pipeline import Pipeline
-from .._registry.dialect import Dialect
+from .._ops.equality import is_same
+from .._ops.splicing import ops_of
+from .._planning.pipeline import Loop, Pipeline
+from .._registry.compiler import Compiler
 from . import faults
-from .binding import BoundStage
+from .binding import BoundRule, BoundStage, bind
+from .context import Context
+from .field_checks import Checked
 from .lowerer import Lowerer
-from .results import RunResult, StageStats, Stats
-from .rewriter import Rewriter
+from .results import RunResult, stats_of
 from .run import Halt, Run
 from .verification import Inspection
+from .walker import Walker
 
-Verify = Literal["each", "ends", "none"]
+Verify = Literal["each", "ends", "none", "firing"]
+_NOTHING_FOUND: Final = VerificationReport.model_construct(diagnostics=(), ok=True)
 
 
-@contextmanager
-def collection_paused() -> Iterator[None]:
-    """Ops hold no cycles, yet looking for some would take a third of a large run's time."""
-    if not gc.isenabled():
-        yield
-        return
-    try:
-        gc.disable()
-        yield
-    finally:
-        gc.enable()
+class Prepared:
+    """A pipeline that is bound to a registry. It serves any number of runs."""
+
+    def __init__(self, pipeline: Pipeline, compiler: Compiler) -> None:
+        self.pipeline = pipeline
+        self.stages = bind(pipeline, compiler)
+        self.owners = compiler._op_owners()
+        self.dialects = compiler.dialects
+        self.rule_ids = [rule_id for stage in self.stages for rule_id in stage.rule_ids]
 
 
 class Execution:
-    def __init__(
-        self,
-        run: Run,
-        pipeline: Pipeline,
-        stages: list[BoundStage],
-        dialects: Sequence[Dialect],
-        verify: Verify,
-    ) -> None:
-        self._run, self._pipeline, self._stages = run, pipeline, stages
-        self._dialects, self._verify = dialects, verify
+    def __init__(self, run: Run, prepared: Prepared, verify: Verify) -> None:
+        self._run, self._prepared, self._verify = run, prepared, verify
         self._good = run.input
         self._diagnostics: list[VerificationError] = []
-        self._stats: list[StageStats] = []
+        self._stats: list[tuple[str, float, dict[str, int]]] = []
+        self._checked: Checked = {}
 
     def result(self) -> RunResult:
-        cause = None
+        cause: BaseException | None = None
+        passes_on = False
         try:
-            with collection_paused():
-                try:
-                    self._run_stages()
-                finally:
-                    self._run.release()
+            self._run_all()
         except Halt as halt:
             self._diagnostics += halt.diagnostics
-            cause = halt.cause
-            passed_on = not halt.diagnostics
-        else:
-            passed_on = False
-        if cause is not None and passed_on:
+            cause, passes_on = halt.cause, not halt.diagnostics
+        finally:
+            self._run.resume_collection()
+            self._run.after_firing = None
+        if cause is not None and passes_on:
             raise cause
-        firings = {rule_id: 0 for bound in self._stages for rule_id in bound.rule_ids}
-        for stage in self._stats:
-            for rule_id, count in stage.firings.items():
-                firings[rule_id] += count
-        report = VerificationReport(diagnostics=tuple(self._diagnostics))
-        return RunResult(
-            self._good, report, Stats(stages=tuple(self._stats), firings=firings), cause
-        )
+        found = tuple(self._diagnostics)
+        report = VerificationReport(diagnostics=found) if found else _NOTHING_FOUND
+        return RunResult(self._good, report, stats_of(self._stats, self._prepared.rule_ids), cause)
 
-    def _run_stages(self) -> None:
+    def _run_all(self) -> None:
+        pipeline, stages = self._prepared.pipeline, self._prepared.stages
         self._check_input()
-        program, target = self._run.input, self._pipeline.target
-        present: Collection[str] = self._pipeline.source
-        name = None
-        for bound in self._stages:
-            program = self._run_stage(bound, program)
-            present, name = bound.after, bound.stage.name
-            if self._run.stopped:
-                self._good = program
-                return
-            if self._verify == "each" or (self._verify == "ends" and bound is self._stages[-1]):
+        program = self._run_stages(self._run.input, 0, len(stages), pipeline.loops)
+        if not self._run.stopped:
+            present: Collection[str] = stages[-1].after if stages else pipeline.source
+            name = stages[-1].name if stages else None
+            if self._verify == "ends" and stages:
                 self._verify_program(self._inspect(program, name), present)
-            if bound is not self._stages[-1] and self._verify != "ends":
-                self._good = program
-        if target and not set(present) <= set(target):
-            inspection = self._inspect(program, name)
-            inspection.check_dialects("target", target)
-            self._record(inspection)
+            if pipeline.target and not set(present) <= set(pipeline.target):
+                inspection = self._inspect(program, name)
+                inspection.check_dialects("target", pipeline.target)
+                self._record(inspection.diagnostics(), inspection.cause)
         self._good = program
 
     def _check_input(self) -> None:
-        program, source = self._run.input, self._pipeline.source
+        program: object = self._run.input
+        source, stages = self._prepared.pipeline.source, self._prepared.stages
         if not isinstance(program, Op):
             raise Halt(faults.not_a_program(program))
-        inspection = self._inspect(program, None)
         if self._verify != "none":
-            self._verify_program(inspection, source, is_input=True)
-            return
-        first = self._stages[0] if self._stages else None
+            self._verify_program(self._inspect(program, None), source, is_input=True)
         # A stage halts at an op of a dialect that it does not expect, which usually suffices.
-        if first is None or (first.stage.kind == "rewrite" and first.after != first.before):
+        elif not stages or (stages[0].is_rewriting and stages[0].after != stages[0].before):
+            inspection = self._inspect(program, None)
             inspection.check_dialects("source", source)
-            self._record(inspection)
+            self._record(inspection.diagnostics(), None)
+
+    def _run_stages(self, program: Op, start: int, end: int, loops: Sequence[Loop]) -> Op:
+        while start < end and not self._run.stopped:
+            if not loops or loops[0].first != start:
+                program, start = self._run_stage(self._prepared.stages[start], program), start + 1
+                continue
+            loop = loops[0]
+            inner = [each for each in loops[1:] if each.last <= loop.last]
+            for _ in range(loop.at_most):
+                before, program = program, self._run_stages(program, start, loop.last + 1, inner)
+                if type(before) is type(program) and is_same(before, program):
+                    break
+            start, loops = loop.last + 1, loops[1 + len(inner) :]
+        return program
 
     def _run_stage(self, bound: BoundStage, program: Op) -> Op:
-        stage, run = bound.stage, self._run
-        run.notify(lambda observer: observer.before_stage(stage, program))
-        engine = (Rewriter if stage.kind == "rewrite" else Lowerer)(run, bound, program)
+        run = self._run
+        if self._verify != "ends":
+            self._good = program
+        if run.observers:
+            run.notify(lambda observer: observer.before_stage(bound.stage, program))
+        if self._verify == "firing":
+            run.after_firing = lambda now, rule: self._verify_firing(now, rule, bound)
+        walker = Walker(run, bound, program) if bound.is_rewriting else Lowerer(run, bound, program)
         started = time.perf_counter()
         try:
-            result = engine.execute()
+            [result] = ops_of(walker.execute(Context(walker)))
         except Halt:
             self._good = program
+            self._diagnostics += run.reported
             raise
         finally:
-            engine.close()
             firings = dict.fromkeys(bound.rule_ids, 0)
-            for rule, count in Counter(run.provenance.rules[engine.budget.first_step :]).items():
-                firings[rule.id] += count
-            seconds = time.perf_counter() - started
-            self._stats.append(StageStats(name=stage.name, seconds=seconds, firings=firings))
-        run.notify(lambda observer: observer.after_stage(stage, result))
+            for origin in walker.origins:
+                if origin is not None and origin.builder is not None:
+                    firings[origin.builder.id] += origin.firings
+            self._stats.append((bound.name, time.perf_counter() - started, firings))
+            run.steps += walker.limits.steps
+        if run.observers:
+            run.notify(lambda observer: observer.after_stage(bound.stage, result))
+        if run.reported:
+            reported, run.reported = run.reported, []
+            self._record(reported, None)
+        if self._verify in ("each", "firing") and not run.stopped:
+            if not bound.is_rewriting:
+                self._checked = {}  # Little of it is left.
+            self._verify_program(self._inspect(result, bound.name), bound.after)
         return result
 
     def _inspect(self, program: Op, stage: str | None) -> Inspection:
-        return Inspection(program, self._run.owners, self._run.provenance, stage)
+        return Inspection(program, self._run.owners, self._run.unbuilt, stage)
 
     def _verify_program(
         self, inspection: Inspection, present: Collection[str], *, is_input: bool = False
     ) -> None:
-        inspection.check_fields()
+        inspection.check_fields(self._checked)
         if not is_input or inspection.check_dialects("source", present):
-            inspection.run_verifiers(d for d in self._dialects if d.name in present)
-        self._record(inspection)
+            self._run_verifiers(inspection, present)
+        self._record(inspection.diagnostics(), inspection.cause)
 
-    def _record(self, inspection: Inspection) -> None:
+    def _run_verifiers(self, inspection: Inspection, present: Collection[str]) -> None:
+        dialects = [dialect for dialect in self._prepared.dialects if dialect.name in present]
+        inspection.check_names(dialects)
+        inspection.run_verifiers(dialects, self._run.memory)
+
+    def _verify_firing(self, program: Op, rule: BoundRule, bound: BoundStage) -> None:
+        inspection = self._inspect(program, bound.name)
+        inspection.culprit = rule
+        inspection.check_fields({})
+        self._run_verifiers(inspection, bound.after)
+        if inspection.has_errors():
+            self._record(inspection.diagnostics(), inspection.cause)
+
+    def _record(self, found: list[VerificationError], cause: BaseException | None) -> None:
         """Halt on errors. Keep warnings, but not once more for each stage that they survive."""
-
-        def gist(diagnostic: VerificationError) -> tuple[object, ...]:
-            return diagnostic.code, diagnostic.message, diagnostic.path, diagnostic.location
-
-        earlier = set(map(gist, self._diagnostics))
-        found = [
-            d for d in inspection.diagnostics() if d.severity == "error" or gist(d) not in earlier
-        ]
+        if not found:
+            return
+        found = _without_repeats(found, self._diagnostics)
         if any(diagnostic.severity == "error" for diagnostic in found):
-            raise Halt(*found, cause=inspection.cause)
+            raise Halt(*found, cause=cause)
         self._diagnostics += found
+
+
+def _without_repeats(
+    found: list[VerificationError], earlier: list[VerificationError]
+) -> list[VerificationError]:
+    """Pair each earlier warning with one that says the same: on the very op, or else on any.
+
+    A path is no guide, since it shifts, nor is identity alone, since an op is rebuilt.
+    """
+
+    def gist(diagnostic: VerificationError) -> object:
+        return diagnostic.severity, diagnostic.code, diagnostic.message, diagnostic.location
+
+    unpaired: defaultdict[object, Counter[int]] = defaultdict(Counter)
+    for diagnostic in earlier:
+        unpaired[gist(diagnostic)][id(diagnostic.op)] += 1
+    moved = []
+    for diagnostic in found:
+        if (ops := unpaired[gist(diagnostic)])[id(diagnostic.op)]:
+            ops[id(diagnostic.op)] -= 1
+        else:
+            moved.append(diagnostic)
+    spare = Counter({key: ops.total() for key, ops in unpaired.items()})
+    new = []
+    for diagnostic in moved:
+        spare[gist(diagnostic)] -= 1
+        if spare[gist(diagnostic)] < 0:
+            new.append(diagnostic)
+    return new

@@ -2,12 +2,17 @@
 
 from collections.abc import Collection, Iterable
 
-from .._base.op import Op, display_name
-from .._base.report import VerificationError
-from .._base.wording import brief, describe_exception, quoted
+from .._base.op import Location, Op, display_name
+from .._base.report import Related, VerificationError
+from .._base.wording import brief, describe_exception, quoted, with_hint
 from .._ops.layout import Field
+from .._ops.printer import summarize
+from .._ops.reloading import successor
+from .._ops.splicing import Misfit
 from .._registry.callables import describe
 from .binding import BoundRule
+
+_OUTDATED = "run again the cell or module that still uses the earlier class"
 
 
 def rule_raised(rule: BoundRule, error: BaseException) -> VerificationError:
@@ -26,10 +31,10 @@ def not_an_op(rule: BoundRule, result: object) -> VerificationError:
     )
 
 
-def not_one_op(rule: BoundRule, count: int, slot: str) -> VerificationError:
+def not_one_op(rule: BoundRule | None, misfit: Misfit) -> VerificationError:
     return VerificationError(
         code="bad-result",
-        message=f"{rule.name} returned {count} ops, but {slot} holds exactly one",
+        message=f"{rule.name if rule else 'a rule'} {misfit}",
         hint="return one op here; a list can be spliced only into a tuple field",
     )
 
@@ -43,7 +48,9 @@ def copy_refused(op: Op, error: BaseException) -> VerificationError:
 
 
 def undeclared_dialect(rule: BoundRule, cls: type, owner: str | None) -> VerificationError:
-    if owner is None:
+    if successor(cls):
+        problem, hint = "which has been defined again since", _OUTDATED
+    elif owner is None:
         problem = "which no registered dialect owns"
         hint = "define it with @operation(dialect), register that dialect and add it to produces="
     else:
@@ -58,20 +65,62 @@ def not_lowered(op: Op, refusals: Iterable[tuple[BoundRule, str | None]]) -> Ver
     declined = [f"{rule.id} declined{f': {why}' if why else ''}" for rule, why in refusals]
     return VerificationError(
         code="not-lowered",
-        message=f"{name} was not lowered: {'; '.join(declined) or 'no lowering matches it'}",
+        message=f"{summarize(op, 1)} was not lowered: "
+        + ("; ".join(declined) or "no lowering matches it"),
         hint=f"register a lowering for {'this case' if declined else name}",
     )
 
 
-def no_fixpoint(rules: Iterable[BoundRule], steps: int) -> VerificationError:
+_LIMITS = {
+    "max_steps": "max_steps={:,}",
+    "firings": "the limit of {:,} firings",
+    "visits": "the limit of {:,} visits",
+    "operands": "the limit of {:,} operands",
+    "data": "the limit of {:,} bytes of data",
+    "number": "the limit of {:,} bits in a number",
+    "nesting": "the limit of {:,} levels of nesting",
+}
+
+
+def no_fixpoint(
+    rules: Iterable[BoundRule], steps: int, limit: str, value: int
+) -> VerificationError:
     ids = sorted({rule.id for rule in rules})
     shown = ", ".join(ids[:12]) + (f" and {len(ids) - 12} more" if len(ids) > 12 else "")
     return VerificationError(
         code="no-fixpoint",
-        message=f"no fixpoint after {steps:,} steps: {shown} kept firing",
+        message=f"reached {_LIMITS[limit].format(value)}; "
+        f"no fixpoint after {steps:,} steps: {shown} kept firing",
         hint="make each rule decline what it, or the others, produce; "
         "if the chain does end, pass a higher max_steps=",
     )
+
+
+def too_many_positions(rule: BoundRule, limit: str, value: int) -> VerificationError:
+    return VerificationError(
+        code="too-many-positions",
+        message=f"reached {_LIMITS[limit].format(value)}: {rule.name} depends on where it stands, "
+        "so it is asked once for each path to a shared op",
+        hint="use ctx.config, ctx.inherited or an @analysis, which keep sharing, "
+        "in place of ctx.state, ctx.fresh and the ancestors",
+    )
+
+
+def ambiguous_position(rule: BoundRule | None, op: Op, host: BoundRule | None) -> VerificationError:
+    return VerificationError(
+        code="ambiguous-position",
+        message=f"{rule.name if rule else 'a rule'} asked where it stands, but "
+        f"{summarize(op, 1)} is shared, and {host.name if host else 'a rule above'} took it from "
+        "one of several places below the operands of its op",
+        hint="lower the operand that holds it, or hand the answer down with given=",
+    )
+
+
+def nowhere_to_insert(cls: type, *, was_taken_apart: bool) -> str:
+    if was_taken_apart:
+        problem = f"the enclosing {cls.__name__} was taken apart by the lowering of an op above it"
+        return with_hint(problem, "leave it to a lowering of its own")
+    return f"no {cls.__name__} encloses this op, so nothing can be inserted before one"
 
 
 def data_too_deep(rule: BoundRule, op: Op) -> VerificationError:
@@ -94,13 +143,38 @@ def unknown_op(
     cls: type, owner: str | None, role: str, allowed: Collection[str]
 ) -> VerificationError:
     name = display_name(cls)
-    if owner is None:
+    if successor(cls):
+        message, hint = f"{name} has been defined again since this op was built", _OUTDATED
+    elif owner is None:
         message = f"{name} belongs to no registered dialect"
         hint = "define it with @operation(dialect), and register that dialect"
     else:
         message = f"{name} is not in the pipeline's {role}, {quoted(sorted(allowed))}"
         hint = f'add "{owner}" to {role}='
     return VerificationError(code="unknown-op", message=message, hint=hint)
+
+
+def stray_op(cls: type) -> VerificationError:
+    return unknown_op(cls, None, "", ()).model_copy(update={"severity": "warning"})
+
+
+def unbound_name(namespace: str, name: str) -> VerificationError:
+    return VerificationError(
+        code="unbound-name",
+        message=f'the {namespace} "{name}" is not bound here',
+        hint="bind it first, or correct the name",
+    )
+
+
+def duplicate_name(namespace: str, name: str, first: Op, again: Op) -> VerificationError:
+    has_place = first is not again and isinstance(first.location, Location)
+    related = (Related(message="first bound here", location=first.location),) if has_place else ()
+    return VerificationError(
+        code="duplicate-name",
+        message=f'the {namespace} "{name}" is bound twice in one scope',
+        hint="rename one of them",
+        related=related,
+    )
 
 
 def not_a_program(program: object) -> VerificationError:
@@ -117,7 +191,9 @@ def field_type(op: Op, field: Field) -> VerificationError:
     return VerificationError(
         code="field-type",
         message=f"{culprit} holds {brief(value)}, but is declared {expected}",
-        hint="build the op with a value of that type, or widen the annotation",
+        hint=_OUTDATED
+        if any(map(successor, field.type.mentioned()))
+        else "build the op with a value of that type, or widen the annotation",
     )
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from .._base.op import Location, Op, display_name
 from .._base.report import VerificationError
-from .._ops.traversal import Ancestor, Link, climb, spell_path, walk_links
+from .._ops.traversal import Link, Step, climb, spell_path, walk_links
 from .._registry.callables import defined_at
 from .binding import BoundRule
 
@@ -13,6 +13,8 @@ from .binding import BoundRule
 # this many steps in all, a long one is cut to its last steps.
 _STEPS_IN_FULL = 1_000_000
 _SHORT_PATH = 64
+
+Finding = tuple[VerificationError, Op | None, BoundRule | None]
 
 
 class Locator:
@@ -28,7 +30,7 @@ class Locator:
         self,
         diagnostic: VerificationError,
         op: Op | None,
-        ancestors: Iterable[Ancestor] | None,
+        ancestors: Iterable[Step] | None,
         rule: BoundRule | None,
         location: Location | None = None,
     ) -> VerificationError:
@@ -42,7 +44,7 @@ class Locator:
                 cut = self._steps_left <= 0 and len(above) > _SHORT_PATH
                 self._steps_left -= len(above) * (len(above) > _SHORT_PATH)
                 facts["path"] = "..." * cut + spell_path(above)
-            places = (node.location for node in (op, *(ancestor.op for ancestor in above)))
+            places = (node.location for node in (op, *(step[0] for step in above)))
             facts["location"] = next((p for p in places if isinstance(p, Location)), location)
         if rule is not None and diagnostic.rule is None:
             if rule not in self._rule_locations:
@@ -53,7 +55,7 @@ class Locator:
 
     def complete_all(
         self,
-        findings: list[tuple[VerificationError, Op | None, BoundRule | None]],
+        findings: list[Finding],
         root: object,
     ) -> Iterator[VerificationError]:
         """Complete diagnostics whose ops are yet to be found under `root`."""

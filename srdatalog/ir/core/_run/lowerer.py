@@ -1,201 +1,243 @@
 """A lowering stage: top-down, until no op of the lowered dialects is left."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .._base.op import Op
 from .._base.report import VerificationError
-from .._ops import codegen
-from .._ops.traversal import Link
+from .._ops.splicing import Outcome, ops_of
+from .._ops.traversal import Step
 from . import faults
-from .binding import BoundRule, BoundStage
-from .budget import LONG_CHAIN, STEP
-from .context import Context, mismatch
-from .engine import Engine, Outcome, Splice, Visitor, ops_of
-from .run import Halt, Run
-from .surroundings import REPLACING, Surroundings
+from .binding import FINISHED, BoundRule, BoundStage, Plan
+from .frames import ASIDE, OUTSIDE, Frame
+from .limits import Exceeded
+from .memo import MET, TWIN
+from .origins import Origin, origin_of
+from .run import Abandoned, Halt, Run
+from .stacks import OutOfStack, Stacks
+from .unlowered import Ambiguous, Unlowered
 from .verification import Inspection
+from .walker import Walker
 
 
-class _Abandoned(BaseException):
-    """Takes a rule out of `ctx.lower` when an observer has stopped the run."""
-
-
-class LoweringContext(Context):
-    __slots__ = ("_engine", "_room", "_rule", "_surroundings")
-
-    _engine: "Lowerer"
-    _rule: BoundRule
-    _room: int
-    _surroundings: Surroundings
-
-    def _links(self, op: Op, at: Link) -> Iterator[tuple[Op, str, int | None, Link]]:
-        return self._surroundings.links(op, at)
-
-    def _lower(self, op: Op) -> Sequence[Op]:
-        if not isinstance(op, Op):
-            raise TypeError(f"ctx.lower takes an op, not {type(op).__name__}; see ctx.lower_all")
-        here = self._rule, self._op, self._at, self._room, self._reason
-        outcome = self._engine.lower_for(op, *here[:4])
-        self._rule, self._op, self._at, self._room, self._reason = here
-        return ops_of(outcome) if isinstance(outcome, Splice) else (outcome,)
-
-    def _mismatch(self, op: Op, became: str, cls: type[Op], hint: str) -> NoReturn:
-        message = f"in {self._rule.name}, {mismatch(op, became, cls)}"
-        fault = VerificationError(code="bad-result", message=message, hint=hint)
-        self._engine.halt(fault, op, (self._op, REPLACING, None, self._at), self._rule)
-
-
-class Lowerer(Engine):
-    context: LoweringContext
-
+class Lowerer(Walker):
     def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
-        super().__init__(run, bound, program, LoweringContext(run.memory))
-        self.context._engine = self
-        self.context._surroundings = Surroundings(run, bound.stage)
-        self._lowered = frozenset(bound.stage.dialects)
-        # Only through the dialects that the stage's own rules produce can its results loop.
-        self._rebuilt = {d for rules in bound.rules.values() for r in rules for d in r.produces}
-        self._unmet: set[int] = set()  # If there are any: the input's ops that are yet to be met,
-        self._chain = 0  # and how many others are being lowered, one inside the other.
-        self._leftovers: list[VerificationError] = []
+        super().__init__(run, bound, program)
+        self.unlowered = Unlowered(bound, self.memo, self.adopter.shared)
+        self.leftovers: list[VerificationError] = []
+        self.inserted_outside: list[Op] | None = None  # If the root is part of a larger program.
+        self._shared, self._originals = self.adopter.shared, self.unlowered.originals
+        self._stacks = Stacks()
         self._waiting: list[BoundRule] = []  # The rules that are inside `ctx.lower`.
-        self._lenient: dict[BoundRule, BoundRule] = {}
-        self._handed_over: dict[int, Outcome] = {}  # What `ctx.lower` gave, while observed.
+        self._handed_over: dict[int, object] = {}  # What it has given them, while observed.
+        self._insertions: list[Frame] = []  # Where each op was inserted.
 
-    def execute(self) -> Op:
-        if any(self.run.owners.get(cls) not in self.bound.before for cls in self.enter_input()):
-            inspection = Inspection(self.program, self.run.owners)
+    def result(self, is_whole: bool) -> Outcome:
+        given = self.memo.program
+        self.take_input()
+        try:
+            program = super().result(is_whole)
+        except Ambiguous as error:
+            fault = faults.ambiguous_position(self.looker, error.op, error.host.author)
+            self.halt(fault, self.frame, self.looker)
+        except OutOfStack:
+            if self.limits.calls > len(self._waiting) // 2:
+                raise Exceeded("nesting", self.limits.calls) from None
+            self.halt(faults.too_deep(), Frame(None, ASIDE, given, FINISHED, False), None)
+        if self.leftovers:
+            raise Halt(*self.leftovers)
+        return self.shown(program) if isinstance(program, Op) else program
+
+    def take_input(self) -> None:
+        """Note the ops of the input, check their dialects, and tell apart those that are shared."""
+        program, plans, known, shared = self.memo.program, self.plans, self.known, self._shared
+        found: list[Any] = [program]  # Ops, and whatever else stands in their places.
+        for op in found:
+            if (key := id(op)) in known:
+                shared.add(key)
+            elif (plan := plans.get(type(op)) or self._first_plan(op)) is not FINISHED:
+                known[key], getter = None, plan.all_operands
+                if getter is not None:
+                    found += getter(op)
+        if not self.bound.before.issuperset(map(self.run.owners.get, _classes(found))):
+            inspection = Inspection(program, self.run.owners)
             inspection.check_dialects("source", self.bound.before)
             raise Halt(*inspection.diagnostics())
-        self.budget.expect(len(self.done))
-        if self._rebuilt & self._lowered:
-            self._unmet.update(self.done)
-        program = self.sweep(self.program)
-        if self._leftovers:
-            raise Halt(*self._leftovers)
-        return program
+        if shared:
+            self.memo.program = self.unlowered.as_tree(program)
+            self.is_careful = self.is_careful or bool(shared)
 
-    def used_surroundings(self, op: Op, outcome: Outcome) -> Outcome:
-        if outcome is not op and not isinstance(outcome, Splice):
-            self.done[id(outcome)] = outcome  # Lowered is lowered, wherever it goes.
-        return outcome
+    def _first_plan(self, op: object) -> Plan:
+        return (self.bound.plan_for(type(op)) if isinstance(op, Op) else None) or FINISHED
 
-    def make_visitor(self, cls: type[Op], dialect: str) -> Visitor | None:
-        if dialect not in self._lowered:
-            return self.generate(cls, ())
-        rules = self.bound.rules_for(cls, dialect)
-        done, context, observers = self.done, self.context, self.observers
-        log, budget = self.provenance, self.budget
-        visitors, first_visit = self.visitors, self.first_visit
+    def reenter(self, frame: Frame, op: Op, known: object) -> Frame | None:
+        if known is not TWIN:
+            return super().reenter(frame, op, known)
+        frame.first = original = self._originals[id(op)]
+        frame.met, known = op, self.known.get(id(original))
+        frame.fresh = known is None
+        return frame if known is None else super().reenter(frame, original, known)
 
-        def lower(op: Op, at: Link, room: int) -> Outcome:
-            key = id(op)
-            if (known := done.get(key)) is not None:
-                return known
-            if not room:
-                return self.stacks.deeper(lower, op, at)
-            room -= 1
-            uses = context._uses
-            context._op, context._at, context._room = op, at, room
-            outcome: Outcome
-            reasons: tuple[str | None, ...] = ()
-            for rule in rules:
-                if observers and self.run.should_stop():
-                    break
-                context._rule, context._reason, apply = rule, None, rule.apply
-                try:
-                    result = apply(op, context)
-                except Exception as error:
-                    self.halt(faults.rule_raised(rule, error), op, at, rule, error)
-                except _Abandoned:
-                    result = None
-                if observers and self.run.should_stop():
-                    break
-                if result is None:
-                    reasons += (context._reason,)
-                    if observers:
-                        self.declined(rule, op)
-                    continue
-                # A lowering fires for every op, so the common case of `fire` is spelled out here.
-                is_shallow = rule.builds.get(type(result))
-                is_plain = is_shallow and op.location is None and is_shallow(result, done)
-                if is_plain and budget.fuel >= STEP and not observers:
-                    outcome = result
-                    log.rules.append(rule)
-                    log.sites.append(key)
-                    log.results.append(outcome)
-                    budget.fuel -= STEP
-                else:
-                    outcome = self.fire(rule, op, self.as_outcome(result, rule, op, at), key, at)
-                if visit := visitors.get(type(outcome), first_visit):
-                    outcome = visit(outcome, (op, REPLACING, None, at), room)
-                if context._uses == uses:
-                    done[key] = outcome
-                return outcome
-            return self._left_over(op, rules, reasons, at, room)
-
-        def weigh_and_lower(op: Op, at: Link, room: int) -> Outcome:
-            if id(op) in self._unmet:
-                self._unmet.remove(id(op))
-                return lower(op, at, room)
-            self._chain += 1
-            self.budget.weigh(op, self._chain)
-            outcome = lower(op, at, room)
-            self._chain -= 1
-            return outcome
-
-        codegen.specialize(lower)
-        return weigh_and_lower if dialect in self._rebuilt else lower
-
-    def lower_for(self, op: Op, rule: BoundRule, matched: Op, at: Link, room: int) -> Outcome:
-        """Lower an op that `rule` handed to `ctx.lower`."""
-        given: Outcome = op
-        waiting = self._waiting
-        waiting.append(rule)
-        if is_new := id(op) not in self.done:
-            if self.closed:
-                raise RuntimeError("ctx.lower was called after the stage of its rule had ended")
-            given = self.adopt(self._as_lenient(rule), matched, op, at)
-            self.provenance.built_aside(rule, given)
-            self.budget.weigh(op, 0)
-        if (is_new or len(waiting) > LONG_CHAIN) and self.budget.nests_for_ever(len(waiting)):
-            fault = faults.no_fixpoint(waiting[len(waiting) // 2 :], len(waiting))
-            self.halt(fault, matched, at, rule)
-        outcome = self.visit(given, (matched, REPLACING, None, at), room)
-        waiting.pop()
-        if not isinstance(outcome, Splice):
-            self.done[id(outcome)] = outcome
-        if self._leftovers:
-            raise Halt(*self._leftovers)
-        if self.observers:
-            if self.run.stopped:
-                raise _Abandoned
-            self._handed_over[id(op)] = outcome
-        return outcome
-
-    def _as_lenient(self, rule: BoundRule) -> BoundRule:
-        """A rule may build the stage's source ops for `ctx.lower`: none outlives the call."""
-        if rule not in self._lenient:
-            produces = tuple(dict.fromkeys((*rule.produces, *self.bound.stage.dialects)))
-            self._lenient[rule] = replace(rule, produces=produces, builds={})
-        return self._lenient[rule]
-
-    def _left_over(
-        self,
-        op: Op,
-        rules: tuple[BoundRule, ...],
-        reasons: tuple[str | None, ...],
-        at: Link,
-        room: int,
+    def adopt(
+        self, frame: Frame, rule: BoundRule, origin: Origin, new: Outcome, *, is_result: bool
     ) -> Outcome:
-        if self.observers and self.run.should_stop():
-            self.done.update(self._handed_over)
+        adopted = super().adopt(frame, rule, origin, new, is_result=is_result)
+        self.is_careful = self.is_careful or bool(self._shared)
+        return adopted
+
+    def prepare(self, frame: Frame) -> None:
+        if self._shared and frame.plan.is_lowered and frame.plan.all_operands is not None:
+            frame.op = self.unlowered.with_own_operands(frame.op)
+        frame.insertions = len(self._insertions)
+
+    def declined(self, frame: Frame, rule: BoundRule) -> None:
+        """A rule that declines leaves nothing inserted."""
+        while len(self._insertions) > frame.insertions:
+            (self._insertions.pop().inserted or []).pop()
+        super().declined(frame, rule)
+
+    def pass_over(self, frame: Frame) -> None:
+        if not frame.plan.is_lowered:
+            return
+        if self.is_observed and self.should_stop():  # Show what is lowered below it by now.
+            self.known.update(self._handed_over)
             self._handed_over.clear()
-            descend = self.generate(type(op), ())
-            return descend(op, at, room) if descend else op
-        fault = faults.not_lowered(op, zip(rules, reasons, strict=True))
-        self._leftovers.append(self.locate(fault, op, at, self.provenance.builder(op)))
-        self.done[id(op)] = op
-        return op
+            if frame.plan.all_operands is not None:
+                frame.operands = frame.plan.all_operands(frame.op)
+            return
+        reasons = frame.reasons or {}
+        fault = faults.not_lowered(frame.op, [(x, reasons.get(x.id)) for x in frame.plan.rules])
+        self.leftovers.append(self.locate(fault, frame, origin_of(frame.op, self.unbuilt).builder))
+
+    def lower(self, op: Op, given: object) -> Outcome:
+        """Lower an op for the rule at work, handing down `given` unless that is `None`."""
+        caller, site, known, outer = self.frame, self.site, self.known, self.given
+        origin, location = site.origin, site.location
+        if self.is_closed or not isinstance(origin, Origin) or origin.builder is None:
+            raise RuntimeError("ctx.lower was called after the stage of its rule had ended")
+        if given is not None:
+            self.given = handing_down(outer, given)
+        known[id(caller.first)], plan = MET, self.plans.get(type(op))
+        self._waiting.append(origin.builder)
+        outcome: Outcome = op
+        if plan is not None and plan.is_lowered and known.get(id(op), MET) is None:
+            frame: Frame | None = Frame(caller, ASIDE, op, plan, True)
+        else:
+            outcome = self.adopt(caller, origin.builder, origin, op, is_result=False)
+            if (frame := self.visit(caller, ASIDE, outcome)) and frame.due and not frame.fresh:
+                self.limits.idle_call(frame, len(self._waiting))
+        if frame is not None and self._stacks.is_full():
+            outcome = self._walk_on_new_stack(frame)
+        elif frame is not None and frame.due and not self.offer(frame) and not self.is_careful:
+            outcome = known[id(frame.first)] = (
+                frame.op
+            )  # As `walk` would, with one frame less on the stack.
+        elif frame is not None:
+            outcome = self.walk(frame)
+        self._waiting.pop()
+        self.frame, self.given = caller, outer
+        site.origin, site.location = origin, location
+        if self.is_careful or self.leftovers:
+            self._hand_over(op, outcome)
+        if isinstance(outcome, Op):
+            known[id(outcome)] = outcome
+        return outcome
+
+    def _hand_over(self, op: Op, outcome: Outcome) -> None:
+        if self.leftovers:
+            raise Halt(*self.leftovers)
+        if self.is_observed:
+            if self.run.stopped:
+                raise Abandoned
+            self._handed_over[id(self.shown(op))] = outcome
+            self.memo.keep(op)
+
+    def _walk_on_new_stack(self, frame: Frame) -> Outcome:
+        return self._stacks.run(lambda: self.walk(frame), self._interrupt)
+
+    def _interrupt(self) -> None:
+        self.is_closed = self.is_careful = True
+
+    def insert_before(self, cls: type, ops: Sequence[Op], rule: BoundRule | None) -> None:
+        caller, place = self.frame, self.look(rule)
+        target = _nearest(caller, cls)
+        unlowered = place if isinstance(place.op, cls) else place.enclosing(cls)
+        if target is None and self.inserted_outside is not None:
+            self.inserted_outside += [new for op in ops for new in ops_of(self.lower(op, None))]
+            return
+        was_taken_apart = unlowered is not None and (
+            target is None
+            or (
+                target.host is None
+                and target.place is not None
+                and unlowered.depth > target.place.depth
+            )
+        )
+        if target is None or was_taken_apart:
+            raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=was_taken_apart))
+        for op in ops:
+            for lowered in ops_of(self.lower(op, None)):
+                if target.inserted is None:
+                    target.inserted = []
+                target.inserted.append(lowered)
+                target.inserter = rule
+                self._insertions.append(target)
+
+    def look(self, rule: BoundRule | None) -> Frame:
+        self.frame.reach = OUTSIDE
+        return super().look(rule)
+
+    def position(self, frame: Frame) -> Frame:
+        return self.unlowered.place(frame, is_strict=True)
+
+    def steps(self, frame: Frame) -> Iterator[Step]:
+        return self.unlowered.place(frame, is_strict=False).steps()
+
+    def shown(self, op: Op) -> Op:
+        return self._originals.get(id(op), op)
+
+    def mismatch(self, op: Op, fault: VerificationError, rule: BoundRule | None) -> NoReturn:
+        """Halt because an op was not lowered to what `ctx.lower` was asked for."""
+        frame = Frame(self.frame, ASIDE, op, self.plans.get(type(op), FINISHED), False)
+        self.halt(fault, frame, rule)
+
+    def rule_raised(self, frame: Frame, rule: BoundRule, error: Exception) -> NoReturn:
+        if isinstance(error, MemoryError) and self._stacks.are_many():
+            raise OutOfStack
+        super().rule_raised(frame, rule, error)
+
+    def looping_rules(self) -> list[BoundRule]:
+        calls = min(self.limits.calls, len(self._waiting))
+        waiting = self._waiting[len(self._waiting) - calls // 2 :]
+        fired = (
+            super().looping_rules() if calls <= self.limits.steps - self.limits.progress_at else []
+        )
+        return fired + waiting
+
+
+def _classes(values: list[object]) -> list[type]:
+    return [cls for cls in set(map(type, values)) if issubclass(cls, Op)]
+
+
+def handing_down(outer: dict[type, object], value: object) -> dict[type, object]:
+    """Add a value to those that are given, of which the nearest comes last."""
+    if value is None:
+        return outer
+    return {cls: x for cls, x in outer.items() if cls is not type(value)} | {type(value): value}
+
+
+def _nearest(frame: Frame, cls: type) -> Frame | None:
+    """Return the nearest frame, this one included, that holds a `cls` or the result for one."""
+    passed: list[Frame] = []
+    found: Frame | None = frame
+    while found is not None and not (isinstance(found.op, cls) or isinstance(found.matched, cls)):
+        if found.nearest is not None and cls in found.nearest:
+            found = found.nearest[cls]
+            break
+        passed.append(found)
+        found = found.above
+    for each in passed:
+        each.nearest = {**(each.nearest or {}), cls: found}
+    return found

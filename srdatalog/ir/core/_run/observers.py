@@ -1,9 +1,11 @@
 """Watching a run. With no observer, none of this is touched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from .._base.op import Op
 from .._planning.pipeline import Stage
+from .._registry.compiler import Compiler
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,3 +36,7 @@ class Observer:
     def should_stop(self) -> bool:
         """Return true to call no further rule, and have the run return the program as it stands."""
         return False
+
+
+# For tools that watch every run, such as rule coverage: each gives one more observer of a run.
+EVERY_RUN: list[Callable[[Compiler], Observer]] = []

@@ -1,11 +1,12 @@
 """What `execute` returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from .._base.documents import Model
+from .._base.documents import Model, trusted
 from .._base.op import Op
 from .._base.report import VerificationReport
 from .._planning.pipeline import spellings
@@ -57,3 +58,14 @@ class RunResult:
     def __reduce__(self) -> tuple[type["RunResult"], tuple[Op, VerificationReport, Stats]]:
         """Leave out `cause`: a user's exception need not pickle, and the report describes it."""
         return RunResult, (self.program, self.report, self.stats)
+
+
+def stats_of(stages: list[tuple[str, float, dict[str, int]]], rule_ids: Iterable[str]) -> Stats:
+    """Build the statistics without validating them, which would take as long as a small run."""
+    total = _ByRule.fromkeys(rule_ids, 0)
+    each = []
+    for name, seconds, firings in stages:
+        for rule_id, count in firings.items():
+            total[rule_id] += count
+        each.append(trusted(StageStats, name=name, seconds=seconds, firings=_ByRule(firings)))
+    return trusted(Stats, stages=tuple(each), firings=total)

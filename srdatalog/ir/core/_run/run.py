@@ -1,15 +1,25 @@
 """The state of one `execute`: what its stages share, and who is watching."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from .._base.op import Op
 from .._base.report import VerificationError
-from .._ops.field_types import is_record, record_values
+from .._base.wording import brief, with_hint
+from .._ops.containers import parts_of
 from .._ops.layout import layout_of
 from .._ops.traversal import walk
-from .context import Memory
-from .observers import Observer
-from .provenance import Provenance
+from .._registry.configuration import require_configuration
+from .binding import BoundRule
+from .observers import Firing, Observer
+from .origins import Origin
+
+_T = TypeVar("_T")
+_ModelT = TypeVar("_ModelT", bound=BaseModel)
 
 
 class Halt(BaseException):
@@ -24,27 +34,120 @@ class Halt(BaseException):
         self.cause = cause
 
 
+class Abandoned(BaseException):
+    """Takes a rule out of `ctx.lower` when an observer has stopped the run."""
+
+
+class Memory:
+    """What the rules of one run share: state, configuration, the names in use, and folds."""
+
+    def __init__(self, program: object, state: Iterable[object], config: Iterable[object]) -> None:
+        self._program = program
+        self._state = _by_class(state, "state") if state else {}
+        self._config = _by_class(config, "config") if config else {}
+        for cls in self._config:
+            require_configuration(cls)
+        self._names: set[str] | None = None
+        self._numbers: dict[str, int] = {}
+        self.folds: dict[object, object] = {}
+
+    def state(self, cls: type[_T]) -> _T:
+        for value in (self._state.get(cls), *self._state.values()):
+            if isinstance(value, cls):
+                return value
+        self._state[cls] = made = cls()
+        return made
+
+    def config(self, cls: type[_ModelT]) -> _ModelT:
+        if isinstance(known := self._config.get(cls), cls):
+            return known
+        require_configuration(cls)
+        found = next((value for value in self._config.values() if isinstance(value, cls)), None)
+        try:
+            self._config[cls] = value = cls() if found is None else found
+        except ValidationError as error:
+            fields = ", ".join(f"{each['loc'][0]}=..." for each in error.errors() if each["loc"])
+            problem = f"the configuration {cls.__name__} was not given, and has no default"
+            hint = f"pass config=[{cls.__name__}({fields})], or use --set on the command line"
+            raise LookupError(with_hint(problem, hint)) from None
+        return value
+
+    def fresh(self, prefix: str) -> str:
+        if self._names is None:
+            self._names = set(_strings(self._program))
+        number = self._numbers.get(prefix, 0)
+        while (name := f"{prefix}_{number}") in self._names:
+            number += 1
+        self._numbers[prefix] = number + 1
+        return name
+
+
+def _by_class(values: Iterable[object], option: str) -> dict[type, object]:
+    if isinstance(values, BaseModel):
+        problem = f"{option}= is a {type(values).__name__}, not a list of them"
+        raise ValueError(with_hint(problem, f"write {option}=[...]"))
+    found: dict[type, object] = {}
+    for value in values:
+        if isinstance(value, type) or type(value) in found:
+            problem = f"{option}= holds {brief(value)}, a class or a second of its class"
+            raise ValueError(with_hint(problem, "pass one instance of each class"))
+        found[type(value)] = value
+    return found
+
+
+def _strings(program: object) -> Iterator[str]:
+    values = [
+        getattr(op, field.name)
+        for op in walk(program)
+        for field in layout_of(type(op)).fields
+        if field.kind in ("data", "nested") and not field.opaque
+    ]
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, frozenset):
+            values += value
+        elif not isinstance(value, int | Op) and (parts := parts_of(value)):
+            values += [*parts[1], *(value if isinstance(value, Mapping) else ())]
+
+
 class Run:
     def __init__(
         self,
         program: Op,
         owners: Mapping[type, str],
-        max_steps: int | None,
-        state: Iterable[object],
-        observers: Sequence[Observer],
+        memory: Memory,
+        max_steps: int | None = None,
+        observers: Sequence[Observer] = (),
     ) -> None:
         self.input = program
         self.owners = owners
+        self.memory = memory
         self.max_steps = max_steps
         self.observers = observers
-        self.memory = Memory(state, lambda: set(_strings(program)))
-        self.provenance = Provenance(program)
+        self.unbuilt = Origin(object(), None)
+        self.steps = 0  # In the stages that have ended.
         self.stopped = False
+        self.after_firing: Callable[[Op, BoundRule], None] | None = None
+        self.reported: list[VerificationError] = []  # By rules, in the current stage.
+        self._is_paused = False
+        self._input_ids: set[int] | None = None
 
-    def release(self) -> None:
-        """Drop the intermediate ops now, rather than whenever the collector finds their cycle."""
-        self.provenance.clear()
-        self.memory.folds.clear()
+    def is_input(self, op: Op) -> bool:
+        if self._input_ids is None:
+            self._input_ids = set(map(id, walk(self.input)))
+        return id(op) in self._input_ids
+
+    def pause_collection(self) -> None:
+        """Ops hold no cycles, yet looking for some would take a third of a large run's time."""
+        if gc.isenabled():
+            self._is_paused = True
+            gc.disable()
+
+    def resume_collection(self) -> None:
+        if self._is_paused:
+            self._is_paused = False
+            gc.enable()
 
     def notify(self, event: Callable[[Observer], object]) -> bool:
         """Call `event` on every observer, and tell whether any answered true."""
@@ -53,17 +156,25 @@ class Run:
         except Exception as error:
             raise Halt(cause=error) from None
 
+    def fired(self, firing: Firing) -> None:
+        self.notify(lambda observer: observer.fired(firing))
+
+    def declined(self, rule: str, op: Op, reason: str | None) -> None:
+        self.notify(lambda observer: observer.declined(rule, op, reason))
+
     def should_stop(self) -> bool:
         self.stopped = self.stopped or self.notify(lambda observer: observer.should_stop())
         return self.stopped
 
 
-def _strings(program: Op) -> Iterator[str]:
-    values = [getattr(op, name) for op in walk(program) for name in layout_of(type(op)).data_fields]
-    for value in values:
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, tuple | frozenset):
-            values += value
-        elif is_record(type(value)):
-            values += record_values(value).values()
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """For work that makes many objects and no garbage."""
+    if not gc.isenabled():
+        yield
+        return
+    try:
+        gc.disable()
+        yield
+    finally:
+        gc.enable()

@@ -1,16 +1,24 @@
-"""Checking a program: its dialects, its field types, then each dialect's own verifier."""
+"""Checking a program: its dialects, its field types, its names, then each dialect's verifier."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, ValuesView
+from contextlib import nullcontext
+from typing import Final
 
 from .._base.op import Op
 from .._base.report import VerificationError
+from .._ops.containers import gather
 from .._ops.layout import LOCATION, Field, layout_of
+from .._ops.name_checks import duplicates, unbound
 from .._ops.traversal import walk
 from .._registry.dialect import Dialect
 from . import faults
 from .binding import BoundRule
-from .locating import Locator
-from .provenance import Provenance
+from .field_checks import Checked, FieldChecks
+from .locating import Finding, Locator
+from .origins import Origin, origin_of
+from .run import Memory, collection_paused
+
+_MANY_FINDINGS: Final = 1000
 
 
 class Inspection:
@@ -20,67 +28,74 @@ class Inspection:
         self,
         program: object,
         owners: Mapping[type, str],
-        provenance: Provenance | None = None,
+        unbuilt: Origin | None = None,
         stage: str | None = None,
     ) -> None:
         self._program = program
         self._owners = owners
-        self._provenance = provenance or Provenance(program)
+        self._unbuilt = unbuilt or Origin(object(), None)
         self._stage = stage
-        self._findings: list[tuple[VerificationError, Op | None, BoundRule | None]] = []
+        self._findings: list[Finding] = []
         self._classes: Collection[type] | None = None
         self.cause: BaseException | None = None
+        self.culprit: BoundRule | None = None  # The rule before whose firing all was well.
+
+    def has_errors(self) -> bool:
+        return any(finding.severity == "error" for finding, _, _ in self._findings)
 
     def diagnostics(self) -> list[VerificationError]:
-        locator = Locator(self._owners, self._stage)
-        return list(locator.complete_all(self._findings, self._program))
+        if not self._findings:
+            return []
+        with collection_paused() if len(self._findings) > _MANY_FINDINGS else nullcontext():
+            locator = Locator(self._owners, self._stage)
+            return list(locator.complete_all(self._findings, self._program))
 
-    def check_fields(self) -> None:
-        checks: dict[type, Callable[[Op], tuple[object, ...] | None]] = {}
-        faulty: set[int] = set()
-        seen: set[int] = set()
-        found = [self._program]
-        for op in found:
-            if not isinstance(op, Op):
-                continue
-            if (check := checks.get(type(op))) is None:
-                check = checks[type(op)] = layout_of(type(op)).checked_operands
-            if (operands := check(op)) is None:
-                faulty.add(id(op))
-                operands = layout_of(type(op)).operands(op)
-            if operands and (key := id(op)) not in seen:
-                seen.add(key)
-                found += operands
-        self._classes = checks.keys()
+    def check_fields(self, checked: Checked) -> None:
+        """Check the ops that are not in `checked`, and add them to it."""
+        checks, is_whole = FieldChecks(), not checked
+        faulty = checks.faulty(self._program, checked)
+        self._classes = checks.classes() if is_whole else None
         for op in walk(self._program) if faulty else ():
-            if id(op) in faulty:
-                for field in (*layout_of(type(op)).fields, LOCATION):
-                    if not field.type.accepts(getattr(op, field.name)):
-                        self._findings.append(
-                            (faults.field_type(op, field), op, self._blame(op, field))
-                        )
+            for field in (*layout_of(type(op)).fields, LOCATION) if id(op) in faulty else ():
+                if not field.type.accepts(getattr(op, field.name)):
+                    self._add(faults.field_type(op, field), op, self._misfit_in(op, field))
 
     def check_dialects(self, role: str, allowed: Collection[str]) -> bool:
         """Report the ops that are of no `allowed` dialect, and tell whether there are none."""
-        classes = self._classes or set(map(type, walk(self._program)))
-        strangers = {cls for cls in classes if self._owners.get(cls) not in allowed}
-        for op in walk(self._program) if strangers else ():
-            if type(op) in strangers:
-                self._add(
-                    faults.unknown_op(type(op), self._owners.get(type(op)), role, allowed), op
-                )
+        strangers = self._ops_of(lambda cls: self._owners.get(cls) not in allowed)
+        for op in strangers:
+            self._add(faults.unknown_op(type(op), self._owners.get(type(op)), role, allowed), op)
         return not strangers
 
-    def run_verifiers(self, dialects: Iterable[Dialect]) -> None:
+    def warn_of_strays(self) -> None:
+        for op in self._ops_of(lambda cls: cls not in self._owners):
+            self._add(faults.stray_op(type(op)), op)
+
+    def _ops_of(self, is_wanted: Callable[[type], bool]) -> list[Op]:
+        classes = set(map(type, walk(self._program))) if self._classes is None else self._classes
+        wanted = set(filter(is_wanted, classes))
+        return [op for op in walk(self._program) if type(op) in wanted] if wanted else []
+
+    def check_names(self, dialects: Iterable[Dialect]) -> None:
+        if isinstance(self._program, Op) and any(dialect._has_names() for dialect in dialects):
+            for (namespace, name), op in unbound(self._program):
+                self._add(faults.unbound_name(namespace, name), op)
+            for first, again in duplicates(self._program):
+                self._add(faults.duplicate_name(*again.key, first.op, again.op), again.op)
+
+    def run_verifiers(self, dialects: Iterable[Dialect], memory: Memory) -> None:
         for dialect in dialects:
-            for finding in self._ask(dialect.verifier) if dialect.verifier is not None else ():
+            for finding in self._ask(dialect, memory):
                 if finding.dialect is None:
                     finding = finding.model_copy(update={"dialect": dialect.name})
                 self._add(finding, finding.op)
 
-    def _ask(self, verifier: Callable[[object], object]) -> Iterator[VerificationError]:
+    def _ask(self, dialect: Dialect, memory: Memory) -> Iterator[VerificationError]:
+        if (verifier := dialect.verifier) is None:
+            return
         try:
-            result = verifier(self._program)
+            config = [memory.config(cls) for cls in (dialect._verifier_config,) if cls]
+            result: object = verifier(self._program, *config)
             result = list(result) if isinstance(result, Iterator | ValuesView) else result
         except Exception as error:
             self.cause = self.cause or error
@@ -97,20 +112,27 @@ class Inspection:
             else:
                 yield faults.verifier_result(verifier, [item])
 
-    def _add(self, finding: VerificationError, op: Op | None) -> None:
-        rule = self._provenance.builder(op)
-        if rule is None and op is not None and finding.severity == "error":
-            rule = self._provenance.changer(op, self._stage)
+    def _add(
+        self, finding: VerificationError, op: Op | None, suspect: BoundRule | None = None
+    ) -> None:
+        """Record a finding with the rule to look at first, and what that rule did."""
+        origin, is_error = origin_of(op, self._unbuilt), finding.severity == "error"
+        builder = origin.builder
+        rule, blame = builder, "built"
+        if self.culprit is not None and is_error:
+            rule, blame = self.culprit, "broke"
+        elif suspect is not None or (builder is None and is_error):
+            rule, blame = suspect or origin.changer, "changed"
+        if rule is not None and finding.rule is None:
+            other = builder.id if builder is not None and builder.id != rule.id else None
+            finding = finding.model_copy(update={"blame": blame, "built_by": other})
         self._findings.append((finding, op, rule))
 
-    def _blame(self, op: Op, field: Field) -> BoundRule | None:
-        """Blame the rule that built the op, unless another put a misfit into it afterwards."""
-        builder = self._provenance.builder(op)
-        value = getattr(op, field.name)
-        welcome = tuple(field.type.mentioned())
-        for operand in value if isinstance(value, tuple) else (value,):
-            if isinstance(operand, Op) and not isinstance(operand, welcome):
-                other = self._provenance.builder(operand)
-                if other and self._provenance.is_copy(op):
-                    return other
-        return builder or self._provenance.changer(op, self._stage)
+    def _misfit_in(self, op: Op, field: Field) -> BoundRule | None:
+        """Return the rule that put an op of the wrong class into a field, after `op` was built."""
+        if origin_of(op, self._unbuilt).is_copy:
+            welcome = tuple(field.type.mentioned())
+            for operand in gather(getattr(op, field.name)):
+                if isinstance(operand, Op) and not isinstance(operand, welcome):
+                    return origin_of(operand, self._unbuilt).builder
+        return None

@@ -6,10 +6,10 @@ import enum
 import pickle
 import sys
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, ClassVar, Literal, NamedTuple, NewType
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, NewType
 
 import pytest
 from core_toys import Add, Block, Const, Data, Expr, Neg, Return, Var, driver_of, good
@@ -18,6 +18,7 @@ from srdatalog.ir.core import (
     Dialect,
     Location,
     Op,
+    Opaque,
     RegistrationError,
     children,
     operation,
@@ -98,7 +99,7 @@ def test_field_types_are_verified(annotation, right, wrong):
     dialect = Dialect("d")
     cls, driver = op_with(annotation, dialect), driver_of(dialect)
     assert driver.verify(cls(right)).ok
-    (error,) = driver.verify(cls(wrong)).diagnostics
+    (error,) = (x for x in driver.verify(cls(wrong)).diagnostics if x.severity == "error")
     assert (error.code, error.op_name, error.path) == ("field-type", "d.Holder", "")
 
 
@@ -106,8 +107,8 @@ def test_field_types_are_verified(annotation, right, wrong):
     "annotation",
     [
         *(list, list[Op], dict[str, int], set[int], bytearray, Sequence[Op], Callable[[], int]),
-        *(Mutable, Leaky, Hiding, tuple[list[int], ...], list[int] | None, "list[Op]"),
-        *(Op | int, tuple[tuple[Op, ...], ...], tuple[str, Op], frozenset[Op]),
+        *(Mutable, Leaky, tuple[list[int], ...], list[int] | None, "list[Op]"),
+        *(frozenset[Op], frozenset[Hiding], Mapping[Op, int], tuple[Annotated[list, Opaque], ...]),
     ],
     ids=str,
 )

@@ -49,7 +49,7 @@ def test_public_names():
 @both_models
 def test_fields_and_defaults(model):
     expected = {"matches": Add, "apply": fold, "name": "", "consumes": (), "produces": ()}
-    assert dict(model(matches=Add, apply=fold)) == expected
+    assert model(matches=Add, apply=fold).model_dump() == expected
 
 
 @both_models

@@ -86,7 +86,7 @@ def test_valid_form_registers_and_fires(load, toys, form, parts):
     assert good(toys.rewrite(Add(Const(1), Const(2)))) == Const(7)
 
 
-@every_form
+@pytest.mark.parametrize("form", [form for form in FORMS.values() if "logged" not in form])
 @pytest.mark.parametrize(
     ("parts", "problem"),
     [
@@ -208,6 +208,26 @@ def test_field_that_stays_unresolved_is_refused_at_registration(load, annotation
     module = load(f"@operation(D)\nclass Bad(Op):\n    x: {annotation}\nclass Later: ...")
     with pytest.raises(RegistrationError, match=rf"field Bad.x \(authored.py:\d+\): {problem}"):
         module.Compiler().register_dialect(module.D)
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        lambda f: lambda op, ctx: [*f(op, ctx)],
+        lambda f: lambda *args, **kwargs: [new for new in f(*args, **kwargs) if new],
+    ],
+)
+def test_what_a_wrapper_does_with_its_function_is_not_guessed(toys, wrapper):
+    def left(op, ctx):
+        yield op.lhs
+
+    rewrite(toys.calc, Add)(functools.wraps(left)(wrapper(left)))
+    assert good(toys.rewrite(Add(Const(5), Const(0)))) == Const(5)
+
+
+def test_a_wrapper_is_judged_by_its_own_signature(toys):
+    with pytest.raises(ValidationError, match=r"takes \(op\), but is called as \(op, ctx\)"):
+        rewrite(toys.calc, Add)(functools.wraps(fold)(lambda op: None))
 
 
 def test_a_wrapper_may_change_what_it_wraps(toys):

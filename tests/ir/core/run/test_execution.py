@@ -28,6 +28,7 @@ from srdatalog.ir.core import (
     Location,
     Observer,
     Op,
+    Pipeline,
     VerificationError,
     VerificationFailed,
     lowering,
@@ -200,8 +201,8 @@ def test_every_op_left_unlowered_is_reported(toys):
     toys.add_lowerings()
     report = toys.lower(Block((Var("x"), Const(1), Neg(Return())))).report
     assert [(error.path, error.message) for error in report.diagnostics] == [
-        ("body[0]", "calc.Var was not lowered: no lowering matches it"),
-        ("body[2].operand", "calc.Return was not lowered: no lowering matches it"),
+        ("body[0]", "calc.Var(name='x') was not lowered: no lowering matches it"),
+        ("body[2].operand", "calc.Return() was not lowered: no lowering matches it"),
     ]
 
 
@@ -226,7 +227,9 @@ def test_an_undeclared_op_is_found_anywhere_in_a_later_result(toys, location):
 def test_the_result_stays_within_the_target(toys):
     toys.add_lowerings()
     rewrite(toys.stack, Push, produces=("vector",))(lambda op, ctx: Splat(Code(())))
-    error = only(toys.lower(Const(1), verify="none"))
+    stages = toys.driver.plan(("calc",), ("stack", "vector")).stages
+    pipeline = Pipeline(source=("calc",), target=("stack",), stages=stages)
+    error = only(toys.driver.execute(Const(1), pipeline, verify="none"))
     assert error.message == 'vector.Splat is not in the pipeline\'s target, ("stack",)'
 
 

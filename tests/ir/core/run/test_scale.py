@@ -22,6 +22,7 @@ from core_toys import (
     Push,
     Return,
     StopAfter,
+    Toys,
     Var,
     fold,
     good,
@@ -84,7 +85,8 @@ def test_deep_rewriting_in_which_every_rule_looks_around(toys, deep):
     def height(op, below):
         return 1 + max(below, default=0)
 
-    rewrite(toys.calc, Neg)(lambda op, ctx: ctx.enclosing(Block) and Return(op.operand))
+    rewrite(toys.calc, Neg)(lambda op, ctx: ctx.parent and Return(op.operand))
+    rewrite(toys.calc, Return)(lambda op, ctx: ctx.enclosing(Add))
     rewrite(toys.calc, Block)(lambda op, ctx: Const(ctx.fold(op, height)))
     result = toys.rewrite(Block((deep,)), verify="none")
     assert (good(result), sum(result.stats.firings.values())) == (Const(DEPTH + 2), DEPTH + 1)
@@ -118,14 +120,17 @@ def test_a_deep_rule_sees_the_context_variables_of_the_caller(toys):
     assert good(toys.rewrite(nest(3000, Var("x")))) == nest(3000, Const(7))
 
 
-@both_styles
-def test_running_out_of_threads_is_reported(toys, eager, monkeypatch):
+def test_only_ctx_lower_needs_threads_and_running_out_of_them_is_reported(toys, monkeypatch):
     def refuse(thread):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    toys.add_lowerings(eager=eager)
+    toys.add_lowerings(eager=True)
     assert only(toys.lower(nest(3000, Const(1)))).code == "too-deep"
+    (deferred := Toys()).add_lowerings()
+    assert good(deferred.lower(nest(3000, Const(1)))) == nest(3000, Push(1), Minus)
+    rewrite(deferred.calc, Neg)(fold)
+    assert good(deferred.rewrite(nest(3000, Const(1)))) == Const(1)
 
 
 @both_styles

@@ -1,0 +1,68 @@
+"""What `Annotated` can say of a field: that it is opaque, binds a name, or refers to one."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, final
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from .._base.errors import RegistrationError
+from .._base.op import Op
+from .._base.wording import brief, with_hint
+
+
+@final
+class Opaque:
+    """`Annotated[T, Opaque]` lets a field hold anything. It is compared by identity."""
+
+
+class Namespace(BaseModel, frozen=True):
+    """A kind of name, such as variables or labels. In an `open` one, a name may be unbound."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+
+    name: str = Field(min_length=1)
+    open: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Binds:
+    """Marks a `str` field, or a tuple of them, as binding those names.
+
+    `over` is where they are visible: some of the op's own fields, `"following"` for the later
+    items of the tuple that holds the op, or an op class for all of the nearest such ancestor.
+    `value` names the field that holds the op which the name stands for.
+    """
+
+    namespace: Namespace
+    _: KW_ONLY
+    over: tuple[str, ...] | Literal["following"] | type[Op]
+    value: str | None = None
+
+    def __post_init__(self) -> None:
+        _require_namespace(self.namespace, "Binds")
+        over: object = self.over
+        are_fields = isinstance(over, tuple) and over and all(isinstance(x, str) for x in over)
+        is_class = isinstance(over, type) and issubclass(over, Op)
+        if not (are_fields or is_class or over == "following"):
+            example = over if isinstance(over, str) else "body"
+            hint = f'write over=("{example}",), over="following" or over=AnOpClass'
+            raise RegistrationError(with_hint(f"Binds has over={brief(over)}", hint))
+        if not isinstance(self.value, str | None):
+            problem = f"Binds has value={brief(self.value)}"
+            raise RegistrationError(with_hint(problem, 'name a field, as in value="value"'))
+
+
+@dataclass(frozen=True, slots=True)
+class Refers:
+    """Marks a `str` field, or a tuple of them, as using those names."""
+
+    namespace: Namespace
+
+    def __post_init__(self) -> None:
+        _require_namespace(self.namespace, "Refers")
+
+
+def _require_namespace(value: object, mark: str) -> None:
+    if not isinstance(value, Namespace):
+        problem = f"{mark} takes a Namespace, not {brief(value)}"
+        raise RegistrationError(with_hint(problem, 'define one as Namespace(name="variable")'))

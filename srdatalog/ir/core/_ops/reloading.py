@@ -1,0 +1,69 @@
+"""Telling a module or notebook cell that runs again from one that repeats a name."""
+
+import inspect
+from types import FrameType
+
+
+class ModuleRun:
+    """The top-level code under which something is being defined, if there is any."""
+
+    def __init__(self, frame: FrameType | None) -> None:
+        self.frame = frame
+        self.line = frame.f_lineno if frame else 0
+        self.spec = frame.f_globals.get("__spec__") if frame else None
+        self.has_leftovers = False
+
+    def __reduce__(self) -> tuple[type, tuple[None]]:
+        return ModuleRun, (None,)
+
+    @classmethod
+    def current(cls) -> "ModuleRun":
+        frame = inspect.currentframe()
+        while frame is not None and frame.f_code.co_name != "<module>":
+            frame = frame.f_back
+        return cls(frame)
+
+    def reloads(self, earlier: "ModuleRun") -> bool:
+        """Tell whether this imports anew the module that `earlier` was."""
+        return self._same_module(earlier) and self.spec is not earlier.spec
+
+    def repeats(self, earlier: "ModuleRun") -> bool:
+        """Tell whether this is a later run of the module or notebook that `earlier` was."""
+        if not (self.frame and earlier.frame and self._same_module(earlier)):
+            return False
+        if self.reloads(earlier):
+            return True
+        code, before = self.frame.f_code, earlier.frame.f_code
+        # A notebook runs each statement of a cell as a module of its own, at the cell's lines.
+        start = min((line for *_, line in code.co_lines() if line), default=0)
+        goes_on = code.co_filename == before.co_filename and start > earlier.line
+        return self.frame is not earlier.frame and not goes_on
+
+    def _same_module(self, other: "ModuleRun") -> bool:
+        names = [run.frame.f_globals.get("__name__") for run in (self, other) if run.frame]
+        return len(names) == 2 and names[0] == names[1]
+
+
+def run_of(cls: object) -> ModuleRun | None:
+    """Return the run that defined an op class."""
+    return vars(cls).get("__run__") if isinstance(cls, type) else None
+
+
+def note_run(cls: type) -> None:
+    """Record the run that is defining an op class, and whether an earlier one left ops behind."""
+    run = ModuleRun.current()
+    known = (run_of(value) for value in (run.frame.f_globals.values() if run.frame else ()))
+    earlier = next((other for other in known if other and run._same_module(other)), None)
+    run.has_leftovers = earlier is not None and (earlier.has_leftovers or run.repeats(earlier))
+    type.__setattr__(cls, "__run__", run)
+
+
+def may_see_leftovers(cls: type) -> bool:
+    """Tell whether a name in an annotation of `cls` may still mean what an earlier run defined."""
+    return (run := run_of(cls)) is not None and run.has_leftovers
+
+
+def successor(cls: type) -> type | None:
+    """Return the op class that has last replaced one, if any has."""
+    later: type | None = vars(cls).get("__successor__")
+    return later and (successor(later) or later)
