@@ -16,6 +16,11 @@ NUMBERS = {
     "2 land 1 bor 4": 1, "1 lor 1 lxor 1": 1, "1 lxor 1 land 0": 1, "5 lxor 3": 0, "lnot 7": 0,
     "min(3, 1, 2)": 1, "max(3, 1, 5)": 5, 'strlen("é\\n")': 3, 'to_number("-12")': -12,
     'to_number(" +7x")': 7, 'to_number("-2147483648")': SMALLEST, "as(3, number)": 3,
+    'to_number("0xcafe")': 51966, 'to_number("0b100")': 4, 'to_number("-0xFf")': -255,
+    'to_number("-0b11")': -3, 'to_number("+0x1g")': 1, 'to_number("0b102")': 2,
+    'to_number("-0x80000000")': SMALLEST, 'to_number("0x0007fffffff")': LARGEST,
+    'to_number("0x")': 0, 'to_number("0b2")': 0, 'to_number("00x1")': 0, 'to_number("010")': 10,
+    'to_number("0x0b1")': 177, 'to_number("12ab")': 12,
 }  # fmt: skip
 SYMBOLS = {
     'cat("a", "", "bc")': "abc", 'substr("hello", 1, 3)': "ell", 'substr("hello", 3, 99)': "lo",
@@ -144,6 +149,9 @@ def test_names_and_strings_stay_data(target):
         ("r(1 / (6 / y)) :- e(_, y).", "division-by-zero", 10),
         ("r(x) :- e(x, y), x % (y - 3) = 0, 1 / y = 1.", "division-by-zero", 20),
         ('r(to_number("2147483648")).', "not-a-number", 3),
+        ('r(to_number("100000000000")).', "not-a-number", 3),
+        ('r(to_number("0x80000000")).', "not-a-number", 3),
+        (f'r(to_number("-0b{"1" * 32}")).', "not-a-number", 3),
     ],
 )
 def test_a_failure_is_located(target, rule, code, column):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from .functions import Function
 
 SMALLEST, LARGEST = -(2**31), 2**31 - 1
-_LEADING_NUMBER = re.compile(rb"\s*([-+]?)0*([0-9]{1,10})(?![0-9])")
+_LEADING_NUMBER = re.compile(rb"\s*([-+]?)(?:0x([0-9A-Fa-f]+)|0b([01]+)|0*([0-9]{1,11}))")
 
 
 def wrap(n: int) -> int:
@@ -47,8 +47,11 @@ def substr(text: bytes, start: int, length: int) -> bytes:
 
 
 def to_number(text: bytes) -> int:
-    found = _LEADING_NUMBER.match(text)
-    if not found or not SMALLEST <= (number := int(found[1] + found[2])) <= LARGEST:
+    if not (found := _LEADING_NUMBER.match(text)):
+        raise ArithmeticError
+    sign, hexadecimal, binary, decimal = found.groups(b"")
+    number = int(sign + hexadecimal + binary + decimal, 16 if hexadecimal else 2 if binary else 10)
+    if not SMALLEST <= number <= LARGEST:
         raise ArithmeticError
     return number
 

@@ -118,6 +118,11 @@ Value fn_to_string(Value number) {
     return intern(digits, (size_t)snprintf(digits, sizeof digits, "%ld", (long)number));
 }
 
+// Returns 16, which is a digit in no base, for any other byte.
+static int digit_of(unsigned char byte) {
+    return isdigit(byte) ? byte - '0' : isxdigit(byte) ? tolower(byte) - 'a' + 10 : 16;
+}
+
 Value fn_to_number(int fault, Value symbol) {
     Text text = text_of(symbol);
     const unsigned char *next = (const unsigned char *)text.bytes, *end = next + text.length;
@@ -125,9 +130,12 @@ Value fn_to_number(int fault, Value symbol) {
     bool is_negative = next < end && *next == '-';
     next += is_negative || (next < end && *next == '+');
     if (next == end || !isdigit(*next)) return fail(fault);
+    int base = 10;
+    if (end - next > 2 && next[0] == '0' && (next[1] == 'x' || next[1] == 'b'))
+        base = next[1] == 'x' ? 16 : 2, next += 2;
     int64_t size = 0;
-    for (; next < end && isdigit(*next); next++)
-        if ((size = size * 10 + (*next - '0')) > (int64_t)INT32_MAX + is_negative)
+    for (; next < end && digit_of(*next) < base; next++)
+        if ((size = size * base + digit_of(*next)) > (int64_t)INT32_MAX + is_negative)
             return fail(fault);
     return (Value)(is_negative ? -size : size);
 }
