@@ -1,5 +1,6 @@
 """The small pieces that messages are made of."""
 
+import bisect
 import contextlib
 import difflib
 import os
@@ -9,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from types import FrameType
 
 from .op import Location, Op, display_name
+
+_NEIGHBOURS = 32
 
 
 class _Brief(reprlib.Repr):
@@ -41,11 +44,21 @@ def quoted(names: Iterable[str]) -> str:
 def suggest(name: str, known: Iterable[str]) -> str:
     """Offer the known name nearest to an unknown one, or else list a few."""
     names = sorted(set(known))
-    if nearest := difflib.get_close_matches(name, names, n=1):
+    if nearest := difflib.get_close_matches(name, _neighbours(name, names), n=1):
         return f'did you mean "{nearest[0]}"?'
     if not names:
         return "none is registered"
     return f"choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}"
+
+
+def _neighbours(name: str, names: list[str]) -> set[str]:
+    """Pick the few names worth comparing. A typo spares the start of a name, or its end."""
+    found: set[str] = set()
+    for step in (1, -1):
+        ordered = sorted([each[::step] for each in names])
+        at = bisect.bisect_left(ordered, name[::step])
+        found.update(each[::step] for each in ordered[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS])
+    return found
 
 
 def with_hint(message: str, hint: str) -> str:

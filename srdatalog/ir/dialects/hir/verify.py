@@ -7,6 +7,7 @@ from srdatalog.ir.core import Op, VerificationError, verifier
 
 from .ops import DIALECT, Declaration, Directive, Output, Program, Rule, TypeDeclaration
 from .schema import Schema
+from .spelling import Declared
 from .strata import components, dependencies, head_reads, rules_of, search
 from .verify_rule import Errors, error, rule_errors, undeclared_relation, unknown_type
 
@@ -16,7 +17,7 @@ def verify(program: object) -> list[VerificationError]:
     """Names are declared once, rules are typed and grounded, and the program is stratified."""
     if not isinstance(program, Program):
         return []
-    schema = Schema(program)
+    schema = Declared(program)
     errors = [found for item in program.items for found in _item_errors(item, schema)]
     errors += [*_output_errors(program), *_stratification_errors(program, schema)]
     # A rule is checked once for each head and alternative, but each fault is told once.
@@ -27,7 +28,7 @@ def _place(op: Op | None) -> object:
     return op and (op.location or id(op))
 
 
-def _item_errors(item: Op, schema: Schema) -> Errors:
+def _item_errors(item: Op, schema: Declared) -> Errors:
     match item:
         case Declaration(name, columns):
             yield from _redeclaration(item, f"relation {name}", schema.relations[name])
@@ -49,7 +50,7 @@ def _redeclaration(item: Op, what: str, first: Op) -> Errors:
         yield error(item, "redeclared", f"{what} is declared twice", hint)
 
 
-def _type_errors(item: TypeDeclaration, schema: Schema) -> Errors:
+def _type_errors(item: TypeDeclaration, schema: Declared) -> Errors:
     if item.name in ("number", "symbol", "float", "unsigned"):
         yield error(item, "redeclared", f"type {item.name} is built in")
         return
@@ -58,10 +59,9 @@ def _type_errors(item: TypeDeclaration, schema: Schema) -> Errors:
         yield from unknown_type(item, member, schema)
     if len({schema.kinds[member] for member in item.members if member in schema.kinds}) > 1:
         yield error(item, "type-mismatch", f"type {item.name} unites numbers and symbols")
-    if item.name not in schema.kinds or len(item.members) > 1:
-        graph = {name: declared.members for name, declared in schema.types.items()}
-        if item.name in search(graph, item.members):
-            yield error(item, "type-mismatch", f"type {item.name} is defined in terms of itself")
+    may_loop = item.name not in schema.kinds or len(item.members) > 1
+    if may_loop and item.name in search(schema.members, item.members):
+        yield error(item, "type-mismatch", f"type {item.name} is defined in terms of itself")
 
 
 def _output_errors(program: Program) -> Errors:

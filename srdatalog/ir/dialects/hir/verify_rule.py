@@ -1,7 +1,6 @@
 """Checking one rule: its shape, then the grounding and the types of each alternative."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
 
 from srdatalog.ir.core import Op, VerificationError, children, walk
 
@@ -17,6 +16,7 @@ from .clauses import (
 )
 from .ops import Aggregate, Aggregator, And, Atom, Cast, Reduce, Rule, Wildcard
 from .schema import Schema, kind_of
+from .spelling import Declared, Spelling
 
 Errors = Iterator[VerificationError]
 
@@ -25,27 +25,21 @@ def error(op: Op, code: str, message: str, hint: str | None = None) -> Verificat
     return VerificationError(op=op, code=code, message=message, hint=hint)
 
 
-def _nearest(name: str, known: Iterable[str], otherwise: str) -> str:
-    by_lower_case = {each.lower(): each for each in known}
-    close = get_close_matches(name.lower(), by_lower_case, n=1)
-    return f'did you mean "{by_lower_case[close[0]]}"?' if close else otherwise
-
-
-def undeclared_relation(op: Op, name: str, schema: Schema) -> Errors:
+def undeclared_relation(op: Op, name: str, schema: Declared) -> Errors:
     if name not in schema.relations:
-        hint = _nearest(name, schema.relations, f"declare it: .decl {name}(...)")
+        hint = schema.relation_names.hint(name, f"declare it: .decl {name}(...)")
         yield error(op, "undeclared-relation", f"relation {name} is not declared", hint)
 
 
-def unknown_type(op: Op, name: str, schema: Schema) -> Errors:
+def unknown_type(op: Op, name: str, schema: Declared) -> Errors:
     if name in ("float", "unsigned"):
         yield error(op, "unsupported", f"the type {name} is not supported", "use number")
     elif name not in schema.kinds and name not in schema.types:
-        hint = _nearest(name, schema.kinds, "use number or symbol, or declare it with .type")
+        hint = schema.type_names.hint(name, "use number or symbol, or declare it with .type")
         yield error(op, "undeclared-type", f"type {name} is not declared", hint)
 
 
-def rule_errors(rule: Rule, schema: Schema) -> Errors:
+def rule_errors(rule: Rule, schema: Declared) -> Errors:
     if not rule.body and all(_is_plain_fact(head, schema) for head in rule.heads):
         return  # A program may hold these by the thousand.
     ops = list(walk(rule))
@@ -71,7 +65,7 @@ def _is_plain_fact(head: Atom, schema: Schema) -> bool:
     return 0 < len(pairs) == len(head.arguments) and all(fits)
 
 
-def _name_errors(op: Op, schema: Schema) -> Errors:
+def _name_errors(op: Op, schema: Declared) -> Errors:
     if isinstance(op, Cast):
         yield from unknown_type(op, op.type, schema)
     if isinstance(op, Atom):
@@ -119,6 +113,7 @@ def _grounding_errors(clause: Rule) -> Errors:
     missing = [u for u in uses if u.name not in hoped_for] or [
         u for u in uses if u.name not in bound
     ]
+    spelling = None
     for use in _first_uses(missing):
         if any(use.name in r.group and use.name in grounded(r.body) for r in reduces):
             yield error(
@@ -128,12 +123,14 @@ def _grounding_errors(clause: Rule) -> Errors:
                 "bind it outside to group by it; only min and max support such witnesses",
             )
         else:
-            yield _ungrounded(use, bound)
+            spelling = spelling or _spelling(bound)
+            yield _ungrounded(use, spelling)
     for reduce in reduces:
-        inside = grounded(reduce.body, reduce.group)
+        inside, spelling = grounded(reduce.body, reduce.group), None
         for use in _first_uses(occurrences(reduce.target, *reduce.body)):
             if use.name not in inside:
-                yield _ungrounded(use, inside)
+                spelling = spelling or _spelling(inside)
+                yield _ungrounded(use, spelling)
 
 
 def _first_uses(uses: Iterable[Var]) -> Iterable[Var]:
@@ -143,12 +140,15 @@ def _first_uses(uses: Iterable[Var]) -> Iterable[Var]:
     return first.values()
 
 
-def _ungrounded(use: Var, bound: set[str]) -> VerificationError:
+def _spelling(bound: set[str]) -> Spelling:
+    return Spelling(written_name(each) for each in bound if "#a" not in each)
+
+
+def _ungrounded(use: Var, bound: Spelling) -> VerificationError:
     name = written_name(use.name)
     where = "the aggregate's body" if name != use.name else "the body"
     fix = f"make it an argument of a positive atom in {where}, or bind it with {name} = ..."
-    others = {written_name(each) for each in bound if "#a" not in each} - {name}
-    return error(use, "ungrounded", f"variable {name} is ungrounded", _nearest(name, others, fix))
+    return error(use, "ungrounded", f"variable {name} is ungrounded", bound.hint(name, fix))
 
 
 def _type_errors(op: Op, kinds: Mapping[str, Kind], schema: Schema) -> Errors:
