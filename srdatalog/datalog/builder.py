@@ -25,7 +25,10 @@ _LEVELS = (
 )
 _PRECEDENCE = {word: level for level, words in enumerate(_LEVELS) for word in words.split()}
 _FUNCTORS = ("cat", "min", "max", "strlen", "substr", "to_string", "to_number")
-_OTHER_FUNCTORS = ("ord", "range", "match", "autoinc", "to_float", "to_unsigned", "itou", "itof")
+_OTHER_FUNCTORS = (
+    *("ord", "range", "match", "autoinc", "recursive_iteration_cnt", "to_float", "to_unsigned"),
+    *("itou", "itof", "utoi", "utof", "ftoi", "ftou"),
+)
 _ESCAPES = dict(zip(b"\"'\\?abfnrtv", b"\"'\\?\a\b\f\n\r\t\v", strict=True))
 
 

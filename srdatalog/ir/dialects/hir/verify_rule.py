@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from srdatalog.ir.core import Op, VerificationError, children, walk
 
-from ..expr import Call, Expr, Kind, Number, Symbol, Var
+from ..expr import Call, Expr, Function, Kind, Number, Symbol, Var
 from .clauses import (
     MAX_ALTERNATIVES,
     alternatives,
@@ -19,6 +19,13 @@ from .schema import Schema, kind_of
 from .spelling import Declared, Spelling
 
 Errors = Iterator[VerificationError]
+
+# Soufflé takes these functions on another kind of argument, too.
+_OVERLOADS = {
+    Function.ADD: (Kind.SYMBOL, "+ on symbols", "join them with cat(a, b)"),
+    Function.TO_NUMBER: (Kind.NUMBER, "to_number of a number", "leave out to_number"),
+    Function.TO_STRING: (Kind.SYMBOL, "to_string of a symbol", "leave out to_string"),
+}
 
 
 def error(op: Op, code: str, message: str, hint: str | None = None) -> VerificationError:
@@ -55,8 +62,10 @@ def rule_errors(rule: Rule, schema: Declared) -> Errors:
             clause = Rule((head,), body)
             clause = lift_aggregates(clause) if has_aggregate else clause
             yield from _grounding_errors(clause)
-            kinds = schema.infer(clause.body)
-            yield from (found for op in walk(clause) for found in _type_errors(op, kinds, schema))
+            kinds, parts = schema.infer(clause.body), list(walk(clause))
+            # After an overload, the kinds around it are not those that its author meant.
+            overloads = [found for op in parts for found in _overload_errors(op, kinds)]
+            yield from overloads or (x for op in parts for x in _type_errors(op, kinds, schema))
 
 
 def _is_plain_fact(head: Atom, schema: Schema) -> bool:
@@ -149,6 +158,13 @@ def _ungrounded(use: Var, bound: Spelling) -> VerificationError:
     where = "the aggregate's body" if name != use.name else "the body"
     fix = f"make it an argument of a positive atom in {where}, or bind it with {name} = ..."
     return error(use, "ungrounded", f"variable {name} is ungrounded", bound.hint(name, fix))
+
+
+def _overload_errors(op: Op, kinds: Mapping[str, Kind]) -> Errors:
+    if isinstance(op, Call) and op.function in _OVERLOADS:
+        kind, construct, hint = _OVERLOADS[op.function]
+        if {kind_of(argument, kinds) for argument in op.arguments} == {kind}:
+            yield error(op, "unsupported", f"{construct} is not supported", hint)
 
 
 def _type_errors(op: Op, kinds: Mapping[str, Kind], schema: Schema) -> Errors:
