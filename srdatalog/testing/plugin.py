@@ -1,5 +1,7 @@
 """The pytest plugin. It only declares its options, unless one of them is given."""
 
+from __future__ import annotations  # Before version 7, pytest does not export these types.
+
 import importlib
 
 import pytest
