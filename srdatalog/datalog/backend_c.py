@@ -7,58 +7,77 @@ import os
 import signal
 import struct
 import subprocess
-import tempfile
-from collections.abc import Iterable
+from array import array
 from pathlib import Path
+from typing import NamedTuple
 
 from srdatalog.ir.core import Op
 from srdatalog.ir.dialects.expr import Kind
 from srdatalog.ir.dialects.target import c
-from srdatalog.ir.dialects.target.c.build import BuildError, build
-from srdatalog.ir.dialects.target.python.columns import to_rows
+from srdatalog.ir.dialects.target.c.build import BuildError, build, find_compiler
 
-from .errors import failure, out_of_memory
-from .facts import FactFile, Row, Table
-from .job import Answer, Job
+from .cache import Cache
+from .errors import InputError, failure, out_of_memory
+from .facts import FactFile
+from .job import Answer, Export, Job
+from .layout import Flaw, may_be_in_numbers
+from .outputs import scratch_folder, writing
+from .tables import Row, Table
+
+__all__ = ["BuildError", "execute", "find_compiler"]
 
 _VALUE = struct.Struct("=i")
 _MOST_THREADS = 1024
-_Step = tuple[str, str, Path, bytes]  # A verb, a relation, a file and a delimiter.
 _Said = dict[str, list[tuple[int, str]]]  # For each word, the numbers and relations after it.
 
 
-def execute(module: Op, job: Job) -> Answer:
-    assert isinstance(module, c.Module)
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        executable = build(module.source(), scratch)
+class _Step(NamedTuple):
+    verb: str
+    relation: str
+    path: Path
+    delimiter: bytes = b""
 
-        def binary(name: str, rows: Iterable[Row]) -> _Step:
-            path = scratch / os.urandom(8).hex()
-            path.write_bytes(b"".join(_pack(value) for row in rows for value in row or (0,)))
-            return "read-binary", name, path, b""
+
+def execute(module: Op, job: Job) -> Answer:
+    """Raises `BuildError` before it has read any input."""
+    assert isinstance(module, c.Module)
+    with scratch_folder() as scratch:
+        with writing(scratch):
+            executable = build(module.source(), scratch, Cache())
+
+        def binary(name: str, rows: "list[Row] | array[int]") -> _Step:
+            with writing(path := scratch / os.urandom(8).hex()):
+                path.write_bytes(_packed(rows))
+            return _Step("read-binary", name, path)
 
         # The program reads plain text itself. Any other file it hands back to be read here,
         # so that both targets accept the same files and give the same errors.
-        loads = [_as_text(file) for file in job.files]
+        loads = [_load(file) for file in job.files]
         loads += [binary(name, rows) for name, rows in job.rows.items()]
         dumps = {name: scratch / f"result-{number}" for number, name in enumerate(job.wanted)}
-        stores: list[_Step] = [("write-binary", name, path, b"") for name, path in dumps.items()]
-        stores += [("write-text", x.table.name, x.path, x.delimiter) for x in job.exports]
+        exports = dict(enumerate(job.exports, len(loads)))  # By the number of their step.
+        stores = [_store(export) for export in job.exports]
+        stores += [_Step("write-binary", name, path) for name, path in dumps.items()]
         while "irregular" in (said := _run(executable, [*loads, *stores], job, module)):
             for number, _ in said["irregular"]:
                 file = job.files[number]
-                loads[number] = binary(file.table.name, to_rows(file.read()))
+                loads[number] = binary(file.table.name, file.read())
         rows = {name: _unpack(path.read_bytes(), job.tables[name]) for name, path in dumps.items()}
-    return Answer({name: size for size, name in said.get("size", ())}, rows)
+    flaws = {(exports[number], flaw) for flaw in Flaw for number, _ in said.get(flaw.value, ())}
+    return Answer({name: size for size, name in said.get("size", ())}, rows, flaws)
 
 
-def _as_text(file: FactFile) -> _Step:
-    is_simple = (
-        file.table.kinds and len(file.delimiter) == 1 and file.delimiter not in b"-0123456789"
-    )
-    verb = "read-text" if is_simple and not file.headers and file.is_regular else "hand-back"
-    return verb, file.table.name, file.path, file.delimiter
+def _load(file: FactFile) -> _Step:
+    layout = file.layout
+    is_simple = len(layout.delimiter) == 1 and not may_be_in_numbers(layout.delimiter)
+    is_plain = is_simple and file.table.kinds and not (layout.headers or layout.rfc4180)
+    verb = "read-text" if is_plain and file.is_regular else "hand-back"
+    return _Step(verb, file.table.name, file.path, layout.delimiter)
+
+
+def _store(export: Export) -> _Step:
+    verb = "write-quoted" if export.layout.rfc4180 else "write-text"
+    return _Step(verb, export.table.name, export.draft, export.layout.delimiter)
 
 
 def _run(executable: Path, steps: list[_Step], job: Job, module: c.Module) -> _Said:
@@ -70,8 +89,8 @@ def _run(executable: Path, steps: list[_Step], job: Job, module: c.Module) -> _S
             arguments, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
         )
     except OSError as error:
-        hint = "delete it to have it built again, or set XDG_CACHE_HOME to another folder"
-        raise BuildError(f"{executable} cannot be run: {error.strerror}\n  hint: {hint}") from None
+        problem = f"the compiled program {executable} cannot be run: {error.strerror}"
+        raise BuildError(problem, "check CC, or use --target python") from None
     with process:
         try:
             for line in process.stdout or ():
@@ -83,23 +102,35 @@ def _run(executable: Path, steps: list[_Step], job: Job, module: c.Module) -> _S
         except BaseException:
             process.kill()
             raise
+    if "io" in said:
+        raise _file_error(steps[said["step"][-1][0]], said["io"][0][0], job)
     if process.returncode and not (process.returncode == 1 and "irregular" in said):
         raise _explain(process.returncode, said, module)
     return said
+
+
+def _file_error(step: _Step, errno: int, job: Job) -> InputError:
+    name = next((x.destination for x in job.exports if x.draft == step.path), step.path)
+    done = "read" if step.verb == "read-binary" else "written"
+    return InputError(f"{name}: cannot be {done}: {os.strerror(errno)}")
 
 
 def _explain(status: int, said: _Said, module: c.Module) -> BaseException:
     if "fault" in said:
         fault = module.faults[said["fault"][0][0]]
         return failure(fault.code, fault.message, location=fault.location)
-    if "io" in said:
-        return OSError(said["io"][0][0], os.strerror(said["io"][0][0]))
     if "memory" in said or status == -signal.SIGKILL:  # The kernel's way of saying so.
         return out_of_memory()
     if status == -signal.SIGINT:
         return KeyboardInterrupt()
     how = f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
     return failure("crashed", f"the compiled program ended with {how}", "try --target python")
+
+
+def _packed(rows: "list[Row] | array[int]") -> bytes:
+    if isinstance(rows, array):
+        return rows.tobytes()
+    return b"".join(_pack(value) for row in rows for value in row or (0,))
 
 
 def _pack(value: int | bytes) -> bytes:

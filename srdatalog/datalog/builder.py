@@ -6,9 +6,11 @@ from difflib import get_close_matches
 
 from lark import Token, Transformer, v_args
 
-from srdatalog.ir.core import Location
+from srdatalog.ir.core import Location, VerificationError
 from srdatalog.ir.dialects import hir
 from srdatalog.ir.dialects.expr import Call, Expr, Function, Number, Symbol, Var
+
+from .layout import suits_rfc4180
 
 _LEVELS = (
     "lor",
@@ -29,6 +31,7 @@ _OTHER_FUNCTORS = (
     *("ord", "range", "match", "autoinc", "recursive_iteration_cnt", "to_float", "to_unsigned"),
     *("itou", "itof", "utoi", "utof", "ftoi", "ftou"),
 )
+_FOLDER_PRAGMAS = {"fact-dir": "-F", "output-dir": "-D"}  # With the options that do their work.
 _ESCAPES = dict(zip(b"\"'\\?abfnrtv", b"\"'\\?\a\b\f\n\r\t\v", strict=True))
 
 
@@ -129,7 +132,13 @@ class Builder(Transformer[Token, object]):
         given = {str(key): self._checked(word, key, value) for key, value in options}
         if word == ".printsize":
             return [hir.PrintSize(str(name), location=self.at(name)) for name in names]
-        layout = given.get("delimiter", b"\t"), given.get("headers") == b"true"
+        rfc4180 = given.get("rfc4180") == b"true"
+        delimiter = given.get("delimiter", b"," if rfc4180 else b"\t")
+        if rfc4180 and not suits_rfc4180(delimiter):
+            at = self.at(next(key for key, _ in options if key == "delimiter"))
+            hint = "use one character, other than a quote, a digit or a minus"
+            raise Malformed(at, "this delimiter is not supported with rfc4180", hint, "unsupported")
+        layout = delimiter, given.get("headers") == b"true", rfc4180
         filename = given.get("filename", b"").decode(errors="surrogateescape")
         items: list[hir.Item] = []
         for name in names:
@@ -149,6 +158,7 @@ class Builder(Transformer[Token, object]):
             "filename": bool(value) and b"\0" not in value,
             "delimiter": bool(value) and not re.search(rb"[\0\r\n]", value),
             "headers": value in (b"true", b"false"),
+            "rfc4180": value in (b"true", b"false"),
         }
         if key not in is_valid:
             message, hint = f"the option {key} is not supported", f"use {', '.join(is_valid)}"
@@ -157,6 +167,16 @@ class Builder(Transformer[Token, object]):
             message = f"{key}={value.decode(errors='replace')!r} is not supported on {word}"
             raise Malformed(self.at(key), message, code="unsupported")
         return value
+
+    def pragma(self, key: Token, *_: Token) -> list[VerificationError]:
+        """All are ignored. That needs a word only where it makes the run use other files."""
+        if (option := _FOLDER_PRAGMAS.get(key[1:-1])) is None:
+            return []
+        message, hint = f".pragma {key} is ignored", f"name the folder with {option}"
+        note = VerificationError(
+            severity="note", code="ignored", message=message, hint=hint, location=self.at(key)
+        )
+        return [note]
 
     def ignored(self, *_: object) -> list[hir.Item]:
         return []

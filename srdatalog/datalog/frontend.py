@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from srdatalog.ir.core import (
@@ -10,13 +11,16 @@ from srdatalog.ir.core import (
     VerificationError,
     VerificationFailed,
     VerificationReport,
+    _base,
 )
 from srdatalog.ir.dialects import expr, hir
 
 from .parser import Parsed, parse_statements
-from .text import printable, read_program
+from .text import read_program
 
 SOURCE: tuple[str, ...] = ("expr", "hir")
+
+printable = partial(_base.printable, keep="\t")
 
 
 def parse(text: str, *, file: str = "<program>") -> hir.Program:
@@ -36,12 +40,12 @@ def check(text: str, *, file: str = "<program>") -> VerificationReport:
     return _report(_parse(text, file))
 
 
-def checked(text: str, file: str) -> hir.Program:
-    """Return a valid program, or raise `VerificationFailed`."""
+def checked(text: str, file: str) -> tuple[hir.Program, VerificationReport]:
+    """Return a valid program and the notes on it, or raise `VerificationFailed`."""
     parsed = _parse(text, file)
     if not (report := _report(parsed)).ok:
         raise VerificationFailed(report)
-    return hir.Program(tuple(parsed.items))
+    return hir.Program(tuple(parsed.items)), report
 
 
 def _parse(text: str, file: str) -> Parsed:
@@ -53,7 +57,7 @@ def _report(parsed: Parsed) -> VerificationReport:
     compiler.register_dialect(expr.DIALECT)
     compiler.register_dialect(hir.DIALECT)
     found = PassDriver(compiler).verify(hir.Program(tuple(parsed.items))).diagnostics
-    errors = parsed.errors + [each for each in found if not _is_consequence(each, parsed)]
+    errors = parsed.errors + parsed.notes + [x for x in found if not _is_consequence(x, parsed)]
     errors.sort(key=lambda e: (e.location.line, e.location.column) if e.location else (0, 0))
     return VerificationReport(diagnostics=tuple(errors))
 

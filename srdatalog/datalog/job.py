@@ -4,18 +4,21 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .facts import FactFile, Row, Table
+from .facts import FactFile
+from .layout import Flaw, Layout
+from .tables import Row, Table
 
 Progress = Callable[[str, int], None]  # Gets a relation's name and its size so far.
 
 
 @dataclass(frozen=True)
 class Export:
-    """Append a relation's rows to a file as text, in ascending order."""
+    """Append a relation's rows as text, in ascending order, to the draft of a file."""
 
     table: Table
-    path: Path
-    delimiter: bytes
+    layout: Layout
+    draft: Path
+    destination: Path  # The name for messages.
 
 
 @dataclass
@@ -33,3 +36,4 @@ class Job:
 class Answer:
     sizes: dict[str, int]
     rows: dict[str, list[Row]]
+    flaws: set[tuple[Export, Flaw]]

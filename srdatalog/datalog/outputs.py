@@ -2,65 +2,56 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from srdatalog.ir.core._base import replacing
 
 from .errors import InputError
 
 
-class Drafts:
-    """Temporary files beside their destinations, which they replace together at the end."""
-
-    def __init__(self) -> None:
-        self._destinations: dict[Path, Path] = {}
-
-    def add(self, destination: Path, scratch: Path) -> Path:
-        if destination.is_dir():
-            raise InputError(f"{destination}: cannot be written: it is a folder")
-        if _is_special(destination):
-            folder = scratch
-        else:
-            destination = destination.resolve()
-            folder = destination.parent
-            folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f".{os.urandom(6).hex()}.tmp"
-        self._destinations[draft] = destination
-        draft.touch()
-        return draft
-
-    def publish(self) -> None:
-        for draft, destination in self._destinations.items():
-            if _is_special(destination):
-                with draft.open("rb") as source, destination.open("wb") as sink:
-                    shutil.copyfileobj(source, sink)
-                continue
-            if destination.exists():
-                shutil.copymode(destination, draft)
-            draft.replace(destination)
-
-    def discard(self) -> None:
-        for draft in self._destinations:
-            draft.unlink(missing_ok=True)
-
-
-def _is_special(path: Path) -> bool:
-    """A device or a pipe can be written to, but not replaced."""
-    return path.exists() and not path.is_file()
+@contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    """Name the file in a failure to write it, which the system does not do for a full disk."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except FileExistsError as error:
+        raise InputError(f"{error.filename}: cannot be written: it is not a folder") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 @contextmanager
-def drafts() -> Iterator[Drafts]:
-    pending = Drafts()
-    try:
-        yield pending
-        pending.publish()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        name = Path(error.filename or "an output")
-        where = name.parent if name.suffix == ".tmp" else name
-        reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(f"{where}: cannot be written: {reason}") from None
-    finally:
-        pending.discard()
+def scratch_folder() -> Iterator[Path]:
+    with writing("the folder for temporary files"):
+        folder = tempfile.TemporaryDirectory()
+    with folder as name:
+        yield Path(name)
+
+
+@contextmanager
+def drafts(destinations: Sequence[Path]) -> Iterator[list[Path]]:
+    """Yield an empty file for each destination. They get there, in order, if the block succeeds."""
+    with ExitStack() as stack:
+        yield [stack.enter_context(_draft(each)) for each in reversed(destinations)][::-1]
+
+
+@contextmanager
+def _draft(destination: Path) -> Iterator[Path]:
+    if os.path.isdir(destination):  # noqa: PTH112  (`Path.is_dir` may raise.)
+        raise InputError(f"{destination}: cannot be written: it is a folder")
+    with ExitStack() as stack:
+        with writing(destination):
+            draft = stack.enter_context(replacing(destination))
+        if is_stream := draft == destination:  # A pipe, too, gets all the rows or none.
+            draft = stack.enter_context(scratch_folder()) / "draft"
+        yield draft
+        with writing(destination):
+            if is_stream:
+                with draft.open("rb") as source, destination.open("wb") as sink:
+                    shutil.copyfileobj(source, sink)
+            stack.close()

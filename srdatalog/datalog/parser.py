@@ -1,6 +1,5 @@
 """Parsing a program statement by statement, so that one mistake does not hide the next."""
 
-import os
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,9 +11,9 @@ from lark.lexer import Lexer
 
 from srdatalog.ir.core import Op, VerificationError, children
 from srdatalog.ir.dialects import hir
-from srdatalog.ir.dialects.target.c.build import cache_folder
 
 from .builder import Builder, Malformed, unsupported
+from .cache import cache_folder
 from .lexer import INVALID, MAX_NESTING, REFUSED, STATEMENT_STARTS, TOO_DEEP, tokenize
 
 _EXPECTED = {
@@ -51,7 +50,7 @@ def _grammar() -> tuple[Lark, Builder]:
     options = {"start": "statement", "maybe_placeholders": False, "transformer": builder}
     # Building the tables is a tenth of a short run. Lark rebuilds a stale or broken file.
     folder = cache_folder()
-    tables = str(folder / "grammar.tables") if folder and os.access(folder, os.W_OK) else False
+    tables = str(folder / "grammar.tables") if folder else False
     return Lark(text, parser="lalr", lexer=_NoLexer, cache=tables, **options), builder
 
 
@@ -61,6 +60,7 @@ class Parsed:
 
     items: list[hir.Item] = field(default_factory=list)
     errors: list[VerificationError] = field(default_factory=list)
+    notes: list[VerificationError] = field(default_factory=list)
     lost_names: set[str] = field(default_factory=set)  # What a broken statement may have declared.
 
 
@@ -72,7 +72,11 @@ def parse_statements(text: str, file: str) -> Parsed:
         while position < len(tokens):
             statement = _Statement(lark, builder, tokens, position)
             try:
-                parsed.items += statement.parse()
+                for part in statement.parse():
+                    if isinstance(part, VerificationError):
+                        parsed.notes.append(part)
+                    else:
+                        parsed.items.append(part)
             except Malformed as error:
                 parsed.errors.append(
                     VerificationError(
@@ -97,9 +101,10 @@ class _Statement:
         self._start = self.position = start
         self._is_directive = tokens[start].type in STATEMENT_STARTS
 
-    def parse(self) -> list[hir.Item]:
+    def parse(self) -> list[hir.Item | VerificationError]:
+        """Return the statement's items, or a note on why it has none."""
         parser, tokens = self._lark.parse_interactive(), self._tokens
-        items: list[hir.Item]
+        items: list[hir.Item | VerificationError]
         try:
             while self.position < len(tokens):
                 try:
@@ -115,7 +120,8 @@ class _Statement:
             items = parser.feed_eof(tokens[self.position - 1])  # type: ignore[no-untyped-call]
         except UnexpectedToken as error:
             raise self._unexpected(error) from None
-        if self.position - self._start > MAX_NESTING and any(map(_too_deep, items)):
+        ops = (item for item in items if isinstance(item, Op))
+        if self.position - self._start > MAX_NESTING and any(map(_too_deep, ops)):
             raise self._nested_too_deeply(tokens[self._start])
         return items
 

@@ -1,7 +1,6 @@
 """Running a program: on rows from Python, or on files."""
 
 import os
-import tempfile
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,15 +10,16 @@ from typing import Literal, get_args
 
 from srdatalog.ir.core import PassDriver
 from srdatalog.ir.dialects import hir
-from srdatalog.ir.dialects.target.c.build import find_compiler
 
 from . import backend_c, backend_python
 from .compilation import compile_program
 from .errors import InputError
-from .facts import FactFile, Row, Table, checked_rows, format_rows
+from .facts import FactFile
 from .frontend import checked
 from .job import Answer, Export, Job, Progress
-from .outputs import drafts
+from .layout import Flaw, Layout
+from .outputs import drafts, writing
+from .tables import Row, Table, checked_rows
 from .text import read_program
 
 Target = Literal["c", "python"]
@@ -48,7 +48,7 @@ def run(
 
     `inputs` needs an entry for each `.input` relation. No file is read or written.
     """
-    parsed = checked(program, "<program>")
+    parsed, _ = checked(program, "<program>")
     job = _job(parsed, jobs)
     expected = {item.relation for item in parsed.items if isinstance(item, hir.Input)}
     given = inputs or {}
@@ -81,27 +81,33 @@ def run_file(
     With no `output`, all of them are returned instead. `progress` is called now and then
     with the name of a relation and its size so far.
     """
-    parsed = checked(read_program(Path(path)), os.fspath(path))
+    parsed, report = checked(read_program(Path(path)), os.fspath(path))
+    for note in report.diagnostics:
+        warnings.warn(f"{note.location}: {note.message}; {note.hint}", stacklevel=2)
     job = _job(parsed, jobs)
     job.progress = progress
     directives = list(dict.fromkeys(x for x in parsed.items if isinstance(x, hir.Directive)))
     for item in directives:
         if isinstance(item, hir.Input):
             table = job.tables[item.relation]
-            job.files.append(
-                FactFile(table, Path(facts, item.filename), item.delimiter, item.headers)
-            )
+            job.files.append(FactFile(table, Path(facts, item.filename), _layout(item)))
             _warn_of_header(job.files[-1])
     outputs = [item for item in directives if isinstance(item, hir.Output)]
     printed = [item for item in outputs if output is None or item.filename is None]
     job.wanted = list(dict.fromkeys(item.relation for item in printed))
-    with tempfile.TemporaryDirectory() as scratch, drafts() as pending:
-        for item in outputs:
-            if output is not None and item.filename is not None:
-                draft = pending.add(Path(output, item.filename), Path(scratch))
-                draft.write_bytes(_header(job.tables[item.relation], item) if item.headers else b"")
-                job.exports.append(Export(job.tables[item.relation], draft, item.delimiter))
+    written = {
+        x: Path(output, x.filename)
+        for x in outputs
+        if output is not None and x.filename is not None
+    }
+    with drafts(list(written.values())) as files:
+        for (item, destination), draft in zip(written.items(), files, strict=True):
+            table, layout = job.tables[item.relation], _layout(item)
+            with writing(destination):
+                draft.write_bytes(layout.header(table) if layout.headers else b"")
+            job.exports.append(Export(table, layout, draft, destination))
         answer = _execute(parsed, job, target, disable, driver)
+    _warn_of_flaws(job, answer)
     sizes = {
         x.relation: answer.sizes[x.relation] for x in directives if isinstance(x, hir.PrintSize)
     }
@@ -129,16 +135,21 @@ def _execute(
     disable: Iterable[str],
     driver: PassDriver | None,
 ) -> Answer:
-    if target is None:
-        target = "c" if find_compiler() else "python"
-        if target == "python":
-            warnings.warn(
-                "no C compiler was found, so this runs on the Python target", stacklevel=3
-            )
-    if target not in get_args(Target):
+    if target not in (None, *get_args(Target)):
         raise ValueError(f"target={target!r} is none of {get_args(Target)}")
-    execute = backend_c.execute if target == "c" else backend_python.execute
-    return execute(compile_program(program, target, disable, driver), job)
+    disable = tuple(disable)
+    if target != "python":
+        try:
+            if target == "c" or backend_c.find_compiler():
+                return backend_c.execute(compile_program(program, "c", disable, driver), job)
+            problem = "no C compiler was found"
+        except backend_c.BuildError as error:
+            if target == "c":
+                raise
+            problem = error.problem
+        cause, newline, details = problem.partition("\n")
+        warnings.warn(f"{cause}, so this runs on the Python target{newline}{details}", stacklevel=3)
+    return backend_python.execute(compile_program(program, "python", disable, driver), job)
 
 
 def _warn_of_header(file: FactFile) -> None:
@@ -149,14 +160,26 @@ def _warn_of_header(file: FactFile) -> None:
         )
 
 
-def _header(table: Table, output: hir.Output) -> bytes:
-    return output.delimiter.join(name.encode() for name in table.columns) + b"\n"
+def _warn_of_flaws(job: Job, answer: Answer) -> None:
+    for export in job.exports:
+        lead = f"{export.destination} cannot be read back"
+        if (export, Flaw.SPLITS) in answer.flaws:
+            fix = f"to quote its symbols, write .output {export.table.name}(rfc4180=true)"
+            cause = "a value holds the delimiter or a line break"
+            warnings.warn(f"{lead}: {cause}; {fix}", stacklevel=3)
+        if (export, Flaw.NUL) in answer.flaws:
+            warnings.warn(f"{lead}: a symbol holds a NUL byte", stacklevel=3)
+
+
+def _layout(item: hir.Input | hir.Output) -> Layout:
+    return Layout(item.delimiter, item.headers, item.rfc4180)
 
 
 def _framed(table: Table, output: hir.Output, rows: list[Row]) -> bytes:
     """Frame a printed relation as Soufflé does."""
-    header = _header(table, output) if output.headers or output.filename is not None else b""
-    body = b"".join(format_rows(rows, output.delimiter))
+    layout = _layout(output)
+    header = layout.header(table) if layout.headers or output.filename is not None else b""
+    body = b"".join(layout.lines(rows))
     rule = b"=" * 15 + b"\n"
     return b"-" * 15 + f"\n{table.name}\n".encode() + header + rule + body + rule
 

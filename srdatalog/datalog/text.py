@@ -1,4 +1,4 @@
-"""Reading text files as editors and shells save them."""
+"""Reading text files as editors and shells save them. Programs and facts all come through here."""
 
 import codecs
 from pathlib import Path
@@ -13,12 +13,17 @@ _WIDE = {
 }
 
 
-def read_text_bytes(path: Path) -> bytes:
-    """Return a file's bytes, without a byte-order mark and with `\\n` for its line ends.
+def read_text_bytes(path: Path, limit: int = -1) -> bytes:
+    """Return a file's text, or that of its first `limit` bytes, without a byte-order mark.
 
-    UTF-16 and UTF-32 become UTF-8. Any other encoding passes through, since symbols are bytes.
+    What is marked as UTF-16 or UTF-32 becomes UTF-8. Any other encoding passes through, since
+    symbols are bytes. A NUL byte is refused, since no text holds one.
     """
-    data = path.read_bytes()
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(limit)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     encoding = next((name for mark, name in _WIDE.items() if data.startswith(mark)), None)
     try:
         data = data.decode(encoding).encode() if encoding else data.removeprefix(codecs.BOM_UTF8)
@@ -26,16 +31,20 @@ def read_text_bytes(path: Path) -> bytes:
         raise InputError(
             f"{path}: starts as {encoding}, but is not\n  hint: save it as UTF-8"
         ) from None
+    if (nul := data.find(b"\0")) >= 0:
+        line = data.count(b"\n", 0, nul) + 1
+        raise InputError(
+            f"{path}:{line}: the line holds NUL bytes, so the file is not plain text\n"
+            "  hint: it may be compressed, as by gzip, or UTF-16 without a byte-order mark; "
+            "unpack it, or save it as UTF-8"
+        )
+    return data
+
+
+def with_newlines(data: bytes) -> bytes:
+    """Make `\\n` of the line ends."""
     return data.replace(b"\r\n", b"\n") if b"\n" in data else data.replace(b"\r", b"\n")
 
 
 def read_program(path: Path) -> str:
-    try:
-        return read_text_bytes(path).decode(errors="surrogateescape")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-
-
-def printable(text: str) -> str:
-    """Escape what would garble a terminal or JSON."""
-    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
+    return with_newlines(read_text_bytes(path)).decode(errors="surrogateescape")

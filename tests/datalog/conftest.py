@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from srdatalog.cli import main
@@ -32,5 +34,18 @@ def cli(capsysbinary, tmp_path, monkeypatch):
             main([str(argument) for argument in arguments])
         out, err = capsysbinary.readouterr()
         return stopped.value.code or 0, out.decode(errors="surrogateescape"), err.decode()
+
+    return call
+
+
+@pytest.fixture
+def run(cli, target):
+    """Run a program on each target, with `facts` as a.facts."""
+
+    def call(program, facts, *options):
+        Path("p.dl").write_text(program)
+        if facts is not None:
+            Path("a.facts").write_bytes(facts.encode() if isinstance(facts, str) else facts)
+        return cli("run", "p.dl", "--target", target, *options)
 
     return call

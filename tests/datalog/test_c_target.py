@@ -1,6 +1,7 @@
 """What only the C target has: a build, a cache, threads, and memory of its own."""
 
 import os
+import platform
 import random
 import resource
 import subprocess
@@ -85,10 +86,46 @@ def test_without_a_compiler(cli, monkeypatch):
     assert cli("run", "p.dl") == (0, "a\t5\n", note)
     status, _, err = cli("run", "p.dl", "--target", "c")
     assert (status, err.splitlines()[0]) == (2, 'error: there is no C compiler "no-such-compiler"')
-    monkeypatch.setenv("CC", "false")
-    status, _, err = cli("run", "p.dl")
-    assert status == 2
-    assert "failed\n  hint: check CC, or use --target python" in err
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "problem"),
+    [
+        ("CC", "sh -c 'echo no developer tools >&2; exit 1'", "no developer tools"),
+        ("CC", "true", "failed"),
+        ("CC", """sh -c 'for last; do :; done; echo junk > "$last"'""", "cannot be run"),
+        ("CC", "'cc", "CC='cc cannot be split into words: no closing quotation"),
+        ("CFLAGS", '-DX="a', 'CFLAGS=-DX="a cannot be split into words: no closing quotation'),
+    ],
+)
+def test_a_compiler_that_does_not_work(cli, monkeypatch, variable, value, problem):
+    Path("p.dl").write_text(SMALL)
+    monkeypatch.setenv(variable, value)
+    status, out, err = cli("run", "p.dl")
+    assert (status, out, err[:6]) == (0, "a\t5\n", "note: ")
+    assert problem in err and "so this runs on the Python target" in err
+    status, out, err = cli("run", "p.dl", "--target", "c")
+    assert (status, out) == (2, "")
+    assert problem in err
+
+
+def test_a_system_without_uname(cli, monkeypatch):
+    Path("p.dl").write_text(SMALL)
+    monkeypatch.delattr(os, "uname")
+    monkeypatch.setattr(platform, "_uname_cache", None)
+    assert cli("run", "p.dl") == (0, "a\t5\n", "")
+
+
+def test_whatever_is_damaged_in_the_cache_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("CFLAGS", "-O0")
+    answer = datalog.run(SMALL, target="c")
+    products = [path for path in (tmp_path / "srdatalog").iterdir() if path.suffix in ("", ".o")]
+    assert len(products) > 1
+    for path in products:
+        os.truncate(path, 500)
+    assert datalog.run(SMALL, target="c") == answer
+    assert all(path.stat().st_size > 500 for path in products)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")

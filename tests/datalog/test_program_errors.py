@@ -71,7 +71,12 @@ PRELUDE = ".decl a, b(x: number) .decl s(x: symbol)\n"
         ('a(@ord("x")).', "unsupported", "ord"),
         ('a(1) :- s(x), @match("a.*", x).', "unsupported", "match"),
         (".input a(@IO=sqlite)", "unsupported", "IO='sqlite'"),
-        (".input a(@rfc4180=true)", "unsupported", "rfc4180"),
+        (".input a(@compress=true)", "unsupported", "compress"),
+        (".input a(@rfc4180=yes)", "unsupported", "rfc4180='yes'"),
+        ('.input a(rfc4180=true, @delimiter="::")', "unsupported", "one character"),
+        (r'.output a(@delimiter="\"", rfc4180=true)', "unsupported", "other than a quote"),
+        ('.pragma @"fact-dir" "in"', "ignored", "name the folder with -F"),
+        ('.pragma "jobs" "2" .pragma @"output-dir" "out"', "ignored", "name the folder with -D"),
         ("@a(1) :- " + ", ".join(["(b(1); b(2))"] * 13) + ".", "too-complex", "4096 alternatives"),
     ],
 )

@@ -1,8 +1,8 @@
 """What every layer needs: the op, exceptions, wording, versioned files and reports."""
 
-from .documents import FORMAT_VERSION, Document, read_bytes, write_atomically
+from .documents import FORMAT_VERSION, Document, read_bytes, replacing, write_atomically
 from .op import display_name
-from .wording import brief, clip, describe_exception, suggest, with_hint
+from .wording import brief, clip, describe_exception, printable, suggest, with_hint
 
 __all__ = [
     "FORMAT_VERSION",
@@ -11,7 +11,9 @@ __all__ = [
     "clip",
     "describe_exception",
     "display_name",
+    "printable",
     "read_bytes",
+    "replacing",
     "suggest",
     "with_hint",
     "write_atomically",

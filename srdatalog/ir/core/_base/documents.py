@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Literal, Self
@@ -152,24 +154,36 @@ def _syntax_problem(error: json.JSONDecodeError) -> str:
     return f"{error.msg.removesuffix(' at')}, at {brief(rest[:80].splitlines()[0])}"
 
 
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace a file whole, keeping its permissions and any link that leads to it."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield an empty draft, which replaces a file if the block succeeds.
+
+    The file keeps its permissions and any link that leads to it. A device or a pipe cannot be
+    replaced, so for those `path` itself is yielded.
+    """
+    if path.exists() and not path.is_file():
+        yield path
+        return
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        if Path(path).exists() and not Path(path).is_file():
-            Path(path).write_bytes(data)  # A device or a pipe cannot be replaced.
-            return
-        target = Path(os.path.realpath(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
-        try:
-            with draft.open("xb") as stream:
-                stream.write(data)
-                stream.flush()
+        draft.touch(exist_ok=False)
+        yield draft
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replace a file whole, and only once its new content is on the disk."""
+    try:
+        with replacing(Path(path)) as draft, draft.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            if draft != Path(path):
                 os.fsync(stream.fileno())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise FormatError(f"{path}: cannot be written: {error.strerror}") from None

@@ -35,6 +35,13 @@ def clip(text: str, limit: int) -> str:
     return f"{text[: limit // 2]} ... {text[-(limit // 2) :]}"
 
 
+def printable(text: str, keep: str = "") -> str:
+    """Escape line breaks, terminal controls and lone surrogates, except those in `keep`."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
 def quoted(names: Iterable[str]) -> str:
     """Spell names as the tuple that a user would type."""
     items = [f'"{name}"' for name in names]

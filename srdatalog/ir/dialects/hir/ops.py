@@ -138,6 +138,7 @@ class Input(Directive):
     filename: str
     delimiter: bytes = b"\t"
     headers: bool = False
+    rfc4180: bool = False
 
 
 @operation(DIALECT)
@@ -147,6 +148,7 @@ class Output(Directive):
     filename: str | None
     delimiter: bytes = b"\t"
     headers: bool = False
+    rfc4180: bool = False
 
 
 @operation(DIALECT)

@@ -82,6 +82,7 @@ class Input(Directive):
     filename: str
     delimiter: bytes = b"\t"
     headers: bool = False
+    rfc4180: bool = False
 
 class Item(Op): ...
 class Literal(Op): ...
@@ -99,6 +100,7 @@ class Output(Directive):
     filename: str | None
     delimiter: bytes = b"\t"
     headers: bool = False
+    rfc4180: bool = False
 
 @operation(DIALECT)
 class PrintSize(Directive): ...

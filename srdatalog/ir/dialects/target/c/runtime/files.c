@@ -52,9 +52,9 @@ bool read_text(Relation *relation, const char *path, char delimiter) {
     size_t length;
     char *data = slurp(path, &length, false);
     if (!data) return false;
-    unsigned char first = length ? (unsigned char)*data : ' ';
-    bool may_have_mark = first == 0 || first == 0xEF || first >= 0xFE;
-    const char *next = may_have_mark || memchr(data, '\r', length) ? NULL : data;
+    bool may_have_mark = length && (unsigned char)*data >= 0xEF;
+    bool is_odd = may_have_mark || memchr(data, '\r', length) || memchr(data, 0, length);
+    const char *next = is_odd ? NULL : data;
     Value *row = allocate(relation->width * sizeof(Value));
     while (next && next < data + length) next = read_line(relation, next, delimiter, row);
     bool is_plain = next != NULL;
@@ -84,6 +84,10 @@ void read_binary(Relation *relation, const char *path) {
 
 static struct {
     FILE *file;
+    Form form;
+    Text delimiter;
+    bool checks_numbers;
+    Flaws flaws;
     size_t used;
     char bytes[1 << 16];
 } out;
@@ -105,27 +109,68 @@ static void put(const void *bytes, size_t length) {
     }
 }
 
+// The delimiter "::" also starts inside the field "a:".
+static bool starts_delimiter(const char *next, const char *end) {
+    const char *delimiter = out.delimiter.bytes;
+    size_t length = out.delimiter.length, left = (size_t)(end - next);
+    size_t inside = left < length ? left : length;
+    return !memcmp(next, delimiter, inside) &&
+           !memcmp(delimiter + inside, delimiter, length - inside);
+}
+
+static void check_bare(Text field) {
+    const char first = *out.delimiter.bytes, *end = field.bytes + field.length;
+    for (const char *next = field.bytes; next < end; next++) {
+        if (*next > '\r' && *next != first) continue;
+        out.flaws.has_nul |= !*next;
+        out.flaws.splits |=
+            *next == '\n' || *next == '\r' || (*next == first && starts_delimiter(next, end));
+    }
+}
+
+static void put_quoted(Text symbol) {
+    const char *next = symbol.bytes, *end = next + symbol.length;
+    out.flaws.has_nul |= memchr(next, 0, symbol.length) != NULL;
+    put("\"", 1);
+    for (const char *quote; (quote = memchr(next, '"', (size_t)(end - next))); next = quote + 1) {
+        put(next, (size_t)(quote - next));
+        put("\"\"", 2);
+    }
+    put(next, (size_t)(end - next));
+    put("\"", 1);
+}
+
 static void put_number(Value value) {
     char digits[12], *first = digits + sizeof digits;
     uint32_t size = value < 0 ? -(uint32_t)value : (uint32_t)value;
     do *--first = (char)('0' + size % 10);
     while (size /= 10);
     if (value < 0) *--first = '-';
-    put(first, (size_t)(digits + sizeof digits - first));
+    Text field = {first, (size_t)(digits + sizeof digits - first)};
+    if (out.checks_numbers) check_bare(field);
+    put(field.bytes, field.length);
 }
 
-static void put_value(char kind, Value value, bool is_binary) {
-    Text text = kind == 's' ? text_of(value) : (Text){"()", kind || is_binary ? 0 : 2};
-    Value head = kind == 's' ? (Value)text.length : value;
-    if (is_binary)
+static void put_value(char kind, Value value) {
+    Text text = kind == 's' ? text_of(value) : (Text){"", 0};
+    if (out.form == BINARY) {
+        Value head = kind == 's' ? (Value)text.length : value;
         put(&head, sizeof head);
-    else if (kind == 'n')
+        put(text.bytes, text.length);
+    } else if (kind == 'n') {
         put_number(value);
-    put(text.bytes, text.length);
+    } else if (!kind) {
+        put("()", 2);
+    } else if (out.form == QUOTED) {
+        put_quoted(text);
+    } else {
+        check_bare(text);
+        put(text.bytes, text.length);
+    }
 }
 
 // Symbols are numbered as they came, so rows are sorted once more, by the rank of their text.
-void write_rows(Relation *relation, const char *path, const char *delimiter) {
+Flaws write_rows(Relation *relation, const char *path, Form form, const char *delimiter) {
     static Value *symbols, *rank;
     bool has_symbols = strchr(relation->kinds, 's');
     if (has_symbols && !symbols) {
@@ -138,15 +183,20 @@ void write_rows(Relation *relation, const char *path, const char *delimiter) {
     Run run = relation->indexes->runs[0];
     if (has_symbols) run = rearrange(&run, relation, relation->indexes->order, rank);
     if (!(out.file = fopen(path, "ab"))) stop("io", errno);
+    out.form = form;
+    out.delimiter = (Text){delimiter, strlen(delimiter)};
+    out.checks_numbers = form == BARE && strspn(delimiter, "-0123456789");
+    out.flaws = (Flaws){false, false};
     for (const Value *value = run.rows; value < run.rows + run.count * relation->width;)
         for (int c = 0; c < relation->width; c++, value++) {
             char kind = relation->kinds[c];
-            const char *after = c == relation->width - 1 ? "\n" : delimiter;
-            put_value(kind, kind == 's' ? symbols[*value] : *value, !delimiter);
-            if (delimiter) put(after, strlen(after));
+            Text after = c == relation->width - 1 ? (Text){"\n", 1} : out.delimiter;
+            put_value(kind, kind == 's' ? symbols[*value] : *value);
+            if (form != BINARY) put(after.bytes, after.length);
         }
     drain(out.bytes, out.used);
     out.used = 0;
     if (fclose(out.file)) stop("io", errno);
     if (has_symbols) release(&run);
+    return out.flaws;
 }

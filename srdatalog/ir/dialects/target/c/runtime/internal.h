@@ -42,7 +42,11 @@ Value *symbols_in_order(size_t *count);
 // files.c. Text that is not plainly well-formed is left to the caller, who knows how to explain.
 bool read_text(Relation *relation, const char *path, char delimiter);
 void read_binary(Relation *relation, const char *path);
-void write_rows(Relation *relation, const char *path, const char *delimiter);  // NULL for binary.
+typedef enum { BINARY, BARE, QUOTED } Form;
+typedef struct {
+    bool splits, has_nul;  // The first: a bare field holds the delimiter or a line break.
+} Flaws;
+Flaws write_rows(Relation *relation, const char *path, Form form, const char *delimiter);
 
 // Expands `action(width)` with a constant for the common widths.
 #define BY_WIDTH(width, action) \

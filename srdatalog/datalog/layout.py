@@ -1,0 +1,95 @@
+"""How rows stand in a text file: between bare delimiters, or quoted as in RFC 4180."""
+
+import csv
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from .tables import Row, Table
+from .text import with_newlines
+
+Record = tuple[int, bytes, list[bytes]]  # The number of its first line, that line, and its fields.
+
+_CSV_LOCK = threading.Lock()  # The module has one limit on a field's size for the whole process.
+
+
+class BadQuoting(Exception):
+    """The argument is the number of the line on which the row starts."""
+
+
+class Flaw(Enum):
+    """Why a written file cannot be read back. The values are the C runtime's words."""
+
+    SPLITS = "splits"  # A bare field holds the delimiter or a line break.
+    NUL = "nul"
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: bytes
+    headers: bool
+    rfc4180: bool
+
+    def records(self, data: bytes) -> Iterator[Record]:
+        if self.rfc4180:
+            yield from self._quoted_records(data)
+        elif data:
+            for number, line in enumerate(with_newlines(data).removesuffix(b"\n").split(b"\n"), 1):
+                yield number, line, line.split(self.delimiter)
+
+    def _quoted_records(self, data: bytes) -> list[Record]:
+        lines, records, start = data.splitlines(keepends=True), [], 0
+        reader = csv.reader(map(_as_str, lines), delimiter=_as_str(self.delimiter), strict=True)
+        with _CSV_LOCK:
+            limit = csv.field_size_limit(2**31 - 1)
+            try:
+                for row in reader:
+                    fields = [field.encode(errors="surrogateescape") for field in row or [""]]
+                    records.append((start + 1, lines[start].rstrip(b"\r\n"), fields))
+                    start = reader.line_num
+            except csv.Error:
+                raise BadQuoting(start + 1) from None
+            finally:
+                csv.field_size_limit(limit)
+        return records
+
+    def header(self, table: Table) -> bytes:
+        return self.delimiter.join(name.encode() for name in table.columns) + b"\n"
+
+    def lines(self, rows: Iterable[Row]) -> Iterator[bytes]:
+        """Spell rows as Soufflé does, which quotes either every symbol or none."""
+        delimiter, symbol = self.delimiter, _quoted if self.rfc4180 else bytes
+        for row in rows:
+            cells = [b"%d" % value if isinstance(value, int) else symbol(value) for value in row]
+            yield (delimiter.join(cells) if row else b"()") + b"\n"
+
+    def flaws(self, column: Sequence[int | bytes]) -> Iterator[Flaw]:
+        """Yield whatever keeps a column's values from being read back."""
+        delimiter = self.delimiter
+        if column and isinstance(column[0], int) and not may_be_in_numbers(delimiter):
+            return
+        for value in set(column):
+            field = b"%d" % value if isinstance(value, int) else value
+            if b"\0" in field:
+                yield Flaw.NUL
+            # The delimiter "::" also starts inside the field "a:".
+            splits = (field + delimiter).find(delimiter) < len(field)
+            if not self.rfc4180 and (splits or b"\n" in field or b"\r" in field):
+                yield Flaw.SPLITS
+
+
+def may_be_in_numbers(delimiter: bytes) -> bool:
+    return delimiter[0] in b"-0123456789"
+
+
+def suits_rfc4180(delimiter: bytes) -> bool:
+    return len(_as_str(delimiter)) == 1 and delimiter != b'"' and not may_be_in_numbers(delimiter)
+
+
+def _as_str(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _quoted(symbol: bytes) -> bytes:
+    return b'"%b"' % symbol.replace(b'"', b'""')
