@@ -2,16 +2,16 @@
 
 import io
 import json
-import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from srdatalog.ir.core import SrdatalogError, VerificationReport
+from srdatalog.ir.core._base import printable
 
 FINDING = 1  # An invalid program, or a check that failed.
 BAD_CALL = 2  # A wrong call, or input that cannot be read.
@@ -52,22 +52,17 @@ def guarded() -> Iterator[None]:
             yield
         finally:
             sys.stdout.flush()
-    except SrdatalogError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(BAD_CALL)
-    except BrokenPipeError:
-        _drop_output()
+    except BrokenPipeError:  # The reader has had enough, which needs no word.
         sys.exit(FINDING)
-    except OSError as error:  # Such as a full disk behind stdout.
-        print(f"error: {error}", file=sys.stderr)
-        _drop_output()
+    except (SrdatalogError, OSError) as error:
+        with suppress(OSError):  # The status still tells, if stderr is on a full disk too.
+            tell(f"error: {error}")
         sys.exit(BAD_CALL)
 
 
-def _drop_output() -> None:
-    """Keep the interpreter from failing once more, as it flushes stdout on its way out."""
-    if sys.__stdout__ and sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno())
+def tell(message: str) -> None:
+    """Print to stderr, without the terminal controls that a name from a file may hold."""
+    print(printable(message, keep="\n\t"), file=sys.stderr)
 
 
 def print_json(document: str | dict[str, object]) -> None:
@@ -85,6 +80,6 @@ def finish(report: VerificationReport, output: Format, text: str | None = None) 
     if output is Format.JSON:
         print_json(report.to_json())
     else:
-        print(text or report)
+        print(printable(text or str(report), keep="\n\t"))
     if not report.ok:
         raise typer.Exit(FINDING)

@@ -4,7 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -15,7 +15,15 @@ from srdatalog import datalog
 from srdatalog.datalog.job import Progress
 from srdatalog.ir.core import PassDriver, VerificationFailed, VerificationReport
 
-from .conventions import FINDING, DisableOption, Format, FormatOption, ModulesOption, print_json
+from .conventions import (
+    FINDING,
+    DisableOption,
+    Format,
+    FormatOption,
+    ModulesOption,
+    print_json,
+    tell,
+)
 from .registry import load_compiler
 
 INTERRUPTED = 130
@@ -26,22 +34,42 @@ class Target(StrEnum):
     PYTHON = "python"
 
 
+def _jobs(text: str) -> int | None:
+    if text == "auto":
+        return None
+    with suppress(ValueError):
+        if (count := int(text)) >= 1:
+            return count
+    raise typer.BadParameter(f"{text!r} is neither auto nor a number from 1 up")
+
+
 def run(
     program: Annotated[Path, typer.Argument(help="The .dl file.")],
     facts: Annotated[
-        Path, typer.Option("--facts", "-F", help="The folder of the .facts files.")
+        Path, typer.Option("--facts", "--fact-dir", "-F", help="The folder of the .facts files.")
     ] = Path(),
     output: Annotated[
         str,
         typer.Option(
-            "--output", "-D", metavar="PATH", help="The folder for the .csv files, or - to print."
+            "--output",
+            "--output-dir",
+            "-D",
+            metavar="PATH",
+            help="The folder for the .csv files, or - to print.",
         ),
     ] = ".",
     target: Annotated[
-        Target | None, typer.Option(help="By default c, if there is a C compiler.")
+        Target | None, typer.Option(help="By default c, if there is a C compiler that works.")
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option("--jobs", "-j", min=1, help="Threads. By default, all cores.")
+        int | None,
+        typer.Option(
+            "--jobs",
+            "-j",
+            parser=_jobs,
+            metavar="N|auto",
+            help="Threads. By default, or with auto, all cores.",
+        ),
     ] = None,
     disable: DisableOption = None,
     modules: ModulesOption = None,
@@ -64,7 +92,7 @@ def run(
     except (VerificationFailed, datalog.EvaluationError) as error:
         _fail(error.report, output_format)
     except KeyboardInterrupt:
-        print("error: interrupted; no output was changed", file=sys.stderr)
+        tell("error: interrupted; no output was changed")
         raise typer.Exit(INTERRUPTED) from None
     if output_format is Format.JSON:
         report = VerificationReport().model_dump(mode="json")
@@ -85,7 +113,7 @@ def _fail(report: VerificationReport, output_format: Format) -> NoReturn:
 def _warnings_as_lines() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: tell(f"note: {message}")
         yield
 
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import signal
@@ -9,17 +10,6 @@ import pytest
 
 COPY = ".decl a, b(n: number, s: symbol) .input a .output b b(n, s) :- a(n, s).\n"
 CLEAN = '-1\t "é" x\n2\t\n10\tb\n'
-
-
-@pytest.fixture
-def run(cli, target):
-    def call(program, facts, *options):
-        Path("p.dl").write_text(program)
-        if facts is not None:
-            Path("a.facts").write_bytes(facts.encode() if isinstance(facts, str) else facts)
-        return cli("run", "p.dl", "--target", target, *options)
-
-    return call
 
 
 @pytest.mark.parametrize(
@@ -46,7 +36,9 @@ def test_a_blank_line_is_the_empty_symbol(run):
     assert Path("a.csv").read_bytes() == b"\n \nx\n\xff\n"
 
 
-@pytest.mark.parametrize(("facts", "written"), [("()\n", "()\n"), ("", "")])
+@pytest.mark.parametrize(
+    ("facts", "written"), [("()\n", "()\n"), ("\n", "()\n"), ("\r\n", "()\n"), ("", "")]
+)
 def test_a_relation_of_no_columns(run, facts, written):
     assert run(".decl a() .input a .output a", facts)[0] == 0
     assert Path("a.csv").read_text() == written
@@ -78,10 +70,72 @@ def test_a_bad_file_is_explained_and_outputs_stay(run, facts, cause, hint):
     assert not list(Path().glob(".*"))
 
 
-def test_a_header_over_symbols_is_pointed_out(run):
-    status, _, err = run(".decl a(name: symbol) .input a .printsize a", "name\nx\n")
+@pytest.mark.parametrize(
+    "facts",
+    [
+        gzip.compress(b"x\ny\n", mtime=0),
+        "x\ny".encode("utf-16-le"),
+        "x\ny".encode("utf-16-be"),
+        "x\0".encode("utf-16"),
+        b"x\n" * 5000 + b"\0",
+    ],
+    ids=["gzip", "little-endian", "big-endian", "marked", "late"],
+)
+def test_a_nul_byte_is_refused(run, facts):
+    status, out, err = run(".decl a(s: symbol) .input a .printsize a", facts)
+    assert (status, out) == (2, "")
+    assert "NUL bytes" in err and "gzip" in err and "UTF-16" in err
+
+
+def test_a_nul_byte_is_refused_in_a_program(cli):
+    Path("p.dl").write_text(COPY, encoding="utf-16-le")
+    status, _, err = cli("check", "p.dl")
+    assert (status, err[:39]) == (2, "error: p.dl:1: the line holds NUL bytes")
+
+
+@pytest.mark.parametrize(
+    ("columns", "facts", "hint"),
+    [
+        ("x: number, y: number", "1 2\n3 4\n", 'every line fits with .input a(delimiter=" ")'),
+        ("x: symbol, y: symbol", "a,b;c\nd;e\n", 'every line fits with .input a(delimiter=";")'),
+        ("x: symbol, y: symbol", "New York\n", 'the delimiter is "\\t"'),
+        ("x: symbol, y: symbol", "a,b;c\n", 'the delimiter is "\\t"'),
+        ("x: symbol, y: symbol", "Oslo, Norway\na\tb\n", 'the delimiter is "\\t"'),
+        ("x: symbol, y: symbol", '"a,b",c\n', "if fields are quoted, write .input a(rfc4180=true)"),
+        ("x: symbol, y: symbol", "a\tb\nOslo, Norway\n", "hint: correct the line"),
+    ],
+)
+def test_a_delimiter_is_named_only_if_the_whole_file_fits_it(run, columns, facts, hint):
+    status, _, err = run(f".decl a({columns}) .input a", facts)
+    assert status == 2
+    assert hint in err
+    assert ("every line fits" in err) == ("every line fits" in hint)
+
+
+@pytest.mark.parametrize(
+    ("options", "facts"),
+    [("", "name\nx\n"), ("", "Name\r\nx\r\n".encode("utf-16")), ("rfc4180=true", '"name"\nx\n')],
+)
+def test_a_header_over_symbols_is_pointed_out(run, options, facts):
+    status, _, err = run(f".decl a(name: symbol) .input a({options}) .printsize a", facts)
     assert status == 0
     assert "a.facts:1: this row repeats the names of the columns" in err
+
+
+def test_a_pragma_for_a_folder_gets_a_note(run):
+    status, _, err = run(f'.pragma "fact-dir" "in"\n{COPY}', CLEAN)
+    note = 'note: p.dl:1:9: .pragma "fact-dir" is ignored; name the folder with -F\n'
+    assert (status, err, Path("b.csv").read_bytes()) == (0, note, CLEAN.encode())
+
+
+def test_the_options_of_souffle(run):
+    Path("in").mkdir()
+    Path("in/a.facts").write_text("1\tx\n")
+    assert run(COPY, None, "--fact-dir=in", "--output-dir", "out", "-j", "auto") == (0, "", "")
+    assert Path("out/b.csv").read_text() == "1\tx\n"
+    for jobs in ("0", "many"):
+        status, _, err = run(COPY, None, "-j", jobs)
+        assert status == 2 and "neither auto nor a number" in err
 
 
 def test_options(run):
