@@ -46,23 +46,11 @@ class FactFile:
         except BadQuoting as error:
             number, cause = error.args[0], "a quoted field is never closed, or has text after it"
             hint = 'end it with a quote before the delimiter, and write a quote inside it as ""'
-            hint += f"; {self._delimiter_hint(data)}"
+            hint = self._delimiter_hint(data, hint)
         except _BadRow as error:
             number = error.record[0]
             cause, hint = self._diagnose(error, data)
         raise InputError(f"{self.path}:{number}: {cause}\n  hint: {hint}")
-
-    def starts_with_column_names(self) -> bool:
-        """Tell whether the first row, though valid, looks like a header."""
-        if self.layout.headers or Kind.NUMBER in self.table.kinds or not self.is_regular:
-            return False
-        try:
-            line = read_text_bytes(self.path, limit=4096).splitlines()[0]
-            [(_, _, fields)] = self.layout.records(line.lower())
-        except (IndexError, ValueError, BadQuoting):  # Reading it will tell what is wrong.
-            return False
-        names = [name.lower().encode() for name in self.table.columns]
-        return fields == names and any(len(name) > 1 for name in names)
 
     def _rows(self, data: bytes) -> list[Row]:
         kinds, rows = self.table.kinds, list[Row]()
@@ -137,9 +125,8 @@ class FactFile:
             cause = f"{table.name} has {columns}, but this line has {len(fields)}: {_shown(line)}"
             if not any(fields[wanted:]) and len(fields) > wanted:
                 return cause, "remove the separator from the end of the line"
-            if bad.is_first and len(fields) == 1:
-                fix = f"{self._delimiter_hint(data)}; {fix}"
-            return cause, f"{fix}; or change the .decl"
+            fix += "; or change the .decl"
+            return cause, self._delimiter_hint(data, fix) if len(fields) == 1 else fix
         column, field = next(
             (name, field)
             for name, kind, field in zip(table.columns, table.kinds, fields, strict=True)
@@ -150,14 +137,15 @@ class FactFile:
             return f"{what} is out of range, {SMALLEST} to {LARGEST}", as_symbol
         return f"{what} is not a whole number", f"{fix}; or {as_symbol}"
 
-    def _delimiter_hint(self, data: bytes) -> str:
-        """Name another delimiter only if it is the one usual one under which every line fits."""
+    def _delimiter_hint(self, data: bytes, otherwise: str) -> str:
+        """Name another delimiter only if it is the only usual one with which every line fits."""
         usual = [b"\t", b",", b";", b"|"] + ([] if Kind.SYMBOL in self.table.kinds else [b" "])
         fitting = [each for each in usual if each in data and self._fits(data, each)]
         if len(fitting) == 1:
             return f"every line fits with {self._option(f'delimiter={_spelled(fitting[0])}')}"
         option = self._option('delimiter="..."')
-        return f"the delimiter is {_spelled(self.layout.delimiter)}, and {option} sets another"
+        current = _spelled(self.layout.delimiter)
+        return f"the delimiter is {current}, and {option} sets another; {otherwise}"
 
     def _fits(self, data: bytes, delimiter: bytes) -> bool:
         try:

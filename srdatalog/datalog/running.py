@@ -15,6 +15,7 @@ from . import backend_c, backend_python
 from .compilation import compile_program
 from .errors import InputError
 from .facts import FactFile
+from .first_rows import notes_on
 from .frontend import checked
 from .job import Answer, Export, Job, Progress
 from .layout import Flaw, Layout
@@ -91,7 +92,8 @@ def run_file(
         if isinstance(item, hir.Input):
             table = job.tables[item.relation]
             job.files.append(FactFile(table, Path(facts, item.filename), _layout(item)))
-            _warn_of_header(job.files[-1])
+            for doubt in notes_on(job.files[-1]):
+                warnings.warn(doubt, stacklevel=2)
     outputs = [item for item in directives if isinstance(item, hir.Output)]
     printed = [item for item in outputs if output is None or item.filename is None]
     job.wanted = list(dict.fromkeys(item.relation for item in printed))
@@ -150,14 +152,6 @@ def _execute(
         cause, newline, details = problem.partition("\n")
         warnings.warn(f"{cause}, so this runs on the Python target{newline}{details}", stacklevel=3)
     return backend_python.execute(compile_program(program, "python", disable, driver), job)
-
-
-def _warn_of_header(file: FactFile) -> None:
-    if file.starts_with_column_names():
-        fix = f"if it is a header, write .input {file.table.name}(headers=true)"
-        warnings.warn(
-            f"{file.path}:1: this row repeats the names of the columns; {fix}", stacklevel=3
-        )
 
 
 def _warn_of_flaws(job: Job, answer: Answer) -> None:

@@ -102,7 +102,7 @@ def test_a_nul_byte_is_refused_in_a_program(cli):
         ("x: symbol, y: symbol", "a,b;c\n", 'the delimiter is "\\t"'),
         ("x: symbol, y: symbol", "Oslo, Norway\na\tb\n", 'the delimiter is "\\t"'),
         ("x: symbol, y: symbol", '"a,b",c\n', "if fields are quoted, write .input a(rfc4180=true)"),
-        ("x: symbol, y: symbol", "a\tb\nOslo, Norway\n", "hint: correct the line"),
+        ("x: symbol, y: symbol", "a\tb\nOslo, Norway\n", 'the delimiter is "\\t"'),
     ],
 )
 def test_a_delimiter_is_named_only_if_the_whole_file_fits_it(run, columns, facts, hint):
@@ -120,6 +120,24 @@ def test_a_header_over_symbols_is_pointed_out(run, options, facts):
     status, _, err = run(f".decl a(name: symbol) .input a({options}) .printsize a", facts)
     assert status == 0
     assert "a.facts:1: this row repeats the names of the columns" in err
+
+
+@pytest.mark.parametrize(
+    ("options", "facts", "note"),
+    [
+        ("headers=true", "city\tname\nOslo\tann\n", "a.facts:1: the header has another order"),
+        ("headers=true", "People\t\n\nname\tcity\n", "a.facts:3: this row repeats the names"),
+        ("", '"ann"\t"Oslo"\n', "a.facts:1: the quotes are read as parts of the symbols"),
+        ("headers=true", "Name\tCity\nann\tOslo\n", ""),
+        ("headers=true", "who\twhere\nann\tOslo\n", ""),
+        ("", '"ann"\tOslo\n', ""),
+    ],
+)
+def test_first_rows_that_suggest_a_wrong_option(run, options, facts, note):
+    program = f".decl a(name: symbol, city: symbol) .input a({options}) .printsize a"
+    status, out, err = run(program, facts)
+    assert (status, out, err.count("note: ")) == (0, "a\t1\n", 1 if note else 0)
+    assert note in err
 
 
 def test_a_pragma_for_a_folder_gets_a_note(run):
