@@ -59,9 +59,11 @@ class Layout:
 
     def lines(self, rows: Iterable[Row]) -> Iterator[bytes]:
         """Spell rows as Soufflé does, which quotes either every symbol or none."""
-        delimiter, symbol = self.delimiter, _quoted if self.rfc4180 else bytes
+        delimiter = self.delimiter
+        if self.rfc4180:
+            rows = (tuple([x if isinstance(x, int) else _quoted(x) for x in row]) for row in rows)
         for row in rows:
-            cells = [b"%d" % value if isinstance(value, int) else symbol(value) for value in row]
+            cells = [b"%d" % value if isinstance(value, int) else value for value in row]
             yield (delimiter.join(cells) if row else b"()") + b"\n"
 
     def flaws(self, column: Sequence[int | bytes]) -> Iterator[Flaw]:
@@ -69,14 +71,16 @@ class Layout:
         delimiter = self.delimiter
         if column and isinstance(column[0], int) and not may_be_in_numbers(delimiter):
             return
-        for value in set(column):
-            field = b"%d" % value if isinstance(value, int) else value
-            if b"\0" in field:
-                yield Flaw.NUL
-            # The delimiter "::" also starts inside the field "a:".
-            splits = (field + delimiter).find(delimiter) < len(field)
-            if not self.rfc4180 and (splits or b"\n" in field or b"\r" in field):
-                yield Flaw.SPLITS
+        fields = [b"%d" % value if isinstance(value, int) else value for value in column]
+        text = b"".join(fields)
+        if b"\0" in text:
+            yield Flaw.NUL
+        # The delimiter "::" also starts inside the field "a:".
+        splits = delimiter[0] in text and any(
+            (x + delimiter).find(delimiter) < len(x) for x in fields
+        )
+        if not self.rfc4180 and (splits or b"\n" in text or b"\r" in text):
+            yield Flaw.SPLITS
 
 
 def may_be_in_numbers(delimiter: bytes) -> bool:
