@@ -1,11 +1,10 @@
 """Checking one rule: its shape, then the grounding and the types of each alternative."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
 
 from srdatalog.ir.core import Op, VerificationError, children, walk
 
-from ..expr import Call, Expr, Kind, Number, Symbol, Var
+from ..expr import Call, Expr, Function, Kind, Number, Symbol, Var
 from .clauses import (
     MAX_ALTERNATIVES,
     alternatives,
@@ -17,35 +16,37 @@ from .clauses import (
 )
 from .ops import Aggregate, Aggregator, And, Atom, Cast, Reduce, Rule, Wildcard
 from .schema import Schema, kind_of
+from .spelling import Declared, Spelling
 
 Errors = Iterator[VerificationError]
+
+# Soufflé takes these functions on another kind of argument, too.
+_OVERLOADS = {
+    Function.ADD: (Kind.SYMBOL, "+ on symbols", "join them with cat(a, b)"),
+    Function.TO_NUMBER: (Kind.NUMBER, "to_number of a number", "leave out to_number"),
+    Function.TO_STRING: (Kind.SYMBOL, "to_string of a symbol", "leave out to_string"),
+}
 
 
 def error(op: Op, code: str, message: str, hint: str | None = None) -> VerificationError:
     return VerificationError(op=op, code=code, message=message, hint=hint)
 
 
-def _nearest(name: str, known: Iterable[str], otherwise: str) -> str:
-    by_lower_case = {each.lower(): each for each in known}
-    close = get_close_matches(name.lower(), by_lower_case, n=1)
-    return f'did you mean "{by_lower_case[close[0]]}"?' if close else otherwise
-
-
-def undeclared_relation(op: Op, name: str, schema: Schema) -> Errors:
+def undeclared_relation(op: Op, name: str, schema: Declared) -> Errors:
     if name not in schema.relations:
-        hint = _nearest(name, schema.relations, f"declare it: .decl {name}(...)")
+        hint = schema.relation_names.hint(name, f"declare it: .decl {name}(...)")
         yield error(op, "undeclared-relation", f"relation {name} is not declared", hint)
 
 
-def unknown_type(op: Op, name: str, schema: Schema) -> Errors:
+def unknown_type(op: Op, name: str, schema: Declared) -> Errors:
     if name in ("float", "unsigned"):
         yield error(op, "unsupported", f"the type {name} is not supported", "use number")
     elif name not in schema.kinds and name not in schema.types:
-        hint = _nearest(name, schema.kinds, "use number or symbol, or declare it with .type")
+        hint = schema.type_names.hint(name, "use number or symbol, or declare it with .type")
         yield error(op, "undeclared-type", f"type {name} is not declared", hint)
 
 
-def rule_errors(rule: Rule, schema: Schema) -> Errors:
+def rule_errors(rule: Rule, schema: Declared) -> Errors:
     if not rule.body and all(_is_plain_fact(head, schema) for head in rule.heads):
         return  # A program may hold these by the thousand.
     ops = list(walk(rule))
@@ -61,8 +62,10 @@ def rule_errors(rule: Rule, schema: Schema) -> Errors:
             clause = Rule((head,), body)
             clause = lift_aggregates(clause) if has_aggregate else clause
             yield from _grounding_errors(clause)
-            kinds = schema.infer(clause.body)
-            yield from (found for op in walk(clause) for found in _type_errors(op, kinds, schema))
+            kinds, parts = schema.infer(clause.body), list(walk(clause))
+            # After an overload, the kinds around it are not those that its author meant.
+            overloads = [found for op in parts for found in _overload_errors(op, kinds)]
+            yield from overloads or (x for op in parts for x in _type_errors(op, kinds, schema))
 
 
 def _is_plain_fact(head: Atom, schema: Schema) -> bool:
@@ -71,7 +74,7 @@ def _is_plain_fact(head: Atom, schema: Schema) -> bool:
     return 0 < len(pairs) == len(head.arguments) and all(fits)
 
 
-def _name_errors(op: Op, schema: Schema) -> Errors:
+def _name_errors(op: Op, schema: Declared) -> Errors:
     if isinstance(op, Cast):
         yield from unknown_type(op, op.type, schema)
     if isinstance(op, Atom):
@@ -119,6 +122,7 @@ def _grounding_errors(clause: Rule) -> Errors:
     missing = [u for u in uses if u.name not in hoped_for] or [
         u for u in uses if u.name not in bound
     ]
+    spelling = None
     for use in _first_uses(missing):
         if any(use.name in r.group and use.name in grounded(r.body) for r in reduces):
             yield error(
@@ -128,12 +132,14 @@ def _grounding_errors(clause: Rule) -> Errors:
                 "bind it outside to group by it; only min and max support such witnesses",
             )
         else:
-            yield _ungrounded(use, bound)
+            spelling = spelling or _spelling(bound)
+            yield _ungrounded(use, spelling)
     for reduce in reduces:
-        inside = grounded(reduce.body, reduce.group)
+        inside, spelling = grounded(reduce.body, reduce.group), None
         for use in _first_uses(occurrences(reduce.target, *reduce.body)):
             if use.name not in inside:
-                yield _ungrounded(use, inside)
+                spelling = spelling or _spelling(inside)
+                yield _ungrounded(use, spelling)
 
 
 def _first_uses(uses: Iterable[Var]) -> Iterable[Var]:
@@ -143,12 +149,22 @@ def _first_uses(uses: Iterable[Var]) -> Iterable[Var]:
     return first.values()
 
 
-def _ungrounded(use: Var, bound: set[str]) -> VerificationError:
+def _spelling(bound: set[str]) -> Spelling:
+    return Spelling(written_name(each) for each in bound if "#a" not in each)
+
+
+def _ungrounded(use: Var, bound: Spelling) -> VerificationError:
     name = written_name(use.name)
     where = "the aggregate's body" if name != use.name else "the body"
     fix = f"make it an argument of a positive atom in {where}, or bind it with {name} = ..."
-    others = {written_name(each) for each in bound if "#a" not in each} - {name}
-    return error(use, "ungrounded", f"variable {name} is ungrounded", _nearest(name, others, fix))
+    return error(use, "ungrounded", f"variable {name} is ungrounded", bound.hint(name, fix))
+
+
+def _overload_errors(op: Op, kinds: Mapping[str, Kind]) -> Errors:
+    if isinstance(op, Call) and op.function in _OVERLOADS:
+        kind, construct, hint = _OVERLOADS[op.function]
+        if {kind_of(argument, kinds) for argument in op.arguments} == {kind}:
+            yield error(op, "unsupported", f"{construct} is not supported", hint)
 
 
 def _type_errors(op: Op, kinds: Mapping[str, Kind], schema: Schema) -> Errors:
