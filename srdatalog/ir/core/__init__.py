@@ -32,9 +32,9 @@ from ._registry.phases import Lower, Phase, Repeat
 from ._registry.rules import Lowering, Rewrite
 from ._run.context import Context
 from ._run.driver import PassDriver
+from ._run.naming import Binding
 from ._run.observers import Firing, Observer
 from ._run.results import RunResult, StageStats, Stats
-from ._run.scopes import Binding
 from .dialect import Compiler, Dialect
 from .passes import lowering, rewrite, verifier
 

@@ -41,3 +41,11 @@ class PassDependencyError(SrdatalogError):
             f'{self.pass_name} (in dialect "{self.in_dialect}") consumes '
             f'"{self.missing_dialect}", which is not registered\n  hint: {self.hint}'
         )
+
+
+class Misfit(ValueError):
+    """Several ops, or none, were given for a place that holds one. The core rewords this."""
+
+    def __init__(self, count: int, place: str, author: object) -> None:
+        super().__init__(f"returned {count} ops, but {place} holds exactly one")
+        self.author = author

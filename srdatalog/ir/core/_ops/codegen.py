@@ -29,7 +29,7 @@ class _Setters:
     def __init__(self, cls: type[Op], names: list[str]) -> None:
         self._arguments = cls, names
         self.site = SITE.get
-        for name in (*names, "__built__", "__hashed__"):
+        for name in (*names, "__built__"):
             setter = getattr(getattr(cls, name, None), "__set__", None)
             setattr(self, f"set_{name}", setter or functools.partial(_set_by_name, name))
 
@@ -64,15 +64,13 @@ def _setters(cls: type[Op]) -> dict[str, object]:
     return {"__fields": _Setters(cls, [field.name for field in dataclasses.fields(cls)])}
 
 
-def constructor(cls: type[Op], mappings: Collection[str], *, keeps_hash: bool) -> Generated:
+def constructor(cls: type[Op], mappings: Collection[str]) -> Generated:
     """`__init__`, with the signature that `dataclass` would give it. It freezes `mappings`."""
     values = {**_setters(cls), "__unset": dataclasses.MISSING, "__frozen": frozen}
     op = "__op" if "self" in cls.__dataclass_fields__ else "self"
     positional: list[str] = []
     keywords: list[str] = []
     lines = ["__site = __fields.site; __site = __site()", _set(op, "__built__", "__site.origin")]
-    if keeps_hash:
-        lines.append(_set(op, "__hashed__", "None"))
     for field in dataclasses.fields(cls):
         name = parameter = value = field.name
         if field.default is not dataclasses.MISSING:

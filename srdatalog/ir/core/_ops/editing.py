@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from operator import is_
 from typing import TypeAlias, TypeVar, cast
 
+from .._base.errors import Misfit
 from .._base.op import SITE, Op, OpClass, Site, require_op
 from .._base.wording import brief, with_hint
 from .layout import layout_of
-from .splicing import Misfit, Outcome, as_outcome, ops_of, spliced, the_one, with_operands
+from .splicing import Outcome, as_outcome, ops_of, spliced, the_one, with_operands
 from .traversal import walk
 
 RuleResult: TypeAlias = Op | Sequence[Op] | None

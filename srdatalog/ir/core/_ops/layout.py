@@ -239,7 +239,7 @@ def _resolve(cls: type[Op], *, final: bool = True) -> Layout:
         raise RegistrationError(with_hint(problem, hint)) from None
     layout = Layout(cls, tuple(fields))
     mappings = [f.name for f in fields if any(isinstance(t, Keyed) for t in f.type.nested())]
-    _fit_constructor(cls, mappings, list(unresolved), keeps_hash=layout.keeps_hash)
+    _fit_constructor(cls, mappings, list(unresolved))
     for name, reason in unresolved.items():
         raise Unresolved(f"field {cls.__name__}.{name}{defined}: cannot resolve {reason}")
     if final or not (scope.has_evaluated and may_see_leftovers(cls)):
@@ -255,13 +255,11 @@ def _parse(cls: type[Op], name: str, scope: Scope) -> FieldType:
     return parse_field(cls, name, scope, vars(base).get("__source__", [Scope(base)])[0])
 
 
-def _fit_constructor(
-    cls: type[Op], mappings: list[str], unknown: list[str], *, keeps_hash: bool
-) -> None:
+def _fit_constructor(cls: type[Op], mappings: list[str], unknown: list[str]) -> None:
     """Make the constructor freeze the fields that hold mappings, or may turn out to."""
     given = vars(cls).get("__init__")
     if codegen.is_generated(given):
-        new = codegen.constructor(cls, mappings + unknown, keeps_hash=keeps_hash)
+        new = codegen.constructor(cls, mappings + unknown)
         type.__setattr__(cls, "__init__", new)
     elif given and mappings and not unknown:
 

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from .._base.errors import Misfit
 from .._base.op import Op, display_name
 from .containers import gather, refill
 from .layout import Layout, Place, place_in_tuple, places_in, replaced
@@ -159,10 +160,10 @@ class Slots(Row):
         for field, end in zip(self.layout.operand_fields, self._ends, strict=True):
             old = getattr(self.op, field.name)
             if field.kind == "nested":
-                groups = (
+                groups = [
                     ops_of(x) if isinstance(x, Splice) else [x] for x in self.items[first:end]
-                )
-                values[field.name] = refill(old, groups.__next__)[0]
+                ]
+                values[field.name] = refill(old, iter(groups).__next__)[0]
             elif field.kind == "ops" and isinstance(old, tuple):
                 values[field.name] = tuple(flat[self.start(first) : self.start(end)])
             else:
@@ -171,17 +172,9 @@ class Slots(Row):
         return replaced(self.op, values, origin)
 
 
-class Misfit(ValueError):
-    """Several ops, or none, were given for a place that holds one."""
-
-    def __init__(self, splice: Splice, place: str) -> None:
-        super().__init__(f"returned {splice.size} ops, but {place} holds exactly one")
-        self.splice = splice
-
-
 def the_one(outcome: Outcome, place: str) -> Op:
     if isinstance(outcome, Splice) and outcome.size != 1:
-        raise Misfit(outcome, place)
+        raise Misfit(outcome.size, place, outcome.author)
     return outcome if isinstance(outcome, Op) else ops_of(outcome)[0]
 
 

@@ -64,7 +64,7 @@ def _make_dataclass(original: type[_OpT], defined: str) -> type[_OpT]:
             raise refuse("an InitVar cannot be copied with the op", "make it a field")
     if "__init__" not in own:
         try:  # The layout replaces this, once it knows which fields hold mappings.
-            type.__setattr__(cls, "__init__", codegen.constructor(cls, (), keeps_hash=True))
+            type.__setattr__(cls, "__init__", codegen.constructor(cls, ()))
         except SyntaxError:
             problem = "a field without a default follows one with a default"
             raise refuse(problem, "reorder the fields, or use field(kw_only=True)") from None

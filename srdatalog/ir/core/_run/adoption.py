@@ -14,15 +14,10 @@ from .limits import Limits
 from .memo import MET, OP_WEIGHT, Memo
 from .origins import Origin, origin_of, set_origin
 from .run import Run
+from .signals import Undeclared
 
 WIDE: Final = 32  # From this many operands on, it pays to pass over the settled ones in bulk.
 _NO_IDS: Final[set[int]] = set()
-
-
-class Undeclared(Exception):
-    def __init__(self, cls: type) -> None:
-        super().__init__()
-        self.cls = cls
 
 
 class Adopter:

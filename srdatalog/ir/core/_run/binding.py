@@ -1,6 +1,7 @@
 """Binding a pipeline, which is data, to the live rules that will run it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
 from types import NoneType
 from typing import Final
 
@@ -45,6 +46,7 @@ class Plan:
         self.asks_again = asks_again  # Whether an op is offered again after its operands change.
         self.is_offered = is_lowered or bool(rules)
         self.is_offered_anew = self.is_offered and not once  # Also if a rule built it.
+        self.has_many_rules = len(rules) > 3 and not is_lowered
         self.is_inert = not self.is_offered and not layout.operand_fields
         self.all_operands: Callable[..., list[object]] | None = None
         if layout.operand_fields:
@@ -52,6 +54,10 @@ class Plan:
         # Those that the walker visits: the operands of an op to be lowered are left to its rule.
         self.operands = None if is_lowered else self.all_operands
         self.rebuild = layout.rebuild
+        self.is_expected = True  # In the stage's input.
+        self.any_operands: Callable[..., Iterable[object]] | None = self.all_operands
+        if layout.is_fixed and len(layout.operand_fields) > 1:  # Quicker, but it gives a tuple.
+            self.any_operands = attrgetter(*[field.name for field in layout.operand_fields])
 
 
 FINISHED: Final = Plan(layout_of(Op), [])  # For what needs no visit.
@@ -99,6 +105,7 @@ class BoundStage:
             asks_again=self.asks_again,
             once=self.stage.once,
         )
+        plan.is_expected = dialect in self.before
         return self.plans.setdefault(cls, plan)
 
 
@@ -110,7 +117,7 @@ def bind(pipeline: Pipeline, compiler: Compiler) -> list[BoundStage]:
     for name in (
         *pipeline.source,
         *pipeline.target,
-        *(d for s in pipeline.stages for d in s.dialects),
+        *[d for s in pipeline.stages for d in s.dialects],
     ):
         if name not in dialects:
             problem = f'the pipeline names the dialect "{name}", which is not registered'

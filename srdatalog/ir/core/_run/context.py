@@ -15,8 +15,8 @@ from .._ops.traversal import Ancestor, as_ancestor, fold_into
 from .binding import BoundRule
 from .frames import OUTSIDE
 from .lowerer import Lowerer
+from .naming import Binding, count_uses, look_up
 from .origins import Origin
-from .scopes import Binding, count_uses, look_up
 from .walker import Walker
 
 _T = TypeVar("_T")

@@ -16,9 +16,10 @@ from .._planning.schedules import named_steps
 from .._registry.compiler import Compiler
 from .._registry.phases import Phase, Step
 from .execution import Execution, Prepared, Verify
+from .memory import Memory
 from .observers import EVERY_RUN, Observer
 from .results import RunResult
-from .run import Memory, Run
+from .run import Run
 from .verification import Inspection
 
 _T = TypeVar("_T")

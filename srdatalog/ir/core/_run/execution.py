@@ -17,7 +17,8 @@ from .context import Context
 from .field_checks import Checked
 from .lowerer import Lowerer
 from .results import RunResult, stats_of
-from .run import Halt, Run
+from .run import Run
+from .signals import Halt
 from .verification import Inspection
 from .walker import Walker
 

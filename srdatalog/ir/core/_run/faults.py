@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable
 
+from .._base.errors import Misfit
 from .._base.op import Location, Op, display_name
 from .._base.report import Related, VerificationError
 from .._base.wording import brief, describe_exception, quoted, with_hint
 from .._ops.layout import Field
 from .._ops.printer import summarize
 from .._ops.reloading import successor
-from .._ops.splicing import Misfit
 from .._registry.callables import describe
 from .binding import BoundRule
 

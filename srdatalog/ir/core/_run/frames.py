@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final
 
+from .._base.errors import Misfit
 from .._base.op import Op
-from .._ops.splicing import Misfit, Outcome, Row, Slots, Splice
+from .._ops.splicing import Outcome, Row, Slots, Splice
 from .._ops.traversal import Step
 from .binding import FINISHED, BoundRule, Plan
+from .signals import Unbuildable
 
 if TYPE_CHECKING:
     from .scopes import Scope
@@ -29,7 +31,7 @@ class Frame:
 
     outermost: Frame | None = None  # Of the splices that this one is a part of.
     matched: Op | None = None  # The op on which a rule last fired here.
-    reasons: dict[str, str] | None = None  # What rules have passed to `ctx.decline`.
+    reasons: dict[str, Any] | None = None  # What rules have passed to `ctx.decline`.
     again: list[int] | None = None  # Slots to go through, last first, when `next` is at the end.
     kept_reach: int | None = None  # In what a rule built around visited ops: their `reach`.
     in_sweep = False
@@ -107,7 +109,8 @@ class Frame:
             if self.row is not None:
                 self.row.changed(slot)
             if author is not self.changer and author is not None:
-                self.changer, self.other_changer = author, self.changer
+                self.other_changer = self.changer
+                self.changer = author
 
     def _fitted(self, slot: int, splice: Splice) -> Outcome | None:
         if self.splice is not None:
@@ -174,11 +177,3 @@ class Frame:
         for frame in passed:  # This keeps the searches in a deep program linear.
             frame.nearest = {**(frame.nearest or {}), cls: found}
         return found
-
-
-class Unbuildable(BaseException):
-    """An op cannot take its new operands. It passes through rules, whatever they catch."""
-
-    def __init__(self, frame: Frame, slot: int | None, cause: Exception) -> None:
-        super().__init__()
-        self.frame, self.slot, self.cause = frame, slot, cause

@@ -13,6 +13,7 @@ from .._ops.layout import layout_of
 from .binding import BoundRule
 from .frames import Frame
 from .memo import OP_WEIGHT, Memo
+from .signals import Exceeded
 
 FIRINGS: Final = 200_000  # These two rise by two for each op of the input.
 VISITS: Final = 2_000_000  # To ops that were built or are met again, and to ancestors.
@@ -25,14 +26,6 @@ NESTING: Final = (
 
 LARGE_RUN: Final = 1000  # Firings, from which on it pays to pause the garbage collector.
 _SHORT_CHAIN: Final = 8  # This many firings without progress are ordinary, and are not measured.
-
-
-class Exceeded(BaseException):
-    """A limit was reached. It passes through rules, whatever they catch."""
-
-    def __init__(self, limit: str, value: int) -> None:
-        super().__init__()
-        self.limit, self.value = limit, value
 
 
 class Limits:

@@ -1,7 +1,7 @@
 """Filling in a diagnostic: where its op stands, and which rule built it."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 
 from .._base.op import Location, Op, display_name
 from .._base.report import VerificationError
@@ -52,6 +52,19 @@ class Locator:
             facts |= {"rule": rule.id, "rule_location": self._rule_locations[rule]}
         missing = {key: fact for key, fact in facts.items() if getattr(diagnostic, key) is None}
         return diagnostic.model_copy(update=missing)
+
+    def complete_below(
+        self,
+        diagnostic: VerificationError,
+        op: Op,
+        top: Op,
+        ancestors: Iterable[Step],
+        rule: BoundRule | None,
+    ) -> VerificationError:
+        """Complete a diagnostic whose op may be somewhere under `top`, which has those ancestors."""
+        at, location = _find({id(op)}, top).get(id(op), (None, top.location))
+        steps = None if at is None else chain(climb(at), ancestors)
+        return self.complete(diagnostic, op, steps, rule, location)
 
     def complete_all(
         self,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import TYPE_CHECKING, NoReturn
 
 from .._base.op import Op
@@ -11,13 +10,14 @@ from .._base.report import VerificationError
 from .._ops.analysis import Inherited
 from .._ops.equality import exact, is_immutable
 from .._ops.splicing import Outcome, Splice
-from .._ops.traversal import Step, climb, walk_links
+from .._ops.traversal import Step
 from .binding import FINISHED, BoundRule, BoundStage
 from .frames import ASIDE, OUTSIDE, Frame
 from .limits import Limits
 from .locating import Locator
 from .memo import PLACED, Memo
-from .run import Halt, Run
+from .run import Run
+from .signals import Halt
 from .zipper import Zipper
 
 if TYPE_CHECKING:
@@ -211,10 +211,9 @@ class Lookout(Zipper):
         again = rule and rule.id, finding, id(op if is_other else frame.op)
         if key not in self._reported and again not in self._reported:
             if op is not None and is_other:
-                links = (at for x, at in walk_links(frame.op, once=True) if x is op)
-                below = next(links, None)
-                steps = None if below is None else chain(climb(below), self.steps(frame))
-                found = self._located().complete(finding, op, steps, rule, frame.op.location)
+                found = self._located().complete_below(
+                    finding, op, frame.op, self.steps(frame), rule
+                )
             else:
                 found = self.locate(finding, frame, rule)
             reported.append(found)

@@ -10,14 +10,14 @@ from .._base.report import VerificationError
 from .._ops.splicing import Outcome, ops_of
 from .._ops.traversal import Step
 from . import faults
-from .binding import FINISHED, BoundRule, BoundStage, Plan
+from .binding import FINISHED, BoundRule, BoundStage
 from .frames import ASIDE, OUTSIDE, Frame
-from .limits import Exceeded
 from .memo import MET, TWIN
 from .origins import Origin, origin_of
-from .run import Abandoned, Halt, Run
-from .stacks import OutOfStack, Stacks
-from .unlowered import Ambiguous, Unlowered
+from .run import Run
+from .signals import Abandoned, Ambiguous, Exceeded, Halt, OutOfStack
+from .stacks import Stacks
+from .unlowered import Unlowered
 from .verification import Inspection
 from .walker import Walker
 
@@ -54,23 +54,28 @@ class Lowerer(Walker):
         """Note the ops of the input, check their dialects, and tell apart those that are shared."""
         program, plans, known, shared = self.memo.program, self.plans, self.known, self._shared
         found: list[Any] = [program]  # Ops, and whatever else stands in their places.
+        is_expected = True
         for op in found:
+            plan = plans.get(type(op))
+            if plan is None and isinstance(op, Op):
+                plan = self.bound.plan_for(type(op))
+                is_expected = is_expected and plan is not None
+            if plan is None or plan is FINISHED:
+                continue
             if (key := id(op)) in known:
                 shared.add(key)
-            elif (plan := plans.get(type(op)) or self._first_plan(op)) is not FINISHED:
-                known[key], getter = None, plan.all_operands
-                if getter is not None:
-                    found += getter(op)
-        if not self.bound.before.issuperset(map(self.run.owners.get, _classes(found))):
+                continue
+            known[key], getter = None, plan.any_operands
+            is_expected = is_expected and plan.is_expected
+            if getter is not None:
+                found += getter(op)
+        if not is_expected:
             inspection = Inspection(program, self.run.owners)
             inspection.check_dialects("source", self.bound.before)
             raise Halt(*inspection.diagnostics())
         if shared:
             self.memo.program = self.unlowered.as_tree(program)
             self.is_careful = self.is_careful or bool(shared)
-
-    def _first_plan(self, op: object) -> Plan:
-        return (self.bound.plan_for(type(op)) if isinstance(op, Op) else None) or FINISHED
 
     def reenter(self, frame: Frame, op: Op, known: object) -> Frame | None:
         if known is not TWIN:
@@ -128,7 +133,9 @@ class Lowerer(Walker):
             outcome = self.adopt(caller, origin.builder, origin, op, is_result=False)
             if (frame := self.visit(caller, ASIDE, outcome)) and frame.due and not frame.fresh:
                 self.limits.idle_call(frame, len(self._waiting))
-        if frame is not None and self._stacks.is_full():
+        stacks = self._stacks
+        last, depth = stacks.last, stacks.depth
+        if frame is not None and stacks.is_full():
             outcome = self._walk_on_new_stack(frame)
         elif frame is not None and frame.due and not self.offer(frame) and not self.is_careful:
             outcome = known[id(frame.first)] = (
@@ -137,6 +144,7 @@ class Lowerer(Walker):
         elif frame is not None:
             outcome = self.walk(frame)
         self._waiting.pop()
+        stacks.last, stacks.depth = last, depth
         self.frame, self.given = caller, outer
         site.origin, site.location = origin, location
         if self.is_careful or self.leftovers:
@@ -215,10 +223,6 @@ class Lowerer(Walker):
             super().looping_rules() if calls <= self.limits.steps - self.limits.progress_at else []
         )
         return fired + waiting
-
-
-def _classes(values: list[object]) -> list[type]:
-    return [cls for cls in set(map(type, values)) if issubclass(cls, Op)]
 
 
 def handing_down(outer: dict[type, object], value: object) -> dict[type, object]:

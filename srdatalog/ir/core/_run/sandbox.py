@@ -13,8 +13,10 @@ from .binding import BoundStage, bind
 from .context import Context
 from .frames import ASIDE, Frame
 from .lowerer import Lowerer, handing_down
+from .memory import Memory
 from .observers import Observer
-from .run import Halt, Memory, Run
+from .run import Run
+from .signals import Halt
 from .unlowered import still_frame
 from .walker import Walker
 

@@ -21,10 +21,8 @@ from .._ops.names import (
     bound_throughout,
     references,
     summary,
-    uses_in_fields,
 )
 from .._ops.splicing import Outcome, Splice
-from .binding import BoundRule
 from .frames import ASIDE, OUTSIDE, Frame
 from .lookout import Lookout
 
@@ -32,7 +30,7 @@ from .lookout import Lookout
 Position = tuple[int, ...]
 _FIELDS: Position = (-3,)  # Where a binding over an op's own fields starts,
 _THROUGHOUT: Position = (-2,)  # and one for all of it, which is the nearer of the two.
-_ITSELF: Position = (ASIDE,)
+ITSELF: Position = (ASIDE,)
 _EVERYWHERE = [range(ASIDE, 2**60)]
 _FEW_NAMES = 8
 
@@ -79,7 +77,7 @@ class Scope:
 
     def operand_changed(self, slot: int) -> None:
         for entry in self.made:
-            if entry.readers and (entry.is_read_whole or slot in _value_slots(entry)):
+            if entry.readers and (entry.is_read_whole or slot in value_slots(entry)):
                 self.scopes.wake(entry, entry.readers)
 
 
@@ -87,7 +85,7 @@ def _start(entry: Entry) -> Position:
     return entry.start
 
 
-def _value_slots(entry: Entry) -> range:
+def value_slots(entry: Entry) -> range:
     if entry.frame is None or entry.bound is None or entry.bound.mark.value is None:
         return range(0)
     return entry.frame.slots().span(entry.bound.mark.value)
@@ -176,7 +174,7 @@ class Scopes:
                 if (entry_ := self._following(frame, bound, position)) is not None:
                     scope.add(bound.key, entry_)
         for key in references(op):
-            if (own := scope.resolve(key, _ITSELF)) is not None:
+            if (own := scope.resolve(key, ITSELF)) is not None:
                 own.count += 1
         for child, position in below:
             free, is_few = summary(child).free, len(scope.entries) <= _FEW_NAMES
@@ -223,10 +221,10 @@ class Scopes:
     def entry_of(self, frame: Frame, bound: Bound) -> Entry | None:
         if isinstance(bound.mark.over, tuple):
             entries = self.scope_of(frame).entries.get(bound.key, [])
-            own = (
+            own = [
                 x for x in entries if x.start == _FIELDS and x.bound and x.bound[2:] == bound[2:]
-            )
-            return next(own, None)
+            ]
+            return own[0] if own else None
         owner = self.owner(frame, bound)
         if owner is None or owner.scope is None:
             return None
@@ -355,77 +353,3 @@ def _free_in(outcome: Outcome) -> Counts:
     for op, _ in _positions(outcome, ()):
         free = add(free, summary(op).free)
     return free
-
-
-class Binding:
-    """What `ctx.lookup` finds: the binding of `name`, as it is when the rule reads it."""
-
-    def __init__(self, walker: Lookout, entry: Entry, bound: Bound) -> None:
-        self._walker, self._entry, self._bound = walker, entry, bound
-
-    @property
-    def name(self) -> str:
-        return self._bound.key[1]
-
-    @property
-    def op(self) -> Op:
-        """The binder. If it is an ancestor, this costs what reading that ancestor does."""
-        entry = self._entry
-        entry.is_read_whole = True
-        if entry.frame is None:
-            return self._bound.op
-        self._walker.current(entry.frame)
-        return entry.frame.op
-
-    @property
-    def value(self) -> Op | None:
-        """The op in the binder's `value` field, if it declares one."""
-        frame, name = self._entry.frame, self._bound.mark.value
-        if name is None:
-            return None
-        if frame is not None and frame.plan.layout.field(name).kind == "op":
-            slot = _value_slots(self._entry)[0]
-            if frame.changed and (below := frame.changed.get(slot)) is not None:
-                frame.put(slot, self._walker.current(below), below.author)
-            value = frame.operands[slot]
-        elif isinstance(value := getattr(self.op, name), tuple):
-            value = value[self._bound.number] if self._bound.number < len(value) else None
-        return value if isinstance(value, Op) else None
-
-    def __repr__(self) -> str:
-        return f"<binding of {self.name!r} by {type(self._bound.op).__name__}>"
-
-
-def _seen(walker: Lookout, rule: BoundRule | None) -> tuple[Scopes, Frame]:
-    position = walker.look(rule)
-    if walker.scopes is None:
-        walker.scopes = Scopes(walker)
-    walker.scopes.move(position)
-    return walker.scopes, position
-
-
-def _visible(scopes: Scopes, position: Frame, key: Key) -> Entry:
-    has_scope = summary(position.op).has_scope
-    own = scopes.scope_of(position).resolve(key, _ITSELF) if has_scope else None
-    return own or scopes.resolve(key)
-
-
-def look_up(walker: Lookout, key: Key, rule: BoundRule | None) -> Binding | None:
-    scopes, position = _seen(walker, rule)
-    entry = _visible(scopes, position, key)
-    scopes.watch(entry, entry.readers)
-    return entry.bound and Binding(walker, entry, entry.bound)
-
-
-def count_uses(walker: Lookout, key: Key, rule: BoundRule | None) -> int:
-    op = walker.frame.op
-    own = next((bound for bound in bound_by(op) if bound.key == key), None)
-    if own is not None and isinstance(own.mark.over, tuple):
-        return uses_in_fields(own)  # That does not depend on where the op stands.
-    scopes, position = _seen(walker, rule)
-    entry = _visible(scopes, position, key) if own is None else scopes.entry_of(position, own)
-    if entry is None:
-        walker.frame.reach = OUTSIDE
-        return 0
-    scopes.watch(entry, entry.counters)
-    return entry.count if entry.bound else 0

@@ -8,14 +8,13 @@ import contextvars
 import sys
 import threading
 from collections.abc import Callable
+from types import FrameType
 from typing import TypeVar
+
+from .signals import OutOfStack
 
 _T = TypeVar("_T")
 _UNSET = object()
-
-
-class OutOfStack(BaseException):
-    """The system would start no further thread. The rules that this passes are not to blame."""
 
 
 class Stacks:
@@ -23,13 +22,17 @@ class Stacks:
         # A rule is promised 300 frames, and calls through C may count half as much again.
         self._low = self._ceiling = min(sys.getrecursionlimit(), 1000) * 2 // 5
         self._threads = 0
+        self.last: FrameType | None = None  # The frame that last asked, which its callers restore,
+        self.depth = 0  # and how many there are up to that one.
 
     def is_full(self) -> bool:
-        try:
-            sys._getframe(self._ceiling)
-        except ValueError:
-            return False
-        return True
+        """Tell whether the caller has to move on. Only the frames since the last call are counted."""
+        frame: FrameType | None = sys._getframe(1)
+        here, last, count = frame, self.last, 0
+        while frame is not last and frame is not None:
+            frame, count = frame.f_back, count + 1
+        self.last, self.depth = here, count + (0 if frame is None else self.depth)
+        return self.depth > self._ceiling
 
     def are_many(self) -> bool:
         return self._threads > 8

@@ -14,16 +14,9 @@ from .._ops.traversal import fold_into
 from .binding import BoundStage, Plan
 from .frames import ASIDE, Frame
 from .memo import TWIN, Memo
+from .signals import Ambiguous
 
 _SPARE_POSITIONS: Final = 10_000  # A program is made a tree if that adds these, and triples it.
-
-
-class Ambiguous(BaseException):
-    """An op stands at several positions under the op whose lowering returned it."""
-
-    def __init__(self, op: Op, host: Frame) -> None:
-        super().__init__()
-        self.op, self.host = op, host
 
 
 class Unlowered:

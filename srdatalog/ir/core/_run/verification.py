@@ -13,10 +13,11 @@ from .._ops.traversal import walk
 from .._registry.dialect import Dialect
 from . import faults
 from .binding import BoundRule
+from .collection import collection_paused
 from .field_checks import Checked, FieldChecks
 from .locating import Finding, Locator
+from .memory import Memory
 from .origins import Origin, origin_of
-from .run import Memory, collection_paused
 
 _MANY_FINDINGS: Final = 1000
 

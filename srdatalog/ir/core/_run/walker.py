@@ -9,19 +9,22 @@ from __future__ import annotations
 
 from typing import Any, Final, NoReturn
 
+from .._base.errors import Misfit
 from .._base.op import SITE, Op, Site
 from .._ops.equality import is_same
-from .._ops.splicing import Misfit, Outcome, Splice, as_outcome, ops_of, the_one
+from .._ops.splicing import Outcome, Splice, as_outcome, ops_of, the_one
 from . import faults
-from .adoption import WIDE, Adopter, Undeclared
+from .adoption import WIDE, Adopter
 from .binding import FINISHED, BoundRule, BoundStage, Plan
-from .frames import ASIDE, NO_OPERANDS, Frame, Unbuildable
-from .limits import LARGE_RUN, Exceeded
+from .calling import Call, first_result
+from .frames import ASIDE, NO_OPERANDS, Frame
+from .limits import LARGE_RUN
 from .lookout import Lookout
 from .memo import MET, PLACED
 from .observers import Firing
 from .origins import Origin, origin_of
-from .run import Abandoned, Halt, Run
+from .run import Run
+from .signals import Abandoned, Exceeded, Halt, Unbuildable, Undeclared
 
 _UNKNOWN: Final = "unknown"
 _SMALL_PROGRAM: Final = 10_000
@@ -44,6 +47,7 @@ class Walker(Lookout):
         self.is_observed = bool(run.observers)
         self.is_closed = False
         self.is_careful = self.is_observed
+        self._calls_by_plan: dict[Plan, list[Call]] = {}
         self.origins: list[Origin | None] = [None] * len(bound.rules)
 
     def execute(self, context: object, *, is_whole: bool = True) -> Outcome:
@@ -170,15 +174,24 @@ class Walker(Lookout):
             self.rebuilt(frame)
         op, site = frame.op, self.site
         site.location = op.location
-        for rule in frame.plan.rules:
+        rules, number = frame.plan.rules, 0
+        while number < len(rules):
             if self.is_careful and self.should_stop():
                 break
-            site.origin = origin = self.origins[rule.number] or self._new_origin(rule)
-            apply = rule.apply
+            rule = rules[number]
+            number += 1
+            result: Any  # It may be anything, until it is checked.
             try:
-                result: Any = apply(op, self.context)  # It may be anything, until it is checked.
+                if number == 1 and frame.plan.has_many_rules and not self.is_observed:
+                    result = first_result(self._calls(frame.plan), op, self.context, site)
+                    origin, rule = self._last_asked()
+                    number = len(rules) if result is None else rules.index(rule) + 1
+                else:
+                    site.origin = origin = self.origins[rule.number] or self._new_origin(rule)
+                    apply = rule.apply
+                    result = apply(op, self.context)
             except Exception as error:
-                self.rule_raised(frame, rule, error)
+                self.rule_raised(frame, self._last_asked()[1], error)
             except Abandoned:
                 break
             if result is None:
@@ -351,6 +364,17 @@ class Walker(Lookout):
             frame.again = self.adopter.unsettled(frame.op, frame.operands)[::-1]
             frame.next, self.comes_back = len(frame.operands), True
 
+    def _calls(self, plan: Plan) -> list[Call]:
+        if (calls := self._calls_by_plan.get(plan)) is None:
+            origins = [self.origins[rule.number] or self._new_origin(rule) for rule in plan.rules]
+            calls = self._calls_by_plan[plan] = [(x, x.builder.apply) for x in origins if x.builder]
+        return calls
+
+    def _last_asked(self) -> tuple[Origin, BoundRule]:
+        origin = self.site.origin
+        assert isinstance(origin, Origin) and origin.builder is not None
+        return origin, origin.builder
+
     def _new_origin(self, rule: BoundRule) -> Origin:
         self.origins[rule.number] = origin = Origin(self.unbuilt.run, rule)
         return origin
@@ -421,7 +445,7 @@ class Walker(Lookout):
                 frame.changer or self.frame.author,
                 cause,
             )
-        rule = cause.splice.author if isinstance(cause.splice.author, BoundRule) else None
+        rule = cause.author if isinstance(cause.author, BoundRule) else None
         if error.slot is not None and error.slot != ASIDE:
             old = frame.operands[error.slot]
             frame = Frame(frame, error.slot, ops_of(old)[0], FINISHED, False)

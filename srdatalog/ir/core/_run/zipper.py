@@ -13,10 +13,11 @@ from heapq import heappop, heappush
 
 from .._base.op import Op
 from .._ops.splicing import Outcome, Splice
-from .frames import Frame, Unbuildable
+from .frames import Frame
 from .limits import Limits
 from .memo import PLACED, Memo
 from .origins import Origin
+from .signals import Unbuildable
 
 
 class Zipper:

@@ -1,0 +1,76 @@
+"""The wheel's build hook: compile the walker's modules with mypyc, if this machine can.
+
+The wheel holds the same source either way. An editable install stays pure, so that edits count,
+and so does any install with SRDATALOG_PURE=1.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+CORE = "srdatalog/ir/core"
+MODULES = [
+    *(f"{CORE}/_ops/{name}.py" for name in ("counts", "splicing")),
+    *(
+        f"{CORE}/_run/{name}.py"
+        for name in (
+            *("adoption", "binding", "execution", "field_checks", "frames", "limits", "lookout"),
+            *(
+                "lowerer",
+                "memo",
+                "origins",
+                "run",
+                "scopes",
+                "stacks",
+                "unlowered",
+                "walker",
+                "zipper",
+            ),
+        )
+    ),
+]
+SETUP = f"""
+from mypyc.build import mypycify
+from setuptools import setup
+
+options = ["--follow-imports=silent", "--ignore-missing-imports"]
+extensions = mypycify([*options, *{MODULES}], opt_level="2", debug_level="0", group_name="srdatalog")
+setup(name="compiled", packages=[], ext_modules=extensions)
+"""
+
+
+class Compile(BuildHookInterface[Any]):
+    _folder: str | None = None
+
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable" or os.environ.get("SRDATALOG_PURE", "0") not in ("", "0"):
+            return
+        self._folder = tempfile.mkdtemp()
+        work = Path(self._folder)
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(Path(self.root, "srdatalog"), work / "srdatalog", ignore=ignored)
+        (work / "setup.py").write_text(SETUP, encoding="utf-8")
+        steps = (["setup.py", "build_ext", "--inplace"], ["-c", "import srdatalog.ir.core"])
+        for step in steps:
+            done = subprocess.run(
+                [sys.executable, *step], cwd=work, capture_output=True, text=True, errors="replace"
+            )
+            if done.returncode:
+                reason = "\n".join((done.stdout + done.stderr).strip().splitlines()[-10:])
+                self.app.display_warning(f"{reason}\nsrdatalog is built in pure Python.")
+                return
+        for file in work.glob(f"**/*{EXTENSION_SUFFIXES[0]}"):
+            if (name := file.relative_to(work).as_posix()).startswith("srdatalog"):
+                build_data["force_include"][str(file)] = name
+        build_data.update(pure_python=False, infer_tag=True)
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
