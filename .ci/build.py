@@ -41,7 +41,8 @@ from mypyc.build import mypycify
 from setuptools import setup
 
 options = ["--follow-imports=silent", "--ignore-missing-imports"]
-extensions = mypycify([*options, *{MODULES}], opt_level="2", debug_level="0", group_name="srdatalog")
+settings = dict(opt_level="2", debug_level="0", group_name="srdatalog")
+extensions = mypycify([*options, *{MODULES}], **settings)
 setup(name="compiled", packages=[], ext_modules=extensions)
 """
 

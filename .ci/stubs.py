@@ -26,11 +26,15 @@ from mypy import stubtest
 ROOT = Path(__file__).resolve().parent.parent
 STUBS = ROOT / "stubs"
 CORE = "srdatalog.ir.core"
+WALKER = f"{CORE}._run"  # Its private classes are named in the stubs, but not spelled out.
 TOOLS = ("srdatalog.testing", "srdatalog.datalog")
 # The stubs lack the comments by which the source allows, say, a field named `index` in a tuple.
 MYPY_SETTINGS = "[mypy]\ndisable_error_code = assignment, override\n"
 # What pydantic and `@operation` put on a class for their own use.
-MACHINERY = r".*\.__(pydantic_serializer|copy|delattr|dialect_name|layout|pending)__"
+MACHINERY = (
+    r".*\.__(pydantic_serializer|copy|delattr|dialect_name|layout|pending|source|run|successor)__"
+)
+DESCRIPTORS = f"{CORE}.Compiler.discover"  # stubtest compares it with what `__get__` gives.
 ELLIPSIS = ast.Constant(...)
 
 
@@ -177,6 +181,8 @@ def outline(name: Name, public_as: str) -> list[ast.stmt]:
     """Return a definition without its implementation."""
     nodes = copy.deepcopy(definitions(name))
     match nodes[-1]:
+        case ast.ClassDef() if is_private(public_as) and name.module.startswith(WALKER):
+            return [*ast.parse(f"class {public_as}: ...").body]
         case ast.ClassDef() as cls:
             cls.name, cls.body = public_as, list(members(cls.body)) or [ast.Expr(ELLIPSIS)]
             return [cls]
@@ -323,7 +329,7 @@ def agrees_with_runtime(modules: list[str]) -> bool:
     outermost = [m for m in modules if not any(m.startswith(f"{other}.") for other in modules)]
     with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty):
         Path("mypy.ini").write_text(MYPY_SETTINGS)
-        Path("allowed").write_text(MACHINERY)
+        Path("allowed").write_text(f"{MACHINERY}\n{DESCRIPTORS}")
         options = ["--mypy-config-file=mypy.ini", "--allowlist=allowed", "--ignore-disjoint-bases"]
         return not stubtest.test_stubs(stubtest.parse_options([*outermost, *options]))
 

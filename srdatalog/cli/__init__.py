@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from srdatalog.ir.core._run import collection_paused
+from srdatalog.ir.core._run import IS_COMPILED, collection_paused
 
 from .conventions import guarded
 from .process import prepare_streams, unwinding_on_signals
@@ -30,7 +30,8 @@ COMMANDS = {
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"srdatalog {metadata.version('srdatalog')}")
+        build = "compiled" if IS_COMPILED else "pure Python"
+        print(f"srdatalog {metadata.version('srdatalog')} ({build})")
         raise typer.Exit
 
 

@@ -9,7 +9,7 @@ from srdatalog import datalog
 from srdatalog.datalog.text import read_program
 from srdatalog.ir.core import Manifest
 
-from .conventions import Format, FormatOption, ModulesOption, UsageError, finish
+from .conventions import ModulesOption, ReportFormat, ReportFormatOption, UsageError, finish
 from .registry import load_compiler
 
 
@@ -18,11 +18,13 @@ def check(
         Path | None, typer.Argument(help="A .dl file. Without one, the registry.")
     ] = None,
     modules: ModulesOption = None,
-    output_format: FormatOption = Format.TEXT,
+    output_format: ReportFormatOption = ReportFormat.TEXT,
 ) -> None:
     """Report every error in a Datalog program, or in the registered dialects."""
     if program is None:
-        finish(Manifest.from_compiler(load_compiler(modules)).check(), output_format)
+        finish(
+            Manifest.from_compiler(load_compiler(modules, keep_faulty=True)).check(), output_format
+        )
     elif modules:
         raise UsageError("check takes a program or -m, not both")
     else:

@@ -22,6 +22,16 @@ class Format(StrEnum):
     JSON = "json"
 
 
+class ReportFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    SARIF = "sarif"
+
+
+ReportFormatOption = Annotated[
+    ReportFormat,
+    typer.Option("--format", help="Print text, one JSON document, or the findings as SARIF."),
+]
 FormatOption = Annotated[Format, typer.Option("--format", help="Print text, or one JSON document.")]
 ModulesOption = Annotated[
     list[str] | None,
@@ -34,7 +44,9 @@ ModulesOption = Annotated[
 ]
 DisableOption = Annotated[
     list[str] | None,
-    typer.Option("--disable", metavar="RULE", help="Leave out a rule, by name or id. Repeatable."),
+    typer.Option(
+        "--disable", metavar="RULE", help="Leave out a phase, or a rule by name or id. Repeatable."
+    ),
 ]
 
 
@@ -75,10 +87,12 @@ def print_json(document: str | dict[str, object]) -> None:
         sys.stdout.write(text)
 
 
-def finish(report: VerificationReport, output: Format, text: str | None = None) -> None:
+def finish(
+    report: VerificationReport, output: Format | ReportFormat, text: str | None = None
+) -> None:
     """Print a report, or `text` in its place, as the command's result. Errors make it exit 1."""
-    if output is Format.JSON:
-        print_json(report.to_json())
+    if output != Format.TEXT:
+        print_json(report.to_sarif() if output is ReportFormat.SARIF else report.to_json())
     else:
         print(printable(text or str(report), keep="\n\t"))
     if not report.ok:

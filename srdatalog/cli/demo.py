@@ -8,7 +8,7 @@ from srdatalog import datalog
 from srdatalog.ir.core import Compiler, PassDriver, Stats
 
 from .conventions import Format, FormatOption, print_json
-from .registry import load_compiler
+from .registry import DATALOG, load_compiler
 
 POINTS_TO = """\
 .decl new(variable: symbol, object: symbol)
@@ -40,7 +40,7 @@ BROKEN = (
 
 def demo(output_format: FormatOption = Format.TEXT) -> None:
     """Show the registry and the driver at work on a small points-to analysis."""
-    compiler = load_compiler(None)
+    compiler = load_compiler(None, DATALOG)
     driver = PassDriver(compiler)
     pipeline = driver.plan(datalog.SOURCE, ("target.python",))
     stats = driver.execute(datalog.parse(POINTS_TO), pipeline).stats

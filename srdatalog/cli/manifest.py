@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
-from srdatalog.ir.core import Manifest, ManifestDiff
+from srdatalog.ir.core import Change, Manifest, ManifestDiff
 
 from .conventions import (
     FINDING,
     Format,
     FormatOption,
     ModulesOption,
+    ReportFormat,
+    ReportFormatOption,
     UsageError,
     finish,
     print_json,
@@ -21,6 +23,10 @@ from .queries import ManifestOption, SourceOption, TargetOption, dialect_names, 
 from .tables import printable
 
 manifest = typer.Typer(no_args_is_help=True, help="Export, check and compare manifests.")
+DialectsOption = Annotated[
+    list[str] | None,
+    typer.Option("--dialect", metavar="DIALECTS", help="Only these. Repeat it, or use commas."),
+]
 
 
 @manifest.command()
@@ -32,6 +38,7 @@ def export(
         Path | None,
         typer.Option(metavar="FILE", help="Write nothing; exit 1 if this file is out of date."),
     ] = None,
+    only: DialectsOption = None,
     modules: ModulesOption = None,
     stored: ManifestOption = None,
     output: FormatOption = Format.TEXT,
@@ -39,11 +46,11 @@ def export(
     """Print the registry as JSON."""
     if file and check:
         raise UsageError("--check writes nothing, so it cannot be given with --output")
-    current = load_manifest(modules, stored)
+    current = _limited(load_manifest(modules, stored, only), only)
     if check:
-        changes = Manifest.load(check).diff(current)
+        changes = (earlier := Manifest.load(check)).diff(current)
         _show(changes, output)
-        if changes.changes:
+        if any(not _still_holds(earlier, current, change) for change in changes.changes):
             print(f"{check} is out of date: export it again with --output", file=sys.stderr)
             raise typer.Exit(FINDING)
         return
@@ -63,12 +70,12 @@ def check(
     target: TargetOption = None,
     modules: ModulesOption = None,
     stored: ManifestOption = None,
-    output: FormatOption = Format.TEXT,
+    output: ReportFormatOption = ReportFormat.TEXT,
 ) -> None:
     """Report every problem; with a source and a target, also the ops that no rule lowers."""
     if bool(source) != bool(target):
         raise UsageError("--source and --target go together: give both, or neither")
-    subject = load_manifest(modules, _one_file(file, stored))
+    subject = load_manifest(modules, _one_file(file, stored), source, target, keep_faulty=True)
     source_names = dialect_names(subject, "--source", source)
     finish(subject.check(source_names, dialect_names(subject, "--target", target)), output)
 
@@ -79,15 +86,30 @@ def diff(
     new: Annotated[
         Path | None, typer.Argument(metavar="NEW", help="By default, the live registry.")
     ] = None,
+    only: DialectsOption = None,
     modules: ModulesOption = None,
     stored: ManifestOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """List what changed, and exit 1 if any change is breaking."""
-    changes = Manifest.load(old).diff(load_manifest(modules, _one_file(new, stored)))
+    current = _limited(load_manifest(modules, _one_file(new, stored), only), only)
+    earlier = Manifest.load(old)
+    changes = (earlier._only([d.name for d in current.dialects]) if only else earlier).diff(current)
     _show(changes, output)
     if changes.breaking:
         raise typer.Exit(FINDING)
+
+
+def _limited(whole: Manifest, only: list[str] | None) -> Manifest:
+    return whole._only(dialect_names(whole, "--dialect", only)) if only else whole
+
+
+def _still_holds(earlier: Manifest, current: Manifest, change: Change) -> bool:
+    """A file from before a shipped op gained an optional field is not its owner's to renew."""
+    is_optional = change.kind == "added" and change.subject == "field" and not change.breaking
+    verifiers = {dialect.name: dialect.verifier or "" for dialect in current.dialects}
+    is_shipped = verifiers.get(change.name.rsplit(".", 2)[0], "").startswith("srdatalog.")
+    return is_optional and is_shipped and earlier.format_version < current.format_version
 
 
 def _one_file(argument: Path | None, option: Path | None) -> Path | None:

@@ -1,7 +1,7 @@
 """`srdatalog opt`: run a pipeline on a program, and watch it."""
 
 import shlex
-import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -27,34 +27,52 @@ from srdatalog.ir.core._run import collection_paused
 from .conventions import (
     FINDING,
     DisableOption,
-    Format,
-    FormatOption,
     ModulesOption,
+    ReportFormat,
+    ReportFormatOption,
     UsageError,
     print_json,
+    tell,
 )
 from .opt_input import Request
 from .page import render_page
 from .queries import SourceOption, TargetOption
 from .recording import Recorder, Recording, StagePrinter, StepLimit, Tracer
-from .registry import load_compiler
 from .reproducers import write_reproducer
+from .settings import ScheduleOption, SetOption
 from .tables import counted, table
 from .user_code import running, user_traceback
 
 _STDOUT = Path("-")
 
 
+class When(StrEnum):
+    EACH = "each"
+    ENDS = "ends"
+    FIRING = "firing"
+    NONE = "none"
+
+
 def opt(
     file: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="A .dl file, an IR file or a reproducer.")
+        Path,
+        typer.Argument(metavar="INPUT", help="A .dl or .ir file, IR as JSON, or a reproducer."),
     ],
+    reader: Annotated[
+        str | None,
+        typer.Option(metavar="MODULE:FUNCTION", help="Read the input's text with this parser."),
+    ] = None,
     source: SourceOption = None,
     target: TargetOption = None,
     pipeline_file: Annotated[
         Path | None, typer.Option("--pipeline", metavar="FILE", help="Run this stored pipeline.")
     ] = None,
+    schedule: ScheduleOption = None,
     disable: DisableOption = None,
+    settings: SetOption = None,
+    verify: Annotated[
+        When | None, typer.Option(help="When to verify. firing names the rule that broke the IR.")
+    ] = None,
     stop_after: Annotated[
         str | None, typer.Option(metavar="STAGE", help="End with this stage, by name or number.")
     ] = None,
@@ -84,15 +102,21 @@ def opt(
     ] = False,
     destination: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write the result as an IR file."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the result: as text to a .ir file, and else as JSON.",
+        ),
     ] = None,
     modules: ModulesOption = None,
-    output: FormatOption = Format.TEXT,
+    output: ReportFormatOption = ReportFormat.TEXT,
 ) -> None:
     """Run a pipeline on a program, and print the IR that results."""
-    as_json = output is Format.JSON
-    driver = PassDriver(load_compiler(modules))
-    request = Request(file, source, target, pipeline_file, disable, stop_after)
+    as_json, as_sarif = output is ReportFormat.JSON, output is ReportFormat.SARIF
+    plan = source, target, pipeline_file, schedule, disable, stop_after
+    request = Request(file, reader, *plan, settings, verify.value if verify else None)
+    driver = PassDriver(request.compiler(modules))
     recorder, tracer, limit = Recorder(), Tracer(keep=as_json), StepLimit(stop_at_step or 0)
     wanted: dict[Observer, object] = {
         recorder: html or reproducer,
@@ -102,36 +126,41 @@ def opt(
     }
     try:
         with running("a rule or verifier"):
-            program, pipeline = request.prepare(driver.compiler)
-            result = driver.execute(program, pipeline, observers=filter(wanted.get, wanted))
+            job, pipeline = request.prepare(driver.compiler)
+            observers = filter(wanted.get, wanted)
+            result = driver.execute(
+                job.program, pipeline, observers=observers, config=job.config, verify=job.verify
+            )
     except (VerificationFailed, PassDependencyError) as error:
         report = _as_report(error)
-        if as_json:
-            print_json(_document(report))
+        if as_json or as_sarif:
+            print_json(report.to_sarif() if as_sarif else _document(report))
         else:
-            _note(request.render(report))
+            tell(request.render(report))
         raise typer.Exit(FINDING) from None
 
-    run, report = Recording(program, pipeline, recorder.stages, result), result.report
-    if not as_json:
+    run, report = Recording(job.program, pipeline, recorder.stages, result), result.report
+    if output is ReportFormat.TEXT:
         _narrate(request, result, stats=stats)
     if stop_at_step is not None and limit.steps < stop_at_step:
-        _note(f"note: the run ended after {counted(limit.steps, 'step')}")
+        tell(f"note: the run ended after {counted(limit.steps, 'step')}")
     if html:
         with collection_paused():
             page = render_page(file.name, run)
         write_atomically(html, page.encode(errors="backslashreplace"))
     if reproducer and not report.ok:
         with running("a rule or verifier"):
-            write_reproducer(reproducer, driver, run)
-        loads = [word for module in modules or () for word in ("-m", module)]
-        _note(f"replay with: {shlex.join(['srdatalog', 'opt', *loads, _operand(reproducer)])}")
+            write_reproducer(reproducer, driver, job, run)
+        loads = [word for module in request.modules(modules) for word in ("-m", module)]
+        tell(f"replay with: {shlex.join(['srdatalog', 'opt', *loads, _operand(reproducer)])}")
 
     text = _emitted(result.program) if emit and report.ok else None
     if report.ok and destination and destination != _STDOUT:
-        stored = dump_ir(result.program) if text is None else text
+        stored = _as_file(result.program, destination) if text is None else text
         write_atomically(destination, stored.encode(errors="surrogateescape"))
-    if as_json:
+    if as_sarif:
+        print_json(report.to_sarif())
+    elif as_json:
         extras = {
             "pipeline": pipeline.model_dump(),
             "program": _stored(result.program) if report.ok else None,
@@ -148,8 +177,9 @@ def opt(
         raise typer.Exit(FINDING)
 
 
-def _note(text: str) -> None:
-    print(text, file=sys.stderr)
+def _as_file(program: Op, destination: Path) -> str:
+    stored = dump_ir(program)  # It also refuses what the text could not give back.
+    return format_ir(program, locations=True) + "\n" if destination.suffix == ".ir" else stored
 
 
 def _operand(path: Path) -> str:
@@ -159,7 +189,7 @@ def _operand(path: Path) -> str:
 def _as_report(error: VerificationFailed | PassDependencyError) -> VerificationReport:
     if isinstance(error, VerificationFailed):
         return error.report
-    message = str(error).partition("\n")[0]
+    message = f'{error.pass_name} consumes "{error.missing_dialect}", which is not registered'
     unmet = VerificationError(code="missing-dependency", message=message, hint=error.hint)
     return VerificationReport(diagnostics=(unmet,))
 
@@ -176,11 +206,11 @@ def _stored(program: Op) -> dict[str, object]:
 
 def _narrate(request: Request, result: RunResult, *, stats: bool) -> None:
     if result.cause is not None:
-        _note(user_traceback(result.cause))
+        tell(user_traceback(result.cause))
     if result.report.diagnostics:
-        _note(request.render(result.report))
+        tell(request.render(result.report))
     if stats:
-        _note(_tabulate(result.stats))
+        tell(_tabulate(result.stats))
 
 
 def _tabulate(stats: Stats) -> str:

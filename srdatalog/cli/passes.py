@@ -26,10 +26,13 @@ def passes(
     rules = _select(manifest, op)
     if output is Format.JSON:
         entries = [{"kind": k, "dialect": homes[r.id], **r.model_dump()} for k, r in rules]
-        print_json({"format_version": 1, "rules": entries})
+        phases = {"phases": [phase.model_dump() for phase in manifest.phases]}
+        print_json({"format_version": 1, "rules": entries, **(phases if manifest.phases else {})})
     elif rules:
         rows = [_row(kind, rule, homes[rule.id]) for kind, rule in rules]
-        print(table(("OP", "KIND", "RULE", "PRODUCES", "CONSUMES"), rows))
+        header = ("OP", "KIND", "RULE", "PRODUCES", "CONSUMES", "PHASE", "PRIORITY", "REQUIRED")
+        shown = [n for n in range(len(header)) if n < 5 or any(row[n] != "-" for row in rows)]
+        print(table([header[n] for n in shown], ([row[n] for n in shown] for row in rows)))
     else:
         print("no rule is registered" if op is None else f"no rule matches {printable(op)}")
 
@@ -47,4 +50,6 @@ def _select(manifest: Manifest, op: str | None) -> list[tuple[str, RuleEntry]]:
 
 def _row(kind: str, rule: RuleEntry, home: str) -> tuple[str, ...]:
     produces = rule.produces or ((home,) if kind == "lowering" else ())
-    return rule.matches, kind, rule.id, ", ".join(produces) or "-", ", ".join(rule.consumes) or "-"
+    declared = ", ".join(produces), ", ".join(rule.consumes), rule.phase, rule.priority
+    cells = (str(cell or "-") for cell in (*declared, rule.required and "yes"))
+    return rule.matches, kind, rule.id, *cells

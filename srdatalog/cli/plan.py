@@ -12,23 +12,27 @@ from .queries import (
     make_plan,
     rule_ids,
 )
-from .tables import printable
+from .settings import ScheduleOption, schedule_of
+from .tables import counted, printable
 
 
 def plan(
     source: SourceOption,
     target: TargetOption = None,
     disable: DisableOption = None,
+    schedule: ScheduleOption = None,
     modules: ModulesOption = None,
     stored: ManifestOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Show the stages from a source to a target. With no target, only rewrites run."""
-    manifest = load_manifest(modules, stored)
+    manifest = load_manifest(modules, stored, source, target)
     start = dialect_names(manifest, "--source", source)
     end = dialect_names(manifest, "--target", target)
     try:
-        pipeline = make_plan(manifest, start, end, rule_ids(manifest, disable))
+        pipeline = make_plan(
+            manifest, start, end, rule_ids(manifest, disable), schedule_of(schedule)
+        )
     except VerificationFailed as failure:
         finish(failure.report, output)
         return
@@ -41,5 +45,14 @@ def plan(
 def _outline(pipeline: Pipeline) -> str:
     lines = []
     for number, stage in enumerate(pipeline.stages, 1):
-        lines += [f"{number}. {stage.name}", *(f"     {rule}" for rule in stage.rules)]
+        order = ", ".join(
+            x for x, is_so in (("top-down", stage.top_down), ("once", stage.once)) if is_so
+        )
+        lines.append(f"{number}. {stage.name}" + (f" ({order})" if order else ""))
+        lines += (f"     {rule}" for rule in stage.rules)
+        for loop in reversed(pipeline.loops):
+            if loop.last + 1 == number:
+                rounds = f"until nothing changes, at most {counted(loop.at_most, 'time')}"
+                lines.append(f"   repeat from {loop.first + 1} {rounds}")
+    lines += (f"note: {each.rule} is left out: {each.reason}" for each in pipeline.left_out)
     return "\n".join(map(printable, lines)) or "no stages: there is nothing to rewrite or lower"

@@ -1,6 +1,5 @@
 """What the commands that question a registry share: its manifest, names in it, and a plan."""
 
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -8,16 +7,16 @@ from typing import Annotated
 import typer
 
 from srdatalog.ir.core import (
+    Lower,
     Manifest,
     PassDependencyError,
     Pipeline,
-    PipelineError,
-    VerificationError,
+    Repeat,
     VerificationFailed,
     VerificationReport,
 )
 from srdatalog.ir.core._base import suggest, with_hint
-from srdatalog.ir.core._planning import rules_by_name
+from srdatalog.ir.core._planning import Catalog, PlanError, disabled_rules, rules_by_name
 
 from .conventions import UsageError
 from .registry import load_compiler
@@ -39,19 +38,30 @@ TargetOption = Annotated[
 ]
 
 
-def load_manifest(modules: Sequence[str] | None, file: Path | None) -> Manifest:
+def load_manifest(
+    modules: Sequence[str] | None,
+    file: Path | None,
+    *wanted: Sequence[str] | None,
+    keep_faulty: bool = False,
+) -> Manifest:
+    """`wanted` has the options that name dialects."""
     if file is None:
-        return Manifest.from_compiler(load_compiler(modules))
+        names = listed_names([text for option in wanted for text in option or ()])
+        return Manifest.from_compiler(load_compiler(modules, names, keep_faulty=keep_faulty))
     if modules:
         raise UsageError(with_hint("both -m and a manifest file name the registry", "give one"))
     return Manifest.load(file)
+
+
+def listed_names(given: Sequence[str] | None) -> list[str]:
+    return [name for text in given or () for name in text.replace(",", " ").split()]
 
 
 def dialect_names(manifest: Manifest, option: str, given: Sequence[str] | None) -> tuple[str, ...]:
     """Split an option's lists at commas, and spell out names that are short for `target.*`."""
     known = {dialect.name for dialect in manifest.dialects}
     spellings = {name.removeprefix("target."): name for name in known} | {n: n for n in known}
-    names = [name for text in given or () for name in text.replace(",", " ").split()]
+    names = listed_names(given)
     if given and not names:
         raise UsageError(f"{option} names no dialect")
     _require(option, "dialect", names, spellings)
@@ -59,11 +69,13 @@ def dialect_names(manifest: Manifest, option: str, given: Sequence[str] | None) 
 
 
 def rule_ids(manifest: Manifest, given: Sequence[str] | None) -> set[str]:
-    """Return the ids of the rules that `--disable` names."""
-    rules = (rule for d in manifest.dialects for rule in (*d.lowerings, *d.rewrites))
-    known = rules_by_name(rule.id for rule in rules) if given else {}
-    _require("--disable", "rule", given or (), known)
-    return {rule_id for name in given or () for rule_id in known[name]}
+    """Return the ids of the rules that `--disable` names, or raise if one is required."""
+    if not given:
+        return set()
+    catalog = Catalog(manifest.dialects, manifest.phases)
+    known = rules_by_name(rule.id for _, rule in catalog.rules())
+    _require("--disable", "rule", given, [*known, *catalog.phases])
+    return disabled_rules(catalog, given)
 
 
 def _require(option: str, kind: str, names: Sequence[str], known: Collection[str]) -> None:
@@ -74,20 +86,17 @@ def _require(option: str, kind: str, names: Sequence[str], known: Collection[str
 
 
 def make_plan(
-    manifest: Manifest, source: Sequence[str], target: Sequence[str], disabled: Collection[str]
+    manifest: Manifest,
+    source: Sequence[str],
+    target: Sequence[str],
+    disabled: Collection[str],
+    schedule: Sequence[str | Lower | Repeat] | None = None,
 ) -> Pipeline:
     """Plan a pipeline, or raise `VerificationFailed` with the reasons as a report."""
     try:
-        return manifest.plan(source, target, disable=disabled)
-    except (PipelineError, PassDependencyError) as error:
-        reasons = re.findall(r"^(\S.*)(?:\n  hint: (.*))?", str(error), re.MULTILINE)
-        unmet = isinstance(error, PassDependencyError)
-    checked = manifest.check(source, target).diagnostics
-    known = {d.message: d for d in checked if d.severity == "error"}
-    found = [
-        known.get(message) or VerificationError(code="no-route", message=message, hint=hint or None)
-        for message, hint in reasons
-    ]
-    if unmet:
-        found = [d for d in checked if d.code == "missing-dependency"]
+        return manifest.plan(source, target, disable=disabled, schedule=schedule)
+    except PlanError as error:
+        found = list(manifest._located(error.problems))
+    except PassDependencyError:
+        found = [d for d in manifest.check().diagnostics if d.code == "missing-dependency"]
     raise VerificationFailed(VerificationReport(diagnostics=tuple(found)))

@@ -1,67 +1,40 @@
-"""Reproducers: IR files that also hold a pipeline, and the report that it gave."""
+"""Writing a failed run of `opt` as a reproducer."""
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from srdatalog.ir.core import (
-    Compiler,
-    FormatError,
-    Op,
-    PassDriver,
-    Pipeline,
-    VerificationReport,
-)
-from srdatalog.ir.core._base import read_bytes, write_atomically
-from srdatalog.ir.core._formats import MAX_IR_BYTES, Table, from_rows, parse_table
-from srdatalog.ir.core._run import bind, collection_paused
+from srdatalog.ir.core import FormatError, PassDriver, VerificationReport
+from srdatalog.ir.core._formats import Reproducer, Table, from_rows
+from srdatalog.ir.core._planning import part_of
+from srdatalog.ir.core._run import bind
 
 from .recording import Recording
 
 
-def read_input(path: Path, compiler: Compiler) -> tuple[Op, Pipeline | None]:
-    """Read an IR file, or a reproducer with its pipeline."""
-    with collection_paused():
-        document = parse_table(
-            read_bytes(path, MAX_IR_BYTES), str(path), also=("pipeline", "report")
-        )
-        program = from_rows(document["ops"], compiler, str(path))
-    if "pipeline" not in document:
-        return program, None
-    return program, Pipeline.from_json(json.dumps(document["pipeline"]), file=f"{path}: pipeline")
-
-
-def write_reproducer(path: Path, driver: PassDriver, run: Recording) -> None:
+def write_reproducer(path: Path, driver: PassDriver, whole: Reproducer, run: Recording) -> None:
     """Store the failing stage's input, or the run's if the failure needs the earlier stages."""
-    program, pipeline = next(_shortcuts(driver, run), (run.input, run.pipeline))
-    table = Table(program)
-    fields = {
-        "format_version": str(table.version),
-        "pipeline": pipeline.to_json().rstrip().replace("\n", "\n  "),
-        "report": run.result.report.to_json().rstrip().replace("\n", "\n  "),
-        "ops": table.text(),
-    }
-    body = ",\n".join(f'  "{name}": {value}' for name, value in fields.items())
-    write_atomically(path, f"{{\n{body}\n}}\n".encode())
+    next(_shortcuts(driver, whole, run), whole).save(path, run.result.report)
 
 
-def _shortcuts(driver: PassDriver, run: Recording) -> Iterator[tuple[Op, Pipeline]]:
+def _shortcuts(driver: PassDriver, whole: Reproducer, run: Recording) -> Iterator[Reproducer]:
     """Try the last stage alone: what earlier ones left in `ctx.state` is in no file."""
-    if (skipped := len(run.stages) - 1) < 1:
+    if len(run.stages) < 2:
         return
-    compiler = driver.compiler
-    present = bind(run.pipeline, compiler)[skipped].before
-    rest = Pipeline(
-        source=tuple(sorted(present)),
-        target=run.pipeline.target,
-        stages=run.pipeline.stages[skipped:],
+    stages, last = run.pipeline.stages, run.stages[-1]
+    first = next(number for number, stage in enumerate(stages) if stage is last.stage)
+    rest = part_of(
+        run.pipeline, first, len(stages), bind(run.pipeline, driver.compiler)[first].before
     )
+    rest = rest.model_copy(update={"target": run.pipeline.target})
     try:
-        program = from_rows(json.loads(Table(run.stages[-1].before).text()), compiler, "")
+        program = from_rows(json.loads(Table(last.before).text()), driver.compiler, "")
     except FormatError:
         return
-    if _errors(driver.execute(program, rest).report) == _errors(run.result.report):
-        yield program, rest
+    again = driver.execute(program, rest, config=whole.config, verify=whole.verify)
+    if _errors(again.report) == _errors(run.result.report):
+        yield replace(whole, program=program, pipeline=rest)
 
 
 def _errors(report: VerificationReport) -> set[tuple[str | None, ...]]:

@@ -18,13 +18,14 @@ from srdatalog.ir.core import PassDriver, VerificationFailed, VerificationReport
 from .conventions import (
     FINDING,
     DisableOption,
-    Format,
-    FormatOption,
     ModulesOption,
+    ReportFormat,
+    ReportFormatOption,
+    finish,
     print_json,
     tell,
 )
-from .registry import load_compiler
+from .registry import DATALOG, load_compiler
 
 INTERRUPTED = 130
 
@@ -73,10 +74,10 @@ def run(
     ] = None,
     disable: DisableOption = None,
     modules: ModulesOption = None,
-    output_format: FormatOption = Format.TEXT,
+    output_format: ReportFormatOption = ReportFormat.TEXT,
 ) -> None:
     """Run a Datalog program on fact files."""
-    driver = PassDriver(load_compiler(modules))
+    driver = PassDriver(load_compiler(modules, DATALOG))
     try:
         with _progress() as progress, _warnings_as_lines():
             result = datalog.run_file(
@@ -94,18 +95,19 @@ def run(
     except KeyboardInterrupt:
         tell("error: interrupted; no output was changed")
         raise typer.Exit(INTERRUPTED) from None
-    if output_format is Format.JSON:
+    if output_format is ReportFormat.SARIF:
+        print_json(VerificationReport().to_sarif())
+    elif output_format is ReportFormat.JSON:
         report = VerificationReport().model_dump(mode="json")
         print_json({**report, "sizes": result.sizes, "printed": result.printed})
     else:
         sys.stdout.buffer.write(result.text)
 
 
-def _fail(report: VerificationReport, output_format: Format) -> NoReturn:
-    if output_format is Format.JSON:
-        print_json(report.to_json())
-    else:
-        print(datalog.render_report(report), file=sys.stderr)
+def _fail(report: VerificationReport, output_format: ReportFormat) -> NoReturn:
+    if output_format is not ReportFormat.TEXT:
+        finish(report, output_format)
+    print(datalog.render_report(report), file=sys.stderr)
     raise typer.Exit(FINDING)
 
 

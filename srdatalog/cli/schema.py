@@ -1,12 +1,13 @@
 """`srdatalog schema`: the JSON Schema of a format."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from srdatalog.ir.core import Manifest, ManifestDiff, Pipeline, VerificationReport
-from srdatalog.ir.core._base import Document
+from srdatalog.ir.core._formats import ir_schema, reproducer_schema
 
 from .conventions import Format, FormatOption, print_json
 
@@ -16,13 +17,17 @@ class Kind(StrEnum):
     REPORT = "report"
     PIPELINE = "pipeline"
     DIFF = "diff"
+    IR = "ir"
+    REPRODUCER = "reproducer"
 
 
-_MODELS: dict[Kind, type[Document]] = {
-    Kind.MANIFEST: Manifest,
-    Kind.REPORT: VerificationReport,
-    Kind.PIPELINE: Pipeline,
-    Kind.DIFF: ManifestDiff,
+_SCHEMAS: dict[Kind, Callable[[], dict[str, object]]] = {
+    Kind.MANIFEST: Manifest.model_json_schema,
+    Kind.REPORT: VerificationReport.model_json_schema,
+    Kind.PIPELINE: Pipeline.model_json_schema,
+    Kind.DIFF: ManifestDiff.model_json_schema,
+    Kind.IR: ir_schema,
+    Kind.REPRODUCER: reproducer_schema,
 }
 
 
@@ -34,4 +39,4 @@ def schema(
     output: FormatOption = Format.JSON,
 ) -> None:
     """Print the JSON Schema of a format."""
-    print_json(_MODELS[kind].model_json_schema())
+    print_json(_SCHEMAS[kind]())

@@ -39,6 +39,6 @@ def user_traceback(error: BaseException) -> str:
 
 
 def _is_users(file: str) -> bool:
-    if file.startswith(("<frozen ", "<srdatalog ")):
+    if file.startswith(("<frozen ", "<srdatalog ", "srdatalog/ir/core/")):  # The last is compiled.
         return False
     return not any(map(Path(file).is_relative_to, _OURS))

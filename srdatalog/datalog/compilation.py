@@ -1,10 +1,11 @@
 """Taking a valid program to a target, with whatever dialects are installed."""
 
+import warnings
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import entry_points
 
-from srdatalog.ir.core import Compiler, Dialect, Op, PassDriver
+from srdatalog.ir.core import Op, PassDriver
+from srdatalog.ir.core._registry import installed_compiler
 from srdatalog.ir.dialects import hir
 
 from .frontend import SOURCE
@@ -12,10 +13,9 @@ from .frontend import SOURCE
 
 @cache
 def installed_driver() -> PassDriver:
-    compiler = Compiler()
-    for entry in entry_points(group="srdatalog.dialects"):
-        if isinstance(dialect := entry.load(), Dialect) and dialect not in compiler.dialects:
-            compiler.register_dialect(dialect)
+    compiler, failures = installed_compiler("srdatalog.dialects", SOURCE)
+    for failure in failures.values():
+        warnings.warn(failure, stacklevel=2)
     return PassDriver(compiler)
 
 

@@ -7,16 +7,18 @@ the core and pydantic, are imported only when they are first used.
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["Bisection", "Context", "assert_ir_equal", "bisect"]
+__all__ = ["Bisection", "Context", "Golden", "assert_ir_equal", "bisect"]
 
 if TYPE_CHECKING:
     from .assertions import assert_ir_equal
     from .bisection import Bisection, bisect
     from .context import Context
+    from .golden import Golden
 else:
     _MODULES = {
         "Bisection": "bisection",
         "Context": "context",
+        "Golden": "golden",
         "assert_ir_equal": "assertions",
         "bisect": "bisection",
     }

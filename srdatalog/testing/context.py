@@ -9,7 +9,7 @@ from srdatalog.ir import core
 from srdatalog.ir.core import Op, PassDriver, Pipeline, Position, VerificationError
 from srdatalog.ir.core._base import display_name, with_hint
 from srdatalog.ir.core._ops import Link, walk_links
-from srdatalog.ir.core._run import EVERY_RUN, lower_for_real, sandbox
+from srdatalog.ir.core._run import EVERY_RUN, lower_for_real, walker_at
 
 # For tools that watch direct calls, such as rule coverage: each is told of every new context.
 EVERY_CONTEXT: list[Callable[["Context"], None]] = []
@@ -42,7 +42,7 @@ class Context(core.Context):
             raise TypeError(with_hint("within= needs an op", "write Context(op, within=program)"))
         else:
             at = _find(op, within)
-        super().__init__(sandbox(op or Op(), at, state, config))
+        super().__init__(walker_at(op or Op(), at, state, config))
         values = given if type(given) in (list, tuple) and isinstance(given, Sequence) else [given]
         self._walker.given = {type(value): value for value in values}
         self._lowering = lower

@@ -1,8 +1,9 @@
-"""The pytest plugin. It only declares its options, unless one of them is given."""
+"""The pytest plugin. It only declares its options and its fixture, unless one is used."""
 
 from __future__ import annotations  # Before version 7, pytest does not export these types.
 
 import importlib
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +26,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="Fail the run if a rule never fired. Implies --rule-coverage.",
     )
+    group.addoption(
+        "--update-golden",
+        action="store_true",
+        help="Rewrite the .expected.ir files that the golden fixture finds different or missing.",
+    )
+
+
+@pytest.fixture
+def golden(request: pytest.FixtureRequest) -> object:
+    """`golden(driver, pipeline_or_phase, "name.ir")` compares the result with name.expected.ir."""
+    module = importlib.import_module(".golden", __package__)  # It imports the core.
+    return module.Golden(Path(request.module.__file__).parent, request.config.option.update_golden)
 
 
 def pytest_configure(config: pytest.Config) -> None:

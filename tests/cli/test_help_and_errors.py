@@ -6,10 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from srdatalog.ir.core._run import IS_COMPILED
+
 
 def test_version(cli):
     done = cli("--version")
-    assert (done.status, done.out, done.err) == (0, f"srdatalog {version('srdatalog')}\n", "")
+    build = "compiled" if IS_COMPILED else "pure Python"
+    assert (done.status, done.err) == (0, "")
+    assert done.out == f"srdatalog {version('srdatalog')} ({build})\n"
 
 
 @pytest.mark.parametrize("command", ["", "opt", "run", "manifest", "manifest export"])

@@ -159,3 +159,12 @@ def test_exports_are_the_same_bytes_everywhere(cli, folder):
         environment = os.environ | {"PYTHONHASHSEED": seed, "PYTHONIOENCODING": encoding}
         assert subprocess.check_output(command, env=environment) == expected
     assert "comp>" not in json.dumps(json.loads(expected))
+
+
+def test_an_export_of_version_1_is_still_current(cli):
+    Path("awkward.py").write_text(AWKWARD, encoding="utf-8")
+    stored = Path(__file__).with_name("awkward_manifest_v1.json").read_bytes()
+    Path("m.json").write_bytes(stored)
+    assert cli("manifest export -m awkward --check m.json").status == 0
+    Path("m.json").write_bytes(stored.replace(b'"one"', b'"uno"'))
+    assert cli("manifest export -m awkward --check m.json").status == 1

@@ -15,6 +15,7 @@ from ._base.op import Location, Op
 from ._base.report import Related, VerificationError, VerificationFailed, VerificationReport
 from ._formats import pickles as _pickles
 from ._formats.ir_json import dump_ir, load_ir
+from ._formats.ir_text import parse_ir
 from ._ops.analysis import Inherited, analysis, inherited
 from ._ops.editing import map_children, transform
 from ._ops.equality import exact_key
@@ -99,6 +100,7 @@ __all__ = [
     "lowering",
     "map_children",
     "operation",
+    "parse_ir",
     "rename_binders",
     "rewrite",
     "select",

@@ -83,7 +83,7 @@ def weight(parent, field, above):
 
 
 def program(random, size, *, shared):
-    """Each op takes its operands from the last few, so with `shared` some stand in several places."""
+    """Each op takes its operands from the last few, so with `shared` some stand twice."""
     made = []
 
     def make(size):

@@ -1,6 +1,6 @@
 """What every layer needs: the op, exceptions, wording, versioned files and reports."""
 
-from .documents import FORMAT_VERSION, Document, read_bytes, replacing, write_atomically
+from .documents import FORMAT_VERSION, Document, decode, read_bytes, replacing, write_atomically
 from .op import display_name
 from .wording import brief, clip, describe_exception, printable, suggest, with_hint
 
@@ -9,6 +9,7 @@ __all__ = [
     "Document",
     "brief",
     "clip",
+    "decode",
     "describe_exception",
     "display_name",
     "printable",

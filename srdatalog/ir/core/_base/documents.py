@@ -100,7 +100,7 @@ class Document(Model, frozen=True):
         try:
             return cls.model_validate_json(text, strict=True)
         except ValidationError as error:
-            raise FormatError(f"{file}: not a valid {cls.__name__}\n{_explain(error)}") from None
+            raise FormatError(f"{file}: not a valid {cls.__name__}\n{explain(error)}") from None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -115,7 +115,7 @@ class Document(Model, frozen=True):
         write_atomically(path, self.to_json().encode())
 
 
-def _explain(error: ValidationError) -> str:
+def explain(error: ValidationError) -> str:
     lines = []
     for problem in error.errors(include_url=False)[:_PROBLEMS_SHOWN]:
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])

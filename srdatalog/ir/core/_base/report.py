@@ -1,20 +1,28 @@
 """Diagnostics, and the report that gathers them."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, InstanceOf, model_validator
+from pydantic import BeforeValidator, Field, InstanceOf, JsonValue, PlainSerializer, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from .documents import Document, Model, since_version_2
 from .errors import SrdatalogError
 from .op import Location, Op, encodable
-from .wording import clip
+from .rendering import Excerpts, Sources
+from .sarif import to_sarif
+from .wording import clip, printable
 
 _SHOWN_IN_EXCEPTION = 10
 
 
 _Text = Annotated[str, BeforeValidator(lambda text: encodable(text) if type(text) is str else text)]
+_Output = Annotated[str, PlainSerializer(encodable, when_used="json")]
+_RULE_FAULTS = (
+    *("rule-raised", "bad-result", "undeclared-dialect", "no-fixpoint", "too-deep"),
+    *("too-many-positions", "ambiguous-position"),
+)
 _ROLES = {"built": "built by ", "changed": "operands changed by ", "broke": "broken by "}
 
 
@@ -23,6 +31,10 @@ class Related(Model, frozen=True):
 
     message: _Text = ""
     location: Location | None = None
+
+    def __str__(self) -> str:
+        prefix = f"{self.location}: " if self.location else ""
+        return f"{prefix}note: {clip(self.message, 1000)}"
 
 
 class VerificationError(Model, frozen=True):
@@ -38,7 +50,7 @@ class VerificationError(Model, frozen=True):
     hint: _Text | None = None
     dialect: str | None = None
     op_name: str | None = None
-    path: str | None = None
+    path: _Output | None = None
     location: Location | None = None
     stage: str | None = None
     rule: str | None = None
@@ -61,26 +73,43 @@ class VerificationError(Model, frozen=True):
         return {**super().__getstate__(), "__dict__": self._data()}
 
     def __str__(self) -> str:
-        prefix = f"{self.location}: " if self.location else ""
-        lines = [f"{prefix}{self.severity}[{self.code}]: {clip(self.message, 1000)}"]
         where = []
         if self.path is not None:
             op_name = f" ({self.op_name})" if self.op_name else ""
             where.append(f"at {clip(self.path, 120) or 'the root'}{op_name}")
         if self.stage:
             where.append(f'in stage "{self.stage}"')
-        if where:
-            lines.append(", ".join(where))
+        notes = [*filter(None, [", ".join(where)]), *self._rules(), *map(str, self.related)]
+        return "\n  ".join([self._headline(), *notes, *self._hint()])
+
+    def _headline(self) -> str:
+        prefix = f"{self.location}: " if self.location else ""
+        return f"{prefix}{self.severity}[{self.code}]: {clip(self.message, 1000)}"
+
+    def _rules(self) -> Iterator[str]:
         if self.rule:
             place = self.rule_location
             defined = f" defined at {place.file}:{place.line}" if place else ""
-            lines.append(f"{_ROLES[self.blame] if self.blame else ''}rule {self.rule}{defined}")
+            yield f"{_ROLES[self.blame] if self.blame else ''}rule {self.rule}{defined}"
         if self.built_by:
-            lines.append(f"built by rule {self.built_by}")
-        lines += [f"{x.location or 'note'}: {clip(x.message, 1000)}" for x in self.related]
-        if self.hint:
-            lines.append(f"hint: {clip(self.hint, 1000)}")
-        return "\n  ".join(lines)
+            yield f"built by rule {self.built_by}"
+
+    def _hint(self) -> list[str]:
+        return [f"hint: {clip(self.hint, 1000)}"] if self.hint else []
+
+    def _with_source(self, excerpts: Excerpts) -> Iterator[str]:
+        yield self._headline()
+        yield from excerpts.at(self.location)
+        for related in self.related:
+            yield f"  {related}"
+            yield from excerpts.at(related.location)
+        # A rule is named if it is at fault, and not if it only has something to say.
+        is_fault = self.severity == "error" and (self.blame or self.code in _RULE_FAULTS)
+        yield from (f"  {line}" for line in (*(self._rules() if is_fault else ()), *self._hint()))
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 def _no_errors(diagnostics: tuple[VerificationError, ...]) -> bool:
@@ -92,6 +121,12 @@ class VerificationReport(Document, frozen=True):
 
     diagnostics: tuple[VerificationError, ...] = ()
     ok: bool = Field(default_factory=lambda data: _no_errors(data.get("diagnostics", ())))
+    # What a command that has succeeded prints beside its report: `run` gives these two.
+    sizes: dict[str, int] | None = Field(default=None, exclude_if=_is_none, repr=False)
+    printed: JsonValue = Field(default=None, exclude_if=_is_none, repr=False)
+
+    def _is_of_version_2(self) -> bool:
+        return any(diagnostic._is_of_version_2() for diagnostic in self.diagnostics)
 
     @model_validator(mode="after")
     def _check_ok(self) -> Self:
@@ -99,16 +134,33 @@ class VerificationReport(Document, frozen=True):
             raise ValueError("ok must be true exactly when no diagnostic is an error")
         return self
 
+    def render(self, sources: Sources = "") -> str:
+        """Show each finding under its source line, with carets and without paths in the IR.
+
+        `sources` maps the names of files to their text. It may also be a function, or one text.
+        """
+        excerpts = Excerpts(sources)
+        lines = [line for found in self.diagnostics for line in found._with_source(excerpts)]
+        return printable("\n".join([*lines, _summary(self)]), keep="\n\t")
+
+    def to_sarif(self) -> str:
+        """Return the findings as SARIF 2.1.0, in JSON text."""
+        return to_sarif(self.diagnostics)
+
     def __str__(self) -> str:
         return _render(self, len(self.diagnostics))
 
 
+def _summary(report: VerificationReport) -> str:
+    counts = sorted(Counter(diagnostic.severity for diagnostic in report.diagnostics).items())
+    return ", ".join(f"{n} {kind}{'' if n == 1 else 's'}" for kind, n in counts) or "ok"
+
+
 def _render(report: VerificationReport, limit: int) -> str:
-    counts = Counter(diagnostic.severity for diagnostic in report.diagnostics)
-    summary = ", ".join(f"{n} {kind}{'s' * (n != 1)}" for kind, n in sorted(counts.items()))
+    summary = _summary(report)
     if len(report.diagnostics) > limit:
         summary += f"; the first {limit} are shown, and .report has all"
-    return "\n".join([*map(str, report.diagnostics[:limit]), summary or "ok"])
+    return "\n".join([*map(str, report.diagnostics[:limit]), summary])
 
 
 class VerificationFailed(SrdatalogError, RuntimeError):

@@ -1,6 +1,17 @@
 """IR in files."""
 
-from .building import MAX_IR_BYTES
-from .ir_json import Table, from_rows, parse_table
+from .ir_json import Table, from_rows
+from .ir_text import MAX_TEXT_BYTES
+from .reproducers import Reproducer, configuration, configuration_class
+from .schemas import ir_schema, reproducer_schema
 
-__all__ = ["MAX_IR_BYTES", "Table", "from_rows", "parse_table"]
+__all__ = [
+    "MAX_TEXT_BYTES",
+    "Reproducer",
+    "Table",
+    "configuration",
+    "configuration_class",
+    "from_rows",
+    "ir_schema",
+    "reproducer_schema",
+]

@@ -96,7 +96,7 @@ class Builder:
         return op
 
     def data_class(self, name: str, local: DataClasses) -> type | None:
-        """Find an enum or record. Of two with one qualified name, the later has replaced the other."""
+        """Find an enum or record. Of two with one qualified name, the later is in force."""
         found = local.get(name) or self._data.get(name) or []
         paths = {f"{cls.__module__}:{cls.__qualname__}" for cls in found}
         exact = [cls for cls in found if cls.__qualname__ == name]

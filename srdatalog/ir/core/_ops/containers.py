@@ -123,7 +123,7 @@ def gather(value: object) -> list[object]:
 
 
 def tuple_ends(fields: Iterable[object]) -> list[int | None]:
-    """For each place that `gather` finds in some fields, tell where the tuple that holds it ends."""
+    """For each place that `gather` finds in some fields, tell where its tuple ends."""
     ends: list[int | None] = []
 
     def visit(value: object) -> None:

@@ -17,7 +17,7 @@ from .traversal import bottom_up, children
 _Pairs = list[tuple[Op, Op]]
 
 # A small op is compared and hashed quickest as a tuple of its fields, which recurses. This list has
-# an item for each such call under way. Those of other threads only make a call take the loop sooner.
+# an item for each such call under way. Other threads' only make a call take the loop sooner.
 _calls: list[None] = []
 _MOST_CALLS, _MOST_OPERANDS = 2, 4
 _PAIRS_BEFORE_HASHING = 32

@@ -1,6 +1,6 @@
 """What `Annotated` can say of a field: that it is opaque, binds a name, or refers to one."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass, field
 from typing import Literal, final
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -34,9 +34,8 @@ class Binds:
     """
 
     namespace: Namespace
-    _: KW_ONLY
-    over: tuple[str, ...] | Literal["following"] | type[Op]
-    value: str | None = None
+    over: tuple[str, ...] | Literal["following"] | type[Op] = field(kw_only=True)
+    value: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         _require_namespace(self.namespace, "Binds")

@@ -1,4 +1,4 @@
-"""`substitute`, `rename_binders` and `alpha_equal`, which all rebuild a program under its scopes."""
+"""`substitute`, `rename_binders` and `alpha_equal`, which rebuild a program under its scopes."""
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping

@@ -126,7 +126,7 @@ class Slots(Row):
         return self._nested[field.name][slot - first]
 
     def place_now(self, op: Op, slot: int, offset: int) -> Place:
-        """Tell where an op stands in `op`, the last one built, if it is `offset` ops into a slot."""
+        """Tell where an op stands in `op`, the last one built: `offset` ops into a slot."""
         if self._last_splice < 0:
             return self.place(slot)
         number, first = self.field_of(slot)

@@ -122,8 +122,8 @@ def reachable(edges: dict[str, set[str]], start: Iterable[str]) -> set[str]:
     return found
 
 
-def cycles(lowerings: Uses) -> Iterator[str]:
-    """Spell out cycles of lowerings, until breaking each of them would leave none."""
+def cycles(lowerings: Uses) -> Iterator[tuple[str, str]]:
+    """Spell out cycles of lowerings, with a rule of each, until breaking them all leaves none."""
     edges = {source: sorted(made) for source, made in sorted(products(lowerings).items())}
     while True:
         try:
@@ -138,7 +138,7 @@ def cycles(lowerings: Uses) -> Iterator[str]:
             next(use.rule.id for use in lowerings[source] if made in use.produces)
             for source, made in pairwise(ring)
         ]
-        yield f"{' -> '.join(ring)} (by {', '.join(rules)})"
+        yield f"{' -> '.join(ring)} (by {', '.join(rules)})", rules[0]
         edges[ring[0]].remove(ring[1])
 
 

@@ -1,22 +1,31 @@
 """`Manifest`: a registry as pure data."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Self
 
 from pydantic import field_validator
 
 from .._base.documents import Document, since_version_2
 from .._base.errors import PipelineError, UnknownNameError
-from .._base.report import VerificationReport
+from .._base.report import VerificationError, VerificationReport
 from .._base.wording import suggest, with_hint
 from .._registry.compiler import Compiler, phases_of
 from .._registry.phases import Phase, Step
 from . import manifest_check, planner
-from .catalog import Catalog, Use, every
-from .entries import Describer, DialectEntry, PhaseEntry, RuleEntry, TypeEntry, describe_phase
+from .catalog import Catalog, Use, every, reachable
+from .entries import (
+    Describer,
+    DialectEntry,
+    FieldEntry,
+    PhaseEntry,
+    RuleEntry,
+    TypeEntry,
+    describe_phase,
+)
 from .manifest_diff import Contents, ManifestDiff, compare
 from .pipeline import Pipeline
+from .spelled_types import mentioned
 
 
 class Manifest(Document, frozen=True):
@@ -49,18 +58,19 @@ class Manifest(Document, frozen=True):
         return tuple(sorted(dialects, key=lambda dialect: dialect.name))
 
     @classmethod
-    def from_compiler(cls, compiler: Compiler, *, dialects: Iterable[str] | None = None) -> Self:
-        """Describe a registry, or only the `dialects` of some names."""
-        chosen = compiler.dialects
-        if dialects is not None:
-            chosen = list(map(compiler.get_dialect, planner.names(dialects, "dialects")))
+    def from_compiler(cls, compiler: Compiler) -> Self:
+        """Describe a registry."""
         describer = Describer(compiler)
-        return cls(
+        manifest = cls(
             format_version=2,  # Version 1 would not say that no rule has a phase, for one.
-            dialects=tuple(map(describer.dialect, chosen)),
-            phases=tuple(map(describe_phase, phases_of(chosen).values())),
+            dialects=tuple(map(describer.dialect, compiler.dialects)),
+            phases=tuple(map(describe_phase, phases_of(compiler.dialects).values())),
             types=tuple(describer.types.values()),
         )
+        vars(manifest)["_live"] = tuple(
+            compiler.dialects
+        )  # So that its findings can point into the source.
+        return manifest
 
     def lowerings_for(self, op: str) -> tuple[RuleEntry, ...]:
         """Return the lowerings of an op and of its base classes, in the order they are tried."""
@@ -97,7 +107,26 @@ class Manifest(Document, frozen=True):
         if target and not source:
             raise PipelineError(with_hint("a target needs a source", "name both, or neither"))
         found = manifest_check.problems(self._catalog(), source, target)
-        return VerificationReport(diagnostics=tuple(dict.fromkeys(found)))
+        return VerificationReport(diagnostics=tuple(self._located(dict.fromkeys(found))))
+
+    def _located(self, found: Iterable[VerificationError]) -> Iterable[VerificationError]:
+        return manifest_check.at_definitions(found, vars(self).get("_live", ()))
+
+    def _only(self, names: Collection[str]) -> Self:
+        """Keep some dialects, with the phases and the types that those mention."""
+        dialects = tuple(dialect for dialect in self.dialects if dialect.name in names)
+        phases = {phase.name: phase for phase in self.phases}
+        joined = [rule.phase for dialect in dialects for rule in dialect.rewrites if rule.phase]
+        edges = {name: {*phase.after, *phase.before} for name, phase in phases.items()}
+        kept = reachable(edges, joined)
+        edges = {entry.name: _mentioned(entry.fields) for entry in self.types}
+        used = reachable(edges, _mentioned(f for d in dialects for op in d.ops for f in op.fields))
+        return type(self)(
+            format_version=self.format_version,
+            dialects=dialects,
+            phases=tuple(phase for phase in self.phases if phase.name in kept),
+            types=tuple(entry for entry in self.types if entry.name in used),
+        )
 
     def diff(self, new: "Manifest") -> ManifestDiff:
         """Return what changed from this manifest to `new`."""
@@ -113,6 +142,9 @@ class Manifest(Document, frozen=True):
 
     def _contents(self) -> Contents:
         return Contents(self.dialects, self.phases, self.types)
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        return self.__copy__()  # It is immutable, and its live dialects are not to be copied.
 
     def __getstate__(self) -> dict[str, object]:
         fields = {name: getattr(self, name) for name in type(self).model_fields}
@@ -132,6 +164,12 @@ class Manifest(Document, frozen=True):
             problem = f'no dialect is named "{dialect}"'
             raise UnknownNameError(with_hint(problem, suggest(dialect, catalog.dialects)))
         return [*every(catalog.lowerings), *every(catalog.rewrites)]
+
+
+def _mentioned(fields: Iterable[FieldEntry]) -> set[str]:
+    """A `Literal` mentions an enum by way of a member."""
+    words = {word for field in fields for word in mentioned(field.type)}
+    return words | {word.rpartition(".")[0] for word in words}
 
 
 def _require_distinct(kind: str, names: list[str]) -> None:

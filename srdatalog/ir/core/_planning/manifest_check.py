@@ -1,9 +1,11 @@
 """Finding everything that is wrong with a manifest, at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from .._base.report import VerificationError
 from .._base.wording import suggest
+from .._registry.callables import defined_at
+from .._registry.dialect import Dialect
 from .catalog import Catalog, cycles, every, lowerable, rivals
 from .entries import ANY_OP, OpEntry
 from .ordering import Ordering
@@ -44,6 +46,20 @@ def problems(
         message, hint = f"{rule} is left out: {reason}", "register a lowering, or widen the target"
         yield VerificationError(code="no-route", rule=rule, message=message, hint=hint)
     yield from _unlowered(catalog, route, sorted(met - set(target)))
+
+
+def at_definitions(
+    found: Iterable[VerificationError], dialects: Sequence[Dialect]
+) -> Iterator[VerificationError]:
+    """Point each finding at the rule, op or dialect that it is about, if that is a live one."""
+    rules = {rule_id: rule for dialect in dialects for rule_id, rule in dialect._rules.items()}
+    places = {name: place for dialect in dialects for name, place in dialect._places.items()}
+    for problem in found:
+        rule = rules.get(problem.rule or "")
+        place = (
+            defined_at(rule.apply) if rule else places.get(problem.op_name or problem.dialect or "")
+        )
+        yield problem.model_copy(update={"location": place}) if place else problem
 
 
 def _rule_problems(catalog: Catalog) -> Iterator[VerificationError]:

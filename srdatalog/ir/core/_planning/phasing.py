@@ -123,6 +123,7 @@ class Agenda:
         return PlanError(
             VerificationError(
                 code="unplaced-phase",
+                rule=next((use.rule.id for use in self.members.get(name, ())), None),
                 message=f'phase "{name}" can never run: it waits for {waits}, and {reason}',
                 hint="correct its after= or before=, or move some of its rules to another phase",
             )

@@ -121,3 +121,10 @@ def _missing(
                     message=f"{culprit} is required, but {reason or 'the schedule leaves it out'}",
                     hint="widen the target" if reason else "add it to the schedule",
                 )
+
+
+def steps_alone(catalog: Catalog, steps: Iterable[Step]) -> Pipeline:
+    """Plan some phases or rewrites for a test: on ops of any dialect, and whatever is required."""
+    source = tuple(catalog.dialects)
+    (scheduling := Scheduling(catalog, Route(catalog, source, ()))).run(listed(steps))
+    return Pipeline(source=source, stages=tuple(scheduling.stages), loops=tuple(scheduling.loops))

@@ -87,10 +87,11 @@ def _leaving(rewrites: list[Use]) -> Iterator[Use]:
     return (use for use in rewrites if use.produces != {use.source})
 
 
-def cycle_error(cycle: str) -> VerificationError:
+def cycle_error(cycle: tuple[str, str]) -> VerificationError:
     return VerificationError(
         code="cycle",
-        message=f"lowerings form a cycle: {cycle}",
+        rule=cycle[1],
+        message=f"lowerings form a cycle: {cycle[0]}",
         hint="remove or disable one of these lowerings, or make one of the dialects a target",
     )
 
@@ -99,6 +100,7 @@ def ambiguity(one: Use, other: Use) -> VerificationError:
     return VerificationError(
         code="ambiguous-lowering",
         op_name=one.rule.matches,
+        rule=other.rule.id,
         message=f'"{one.home}" and "{other.home}" both offer to lower {one.rule.matches}: '
         f"{one.rule.id} and {other.rule.id}",
         hint="give one a higher priority=, disable one, or register both on one dialect",

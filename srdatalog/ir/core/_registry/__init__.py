@@ -1,15 +1,7 @@
 """Dialects and what is registered on them, checked as it is made."""
 
 from .callables import defined_at, import_path, layers
-from .compiler import register_plugins
-from .plugins import Plugin, load_plugins, offered
+from .compiler import installed_compiler
+from .plugins import offered
 
-__all__ = [
-    "Plugin",
-    "defined_at",
-    "import_path",
-    "layers",
-    "load_plugins",
-    "offered",
-    "register_plugins",
-]
+__all__ = ["defined_at", "import_path", "installed_compiler", "layers", "offered"]

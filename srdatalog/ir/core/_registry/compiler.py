@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 
 from .._base.errors import RegistrationError, UnknownNameError
@@ -134,3 +134,40 @@ def register_plugins(compiler: Compiler, plugins: Sequence[Plugin]) -> dict[str,
                 failures[plugin.entry.name] = f"cannot register {plugin}: {error}"
     compiler._failures |= failures
     return failures
+
+
+def installed_compiler(
+    group: str, wanted: Collection[str] = (), *, keep_faulty: bool = False
+) -> tuple[Compiler, dict[str, str]]:
+    """Gather the dialects of a group that work together, and say what is wrong with the others.
+
+    If a package's dialect has the name of a shipped one, the shipped ones are left out, unless one
+    that only they have is `wanted`.
+    """
+    plugins = load_plugins(group)
+    own = [plugin for plugin in plugins if plugin.entry.module.startswith("srdatalog.")]
+    others = [plugin for plugin in plugins if plugin not in own]
+    shipped = {d.name: d for plugin in own for d in offered(plugin.found, Dialect)}
+    theirs = {d: plugin for plugin in others for d in offered(plugin.found, Dialect)}
+    rivals = {d.name: plugin for d, plugin in theirs.items() if shipped.get(d.name, d) is not d}
+    if rivals and (shipped.keys() - rivals.keys()).isdisjoint(wanted):
+        own = []
+    elif rivals:
+        others = [plugin for plugin in others if plugin not in rivals.values()]
+    failures = register_plugins(compiler := Compiler(), [*own, *others])
+    while not keep_faulty and (faulty := _unmet(compiler, theirs.keys() - set(shipped.values()))):
+        dialect, missing = faulty
+        failure = f'{theirs[dialect]} needs the dialect "{missing}", which is not installed'
+        failures[dialect.name] = compiler._failures[dialect.name] = failure
+        del compiler._dialects[dialect.name]
+        compiler._cache = -1, {}
+    return compiler, failures
+
+
+def _unmet(compiler: Compiler, suspects: Collection[Dialect]) -> tuple[Dialect, str] | None:
+    for dialect in (dialect for dialect in compiler.dialects if dialect in suspects):
+        for rule in dialect._rules.values():
+            for name in (*rule.consumes, *rule.produces):
+                if name not in compiler._dialects:
+                    return dialect, name
+    return None

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from pydantic import BaseModel
 
 from .._base.errors import RegistrationError
-from .._base.op import Op
+from .._base.op import Location, Op
 from .._base.report import VerificationError
 from .._base.wording import brief, is_core, source_location, with_hint
 from .._ops.annotations import own_annotations
@@ -39,6 +39,7 @@ class Dialect:
             hint = 'use dot-separated identifiers, such as "iir.cf"'
             raise RegistrationError(with_hint(problem, hint))
         self._name = name
+        self._places: dict[str, Location | None] = {name: calling_place()}  # By public name.
         self._ops: list[type[Op]] = []
         self._ops_by_name: dict[str, type[Op]] = {}
         self._book = Rulebook(name)
@@ -111,6 +112,7 @@ class Dialect:
             self._ops[self._ops.index(old)] = cls
             type.__setattr__(old, "__successor__", cls)
         self._ops_by_name[cls.__name__] = cls
+        self._places[f"{self.name}.{cls.__name__}"] = calling_place()
         self._revision += 1
 
     def _add_rule(self, rule: Lowering | Rewrite, *, named: bool) -> None:
@@ -145,15 +147,18 @@ def require_dialect(value: object, usage: str) -> None:
         raise TypeError(with_hint(problem, f"write {usage}"))
 
 
-def caller() -> str:
-    """Return " (file:line)" for the nearest running code outside the core."""
+def calling_place() -> Location | None:
+    """Locate the nearest running code outside the core."""
     frame = inspect.currentframe()
     while frame is not None and is_core(frame):
         frame = frame.f_back
-    if frame is None:
-        return ""
-    place = source_location(frame.f_code.co_filename, frame.f_lineno)
-    return f" ({place.file}:{place.line})"
+    return source_location(frame.f_code.co_filename, frame.f_lineno) if frame else None
+
+
+def caller() -> str:
+    """Return " (file:line)" for that code."""
+    place = calling_place()
+    return f" ({place.file}:{place.line})" if place else ""
 
 
 def _ignored_fields(cls: type[Op]) -> Iterator[tuple[str, str]]:

@@ -1,8 +1,22 @@
 """Running a pipeline: the driver, the walker, and what rules and observers see of it."""
 
+import inspect
+
 from .binding import bind
 from .collection import collection_paused
+from .execution import Verify
 from .observers import EVERY_RUN
-from .sandbox import lower_for_real, sandbox
+from .sandbox import lower_for_real, walker_at
+from .walker import Walker
 
-__all__ = ["EVERY_RUN", "bind", "collection_paused", "lower_for_real", "sandbox"]
+IS_COMPILED = not inspect.isfunction(Walker.walk)
+
+__all__ = [
+    "EVERY_RUN",
+    "IS_COMPILED",
+    "Verify",
+    "bind",
+    "collection_paused",
+    "lower_for_real",
+    "walker_at",
+]

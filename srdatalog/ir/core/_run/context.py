@@ -116,7 +116,7 @@ class Context:
         return None
 
     def report(self, error: VerificationError) -> None:
-        """Add a finding about `error.op`, or the matched op. An error ends the run with the stage."""
+        """Add a finding about `error.op`, or the matched op. An error fails the stage."""
         if not isinstance(error, VerificationError):
             problem = f"ctx.report takes a VerificationError, not {brief(error)}"
             raise TypeError(with_hint(problem, "write VerificationError(message=...)"))

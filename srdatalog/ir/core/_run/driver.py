@@ -1,7 +1,7 @@
 """`PassDriver`: validating, planning and running the passes of a compiler."""
 
 from collections.abc import Iterable
-from typing import Any, Final, TypeVar, get_args, overload
+from typing import Any, Final, TypeVar, overload
 
 from pydantic import BaseModel
 
@@ -15,7 +15,7 @@ from .._planning.planner import missing_dependency, names
 from .._planning.schedules import named_steps
 from .._registry.compiler import Compiler
 from .._registry.phases import Phase, Step
-from .execution import Execution, Prepared, Verify
+from .execution import VERIFY, Execution, Prepared, Verify
 from .memory import Memory
 from .observers import EVERY_RUN, Observer
 from .results import RunResult
@@ -23,7 +23,6 @@ from .run import Run
 from .verification import Inspection
 
 _T = TypeVar("_T")
-_VERIFY: Final = get_args(Verify)
 _PIPELINES_KEPT: Final = 64
 
 
@@ -58,7 +57,7 @@ class PassDriver:
         return inspection.diagnostics()
 
     def verify(self, prog: object, *, config: Iterable[BaseModel] = ()) -> VerificationReport:
-        """Check each field's value against its annotation, and each name, then call every verifier."""
+        """Check each field's value and each name, then call every verifier."""
         return self._verify(prog, config)[0]
 
     def plan(
@@ -99,7 +98,7 @@ class PassDriver:
         makes progress through its input.
         """
         prepared = self._prepare(pipeline)
-        if verify not in _VERIFY:
+        if verify not in VERIFY:
             choices = '"each", "ends", "firing" and "none"'
             raise ValueError(f"verify={brief(verify)} is none of {choices}")
         if max_steps is not None and (not isinstance(max_steps, int) or max_steps < 0):

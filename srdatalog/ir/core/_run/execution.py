@@ -23,6 +23,7 @@ from .verification import Inspection
 from .walker import Walker
 
 Verify = Literal["each", "ends", "none", "firing"]
+VERIFY: Final[tuple[Verify, ...]] = ("each", "ends", "firing", "none")
 _NOTHING_FOUND: Final = VerificationReport.model_construct(diagnostics=(), ok=True)
 
 

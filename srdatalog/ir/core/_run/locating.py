@@ -61,7 +61,7 @@ class Locator:
         ancestors: Iterable[Step],
         rule: BoundRule | None,
     ) -> VerificationError:
-        """Complete a diagnostic whose op may be somewhere under `top`, which has those ancestors."""
+        """Complete a diagnostic whose op may be under `top`, which has those ancestors."""
         at, location = _find({id(op)}, top).get(id(op), (None, top.location))
         steps = None if at is None else chain(climb(at), ancestors)
         return self.complete(diagnostic, op, steps, rule, location)

@@ -85,7 +85,7 @@ class Lookout(Zipper):
             self.wait_for_anything(frame)
 
     def handed(self, key: object, rule: BoundRule | None) -> object:
-        """Hand the rule at work the value of an `@inherited` function, or a given one of a class."""
+        """Hand the rule the value of an `@inherited` function, or a given one of a class."""
         frame = self.frame
         self.note_look(rule)
         if frame.reads is None or key not in frame.reads:

@@ -25,8 +25,9 @@ Handed = tuple[tuple[object, ...], tuple[object, ...]]  # What rules asked for, 
 class Memo:
     """`known` maps an op's id to its outcome, or to a mark. An op that maps to itself is settled.
 
-    Until it is visited, an op of the input is absent, or `None` in a lowering. Each op with an entry is kept alive, so that
-    its id is not used again, and `prune` drops those that have left the program.
+    Until it is visited, an op of the input is absent, or `None` in a lowering. Each op with an
+    entry is kept alive, so that its id is not used again, and `prune` drops those that have left
+    the program.
     """
 
     def __init__(self, program: Op) -> None:
@@ -58,7 +59,7 @@ class Memo:
         self._last[id(op)] = handed, outcome
 
     def outcomes(self, op: Op) -> dict[tuple[object, ...], dict[Hashable, Outcome]]:
-        """Return an op's outcomes, by what its rules asked for and then by `exact` of the values."""
+        """Return an op's outcomes, by what its rules asked for, then by `exact` of the values."""
         self._file(op)
         return self._by_values.get(id(op), {})
 

@@ -35,7 +35,7 @@ def frame_at(op: Op, at: Link, above: Frame | None = None) -> Frame:
     return frame or above or still_frame(None, ASIDE, op)
 
 
-def sandbox(op: Op, at: Link, state: Iterable[object], config: Iterable[object]) -> Walker:
+def walker_at(op: Op, at: Link, state: Iterable[object], config: Iterable[object]) -> Walker:
     root = [op, *(step[0] for step in climb(at))][-1]
     run = Run(root, {}, Memory(root, state, config))
     walker = Walker(run, BoundStage(_NO_STAGE, {}, frozenset()), root)

@@ -26,7 +26,7 @@ class Stacks:
         self.depth = 0  # and how many there are up to that one.
 
     def is_full(self) -> bool:
-        """Tell whether the caller has to move on. Only the frames since the last call are counted."""
+        """Tell whether the caller has to move on. Only frames since the last call are counted."""
         frame: FrameType | None = sys._getframe(1)
         here, last, count = frame, self.last, 0
         while frame is not last and frame is not None:

@@ -6,7 +6,7 @@ from its frame as `changed`, so that `current` rebuilds only what has changed, a
 A frame whose rule looked at an ancestor and declined is *parked* when it is finished, and watches
 that ancestor. A change there *wakes* it and *flags* the way down to it. The nearest frame that no
 rule below has looked out of then sweeps its flagged slots, until there are none. A frame that waits
-for a name is jumped to instead, since one such change may lead to another, backwards through a block.
+for a name is jumped to instead, since one such change may lead to another, back through a block.
 """
 
 from heapq import heappop, heappush
@@ -133,7 +133,7 @@ class Zipper:
             self.flag(frame.above, frame.slot)
 
     def flag(self, frame: Frame, slot: int) -> None:
-        """Have the next sweep visit a slot. A frame that is not parked passes that on when it is."""
+        """Have the next sweep visit a slot. A frame passes that on when it is parked."""
         while frame.flagged is None or slot not in frame.flagged:
             if frame.flagged is None:
                 frame.flagged = set()
