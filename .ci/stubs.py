@@ -26,6 +26,7 @@ from mypy import stubtest
 ROOT = Path(__file__).resolve().parent.parent
 STUBS = ROOT / "stubs"
 CORE = "srdatalog.ir.core"
+FLOW = "srdatalog.ir.flow"
 TOOLS = ("srdatalog.testing", "srdatalog.datalog")
 # The stubs lack the comments by which the source allows, say, a field named `index` in a tuple.
 MYPY_SETTINGS = "[mypy]\ndisable_error_code = assignment, override\n"
@@ -105,7 +106,7 @@ def public_modules() -> list[str]:
     """List them so that a name which several export belongs to the first."""
     packages = sorted(path.parent for path in ROOT.glob("srdatalog/ir/dialects/**/__init__.py"))
     dialects = [".".join(package.relative_to(ROOT).parts) for package in packages]
-    candidates = (CORE, f"{CORE}.passes", f"{CORE}.dialect", *dialects, *TOOLS)
+    candidates = (CORE, f"{CORE}.passes", f"{CORE}.dialect", FLOW, *dialects, *TOOLS)
     return [module for module in candidates if exports(module)]
 
 

@@ -1,1 +1,1 @@
-"""The framework (`core`) and the dialects that ship with it (`dialects`)."""
+"""The framework (`core`), control flow (`flow`), and the shipped dialects (`dialects`)."""
