@@ -2,7 +2,7 @@
 
 from srdatalog.ir.core import Compiler, PassDriver
 
-from . import calls, control, into_ssa, out_of_ssa, simplify, values, verify  # noqa: F401
+from . import calls, control, into_ssa, loops, out_of_ssa, simplify, values, verify  # noqa: F401
 from .ops import BRIL
 from .schedule import SCHEDULE
 

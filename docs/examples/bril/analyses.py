@@ -72,6 +72,11 @@ def definitions(block: Block) -> dict[str, Type]:
     return {x.name: x.type for x in (*block.params, *block.body) if not isinstance(x, Do)}
 
 
+def types(function: Function) -> dict[str, Type]:
+    found = {name: kind for block in function.blocks for name, kind in definitions(block).items()}
+    return found | {param.name: param.type for param in function.params}
+
+
 def size(*some: Block) -> int:
     return sum(len(block.body) + 1 for block in some)
 

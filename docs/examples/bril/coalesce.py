@@ -33,5 +33,5 @@ def overlaps(function: Ssa, names: set[str]) -> dict[str, set[str]]:
                 found[statement.name] = set(alive)
             alive |= names & reads(statement.value)
         params = {x.name for x in (function if label == graph(function).entry else block).params}
-        found |= dict.fromkeys(params, alive | params)
+        found |= {name: (alive | params) - {name} for name in params}
     return found

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from srdatalog.ir.core import Context, rewrite
 
-from .analyses import blocks, graph, incoming, size
+from .analyses import blocks, graph, incoming, live, size
 from .into_ssa import into_ssa
 from .ops import BRIL, Branch, Const, Function, Jump, Return, Ssa, Var
-from .schedule import COPY_TAILS, MERGE_BLOCKS, Budget
+from .schedule import COPY_TAILS, LAY_OUT, MERGE_BLOCKS, Budget
+
+FEW_LIVE = 16  # Threading bypasses a join, so later ones may need a parameter for all that is live.
 
 
 @rewrite(BRIL, Function, phase=MERGE_BLOCKS)
@@ -21,8 +23,17 @@ def merge_blocks(op: Function, ctx: Context) -> Function:
                 body += left[exit.label].body
                 exit = left.pop(exit.label).exit
             merged.append(replace(block, body=tuple(body), exit=exit))
-    merged[1:] = sorted(merged[1:], key=lambda x: x.exit == Return(None))  # The last one is free.
     return replace(op, blocks=tuple(merged))
+
+
+@rewrite(BRIL, Function, phase=LAY_OUT)
+def lay_out(op: Function, ctx: Context) -> Function:
+    """A jump to the next block is free, as is a return at the end. Back edges get first choice."""
+    at = {label: number for number, label in enumerate(blocks(op))}
+    entry, *rest = blocks(op).values()
+    rest.sort(key=lambda x: at[x.exit.label] - 0.5 if isinstance(x.exit, Jump) else at[x.label])
+    rest.sort(key=lambda x: x.exit == Return(None))
+    return replace(op, blocks=(entry, *rest))
 
 
 @rewrite(BRIL, Function, phase=COPY_TAILS)
@@ -44,10 +55,11 @@ def copy_tails(op: Function, ctx: Context) -> Function | None:
 
 
 def rotates_or_threads(function: Ssa, jump: Jump) -> bool:
-    """In SSA form a copy brings new parameters, so it must offer more than one jump less."""
+    """In SSA form a copy brings new parameters, so it must decide a branch or rotate a loop."""
     match blocks(function)[jump.label].exit, graph(function).loops.get(jump.label):
         case Branch(Var(condition)), None:
-            return isinstance(jump.args.get(condition), Const)
+            is_decided = isinstance(jump.args.get(condition), Const)
+            return is_decided and len(live(function)[jump.label]) <= FEW_LIVE
         case Branch(_, then, otherwise), frozenset() as loop if len(loop) > 1:
             return then.label not in loop or otherwise.label not in loop
     return False

@@ -9,13 +9,16 @@ from .analyses import blocks, definitions, graph, live
 from .ops import BRIL, Apply, Assign, Block, Const, Do, Function, Jump, Let, Ssa, Var, Variable
 from .schedule import INTO_SSA
 
+Names = dict[str, Variable | Let]  # The definition that each old name stands for, at some point.
 ZEROS: dict[str, ops.Value] = {"int": 0, "bool": False, "float": 0.0, "char": "0"}
 
 
 @rewrite(BRIL, Function, phase=INTO_SSA)
 def into_ssa(op: Function, ctx: Context) -> Ssa:
     """Each definition gets a name of its own. This also repairs SSA in which blocks were copied."""
-    op, done, taken = initialized(op), list[Block](), {param.name for param in op.params}
+    op, done = initialized(op), list[Block]()
+    now: Names = {param.name: param for param in op.params}
+    taken, at_end = set(now), dict[str, Names]()
 
     def fresh(name: str) -> str:
         new = ctx.fresh(name) if name in taken else name
@@ -23,34 +26,28 @@ def into_ssa(op: Function, ctx: Context) -> Ssa:
         return new
 
     def current(var: Var) -> Var:
-        return var if now[var.name].name == var.name else Var(now[var.name].name)
+        return Var(now[var.name].name)
 
     def pass_on(jump: Jump) -> Jump:
-        params = new[jump.label].items()
+        params = new_params[jump.label].items()
         return Jump(jump.label, {to: jump.args.get(x) or current(Var(x)) for x, to in params})
 
-    new = {label: {x: fresh(x) for x in names} for label, names in parameters(op).items()}
-    leaving: dict[str, dict[str, Variable | Let]] = {}  # What each old name stands for there.
+    new_params = {label: {x: fresh(x) for x in names} for label, names in parameters(op).items()}
     for label, block in blocks(op).items():
-        start = (
-            leaving[graph(op).predecessors[label][0]] if done else {x.name: x for x in op.params}
-        )
-        now = leaving[label] = {x: start[x] for x in live(op)[label]} | {
-            x.name: x for x in block.params
-        }
-        params = {old: Variable(name, now[old].type) for old, name in new[label].items()}
+        if sources := graph(op).predecessors[label]:  # The first is done; any would agree with it.
+            now = {name: at_end[sources[0]][name] for name in live(op)[label]}
+        now |= {param.name: param for param in block.params}
+        params = {old: Variable(new, now[old].type) for old, new in new_params[label].items()}
         now |= params
         body: list[ops.Statement] = []
-        for each in block.body:
-            if isinstance(each, Do):
-                body.append(transform(each, Var, current))
-            else:
-                now[each.name] = let = Let(
-                    fresh(each.name), each.type, transform(each.value, Var, current)
-                )
-                body.append(let)
+        for statement in (transform(statement, Var, current) for statement in block.body):
+            if not isinstance(statement, Do):
+                old = statement.name
+                statement = now[old] = Let(fresh(old), statement.type, statement.value)
+            body.append(statement)
         exit = transform(transform(block.exit, Var, current), Jump, pass_on)
         done.append(Block(label, tuple(params.values()), tuple(body), exit))
+        at_end[label] = now
     return Ssa(op.name, op.params, op.type, tuple(done))
 
 

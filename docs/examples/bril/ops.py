@@ -22,25 +22,32 @@ Value: TypeAlias = bool | int | float | str
 
 
 @operation(BRIL)
-class Var(Op):
-    name: Annotated[str, Refers(VARS)]
+class Program(Op):
+    functions: tuple[Function, ...]
 
 
 @operation(BRIL)
-class Const(Op):
-    value: Value
+class Function(Op):
+    """It starts at its first block, to which nothing jumps, and may `Assign` to any variable."""
+
+    name: Annotated[str, Binds(FUNCTIONS, over=Program)]
+    params: tuple[Variable, ...]
+    type: Type | None
+    blocks: tuple[Block, ...]
+    locals: tuple[Variable, ...] = ()
 
 
 @operation(BRIL)
-class Apply(Op):
-    opcode: str  # One of `PRIMITIVES`.
-    args: tuple[Atom, ...]
+class Ssa(Function):
+    """A function without locals: a name gets its one value from a `Let`, or as a parameter."""
 
 
 @operation(BRIL)
-class Call(Op):
-    function: Annotated[str, Refers(FUNCTIONS)]
-    args: tuple[Atom, ...]
+class Block(Op):
+    label: Annotated[str, Binds(LABELS, over=Function)]
+    params: tuple[Variable, ...]
+    body: tuple[Statement, ...]
+    exit: Jump | Branch | Return
 
 
 @operation(BRIL)
@@ -87,32 +94,25 @@ class Return(Op):
 
 
 @operation(BRIL)
-class Block(Op):
-    label: Annotated[str, Binds(LABELS, over=Function)]
-    params: tuple[Variable, ...]
-    body: tuple[Statement, ...]
-    exit: Jump | Branch | Return
+class Var(Op):
+    name: Annotated[str, Refers(VARS)]
 
 
 @operation(BRIL)
-class Function(Op):
-    """It starts at its first block, to which nothing jumps, and may `Assign` to any variable."""
-
-    name: Annotated[str, Binds(FUNCTIONS, over=Program)]
-    params: tuple[Variable, ...]
-    type: Type | None
-    blocks: tuple[Block, ...]
-    locals: tuple[Variable, ...] = ()
+class Const(Op):
+    value: Value
 
 
 @operation(BRIL)
-class Ssa(Function):
-    """A function without locals: a name gets its one value from a `Let`, or as a parameter."""
+class Apply(Op):
+    opcode: str  # One of `PRIMITIVES`.
+    args: tuple[Atom, ...]
 
 
 @operation(BRIL)
-class Program(Op):
-    functions: tuple[Function, ...]
+class Call(Op):
+    function: Annotated[str, Refers(FUNCTIONS)]
+    args: tuple[Atom, ...]
 
 
 Atom: TypeAlias = Var | Const

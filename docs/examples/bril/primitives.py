@@ -1,16 +1,16 @@
 """What Bril's operations take, and what those that only compute give."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from .ops import Apply, Call, Const, Expr, Type, Value
+from .ops import Apply, Atom, Call, Const, Expr, Type, Value
 
 TYPES: dict[type, Type] = {int: "int", bool: "bool", float: "float", str: "char"}
 
 
 class Primitive(NamedTuple):
-    takes: tuple[type, ...] | None  # `None` is any number of anything, and `object` no constant.
+    takes: tuple[str, ...] | None  # `None` is any number of anything.
     compute: Callable[..., Value] | None = None
 
 
@@ -19,32 +19,36 @@ def wrap(number: int) -> int:
 
 
 PRIMITIVES = {
-    "add": Primitive((int, int), lambda a, b: wrap(a + b)),
-    "sub": Primitive((int, int), lambda a, b: wrap(a - b)),
-    "mul": Primitive((int, int), lambda a, b: wrap(a * b)),
-    "div": Primitive((int, int), lambda a, b: wrap(a // b if a * b >= 0 else -(-a // b))),
-    "not": Primitive((bool,), operator.not_),
-    "and": Primitive((bool, bool), operator.and_),
-    "or": Primitive((bool, bool), operator.or_),
-    "fadd": Primitive((float, float), operator.add),
-    "fsub": Primitive((float, float), operator.sub),
-    "fmul": Primitive((float, float), operator.mul),
-    "fdiv": Primitive((float, float), operator.truediv),
-    "char2int": Primitive((str,), ord),
-    "int2char": Primitive((int,)),
-    "alloc": Primitive((int,)),
-    "free": Primitive((object,)),
-    "load": Primitive((object,)),
-    "store": Primitive((object, object)),
-    "ptradd": Primitive((object, int)),
+    "add": Primitive(("int", "int"), lambda a, b: wrap(a + b)),
+    "sub": Primitive(("int", "int"), lambda a, b: wrap(a - b)),
+    "mul": Primitive(("int", "int"), lambda a, b: wrap(a * b)),
+    "div": Primitive(("int", "int"), lambda a, b: wrap(a // b if a * b >= 0 else -(-a // b))),
+    "not": Primitive(("bool",), operator.not_),
+    "and": Primitive(("bool", "bool"), operator.and_),
+    "or": Primitive(("bool", "bool"), operator.or_),
+    "fadd": Primitive(("float", "float"), operator.add),
+    "fsub": Primitive(("float", "float"), operator.sub),
+    "fmul": Primitive(("float", "float"), operator.mul),
+    "fdiv": Primitive(("float", "float"), operator.truediv),
+    "char2int": Primitive(("char",), ord),
+    "int2char": Primitive(("int",)),
+    "alloc": Primitive(("int",)),
+    "free": Primitive(("ptr",)),
+    "load": Primitive(("ptr",)),
+    "store": Primitive(("ptr", "any")),
+    "ptradd": Primitive(("ptr", "int")),
     "print": Primitive(None),
 } | {
     prefix + name: Primitive((kind, kind), getattr(operator, name))
-    for prefix, kind in (("", int), ("f", float), ("c", str))
+    for prefix, kind in (("", "int"), ("f", "float"), ("c", "char"))
     for name in ("eq", "lt", "gt", "le", "ge")
 }
 GIVE_NOTHING = {"free", "store", "print"}
 EFFECTS = GIVE_NOTHING | {"alloc", "load"}
+
+
+def type_of(atom: Atom, types: Mapping[str, Type]) -> Type:
+    return TYPES[type(atom.value)] if isinstance(atom, Const) else types[atom.name]
 
 
 def is_pure(value: Expr) -> bool:

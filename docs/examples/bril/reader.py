@@ -54,13 +54,14 @@ def read(text: str | bytes) -> ops.Program:
 def read_function(source: Function) -> ops.Function:
     """Code that no path leads to is left out: it may read variables that nothing sets."""
     params = tuple(Variable(arg.name, arg.type) for arg in source.args)
-    types = {item.dest: item.type for item in source.instrs if item.dest is not None and item.type}
+    seen = {
+        x.dest: Variable(x.dest, x.type) for x in source.instrs if x.dest is not None and x.type
+    }
     taken = {param.name for param in params}
-    others = tuple(Variable(name, kind) for name, kind in types.items() if name not in taken)
+    others = tuple(variable for variable in seen.values() if variable.name not in taken)
     whole = ops.Function(source.name, params, source.type, tuple(read_blocks(source)), others)
-    return replace(
-        whole, blocks=tuple(x for x in whole.blocks if x.label in graph(whole).successors)
-    )
+    reached = set(graph(whole).order)
+    return replace(whole, blocks=tuple(block for block in whole.blocks if block.label in reached))
 
 
 def read_blocks(source: Function) -> Iterator[Block]:
@@ -68,22 +69,24 @@ def read_blocks(source: Function) -> Iterator[Block]:
     unused = (name for number in count() if (name := f"b{number}") not in taken)
     label, body = next(unused), list[ops.Statement]()
     for item in source.instrs:
-        op = read_instruction(item, source.name) if item.label is None else Jump(item.label, {})
-        if isinstance(op, Assign | Do):
+        if isinstance(op := read_item(item, source.name), Assign | Do):
             body.append(op)
         elif op:
             yield Block(label, (), tuple(body), op)
-            label, body = next(unused) if item.label is None else item.label, []
+            label, body = op.label if isinstance(op, Jump) and not item.op else next(unused), []
     yield Block(label, (), tuple(body), Return(None))
 
 
-def read_instruction(item: Item, where: str) -> Assign | Do | Jump | Branch | Return | None:
+def read_item(item: Item, where: str) -> Assign | Do | Jump | Branch | Return | None:
+    """A label ends the block before it, as a jump to it would."""
     args, dest, kind = tuple(map(Var, item.args)), item.dest, item.type
     constant = float(str(item.value)) if kind == "float" and type(item.value) is int else item.value
     value: ops.Expr | None = None
     match item.op, args, item.labels, item.funcs, dest:
         case "nop", (), [], [], None:
             return None
+        case None, (), [], [], None if item.label is not None:
+            return Jump(item.label, {})
         case "jmp", (), [label], [], None:
             return Jump(label, {})
         case "br", (condition,), [then, otherwise], [], None:

@@ -15,6 +15,7 @@ COPY_TAILS = Phase(name="copy tails", once=True)
 MERGE_BLOCKS = Phase(name="merge blocks", once=True)
 NAME_CONSTANTS = Phase(name="name constants", once=True, required=True)
 OUT_OF_SSA = Phase(name="out of SSA", once=True, required=True)
+LAY_OUT = Phase(name="lay out", once=True)
 
 CLEAN_UP = (NUMBER_VALUES, SIMPLIFY, REMOVE_DEAD, MERGE_BLOCKS)
 SCHEDULE = (
@@ -23,8 +24,8 @@ SCHEDULE = (
     *CLEAN_UP,
     Repeat(HOIST, COPY_TAILS, *CLEAN_UP, at_most=2),
     *(NAME_CONSTANTS, OUT_OF_SSA),
-    Repeat(MERGE_BLOCKS, COPY_TAILS, at_most=2),
-    MERGE_BLOCKS,
+    Repeat(COPY_TAILS, MERGE_BLOCKS, at_most=2),
+    LAY_OUT,
 )
 
 

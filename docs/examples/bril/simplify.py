@@ -5,7 +5,7 @@ import math
 from srdatalog.ir.core import Context, Op, rewrite
 
 from .ops import BRIL, VARS, Apply, Atom, Branch, Const, Jump, Let, Var
-from .primitives import PRIMITIVES, is_pure
+from .primitives import PRIMITIVES, TYPES, is_pure
 from .schedule import SIMPLIFY
 
 COMMUTATIVE = {"add", "mul", "eq", "and", "or", "fadd", "fmul", "feq", "ceq"}
@@ -30,7 +30,7 @@ def fold_constants(op: Apply, ctx: Context) -> Const | None:
     """The result is known now, unless it is a trap or a float that JSON cannot spell."""
     takes, compute = PRIMITIVES[op.opcode]
     values = [arg.value for arg in op.args if isinstance(arg, Const)]
-    if not compute or takes != tuple(map(type, values)):
+    if not compute or takes != tuple(TYPES[type(value)] for value in values):
         return None
     if op.opcode in ("div", "fdiv") and values[1] == 0:
         return ctx.decline("it divides by zero")

@@ -1,22 +1,23 @@
-"""Values that need not be computed: not again, not in a loop, or not at all."""
+"""Values that need not be computed: those that are at hand, and those that nothing needs."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Container, Hashable
 from dataclasses import replace
 
 from srdatalog.ir.core import Context, exact_key, rewrite, transform
 
-from .analyses import blocks, definitions, graph, incoming, loops_around, reads, renamed
-from .ops import BRIL, Apply, Atom, Block, Branch, Jump, Let, Ssa, Statement, Var
+from .analyses import blocks, graph, incoming, reads, renamed
+from .ops import BRIL, Apply, Atom, Block, Branch, Jump, Let, Ssa, Var
 from .primitives import EFFECTS, is_pure
-from .schedule import HOIST, NUMBER_VALUES, REMOVE_DEAD
+from .schedule import NUMBER_VALUES, REMOVE_DEAD
 
 
 @rewrite(BRIL, Ssa, phase=NUMBER_VALUES)
 def number_values(op: Ssa, ctx: Context) -> Ssa:
     """What a dominator has computed is still at hand, as is the one value that a parameter gets."""
     same: dict[str, Atom] = {}
-    computed: dict[Hashable, list[tuple[str, Var]]] = defaultdict(list)
+    # For each value, the last few blocks that computed it. To keep all would take quadratic time.
+    computed: dict[Hashable, deque[tuple[str, Var]]] = defaultdict(lambda: deque(maxlen=8))
     for label, block in blocks(op).items():
         for name in (param.name for param in block.params):
             args = [renamed(jump.args[name], same) for jump in incoming(op)[label]]
@@ -25,7 +26,7 @@ def number_values(op: Ssa, ctx: Context) -> Ssa:
         for let in (statement for statement in block.body if isinstance(statement, Let)):
             if isinstance(let.value, Apply) and let.value.opcode not in EFFECTS:
                 earlier = computed[exact_key(renamed(let.value, same))]
-                if at_hand := [var for at, var in earlier[-8:] if graph(op).dominates(at, label)]:
+                if at_hand := [var for at, var in earlier if graph(op).dominates(at, label)]:
                     same[let.name] = at_hand[0]
                 else:
                     earlier.append((label, Var(let.name)))
@@ -62,19 +63,3 @@ def without(block: Block, names: Container[str]) -> Block:
     body = tuple(x for x in block.body if not (isinstance(x, Let) and x.name in names))
     new = Block(block.label, params, body, transform(block.exit, Jump, trim))
     return block if new == block else new
-
-
-@rewrite(BRIL, Ssa, phase=HOIST)
-def hoist_invariants(op: Ssa, ctx: Context) -> Ssa:
-    """A pure value whose operands come from outside a loop is the same before the loop."""
-    cfg, around = graph(op), loops_around(op)
-    home = {name: label for label, block in blocks(op).items() for name in definitions(block)}
-    bodies: dict[str, list[Statement]] = defaultdict(list)
-    for label, statement in ((at, each) for at, x in blocks(op).items() for each in x.body):
-        if isinstance(statement, Let) and is_pure(statement.value):
-            sources = [home.get(name, cfg.entry) for name in reads(statement.value)]
-            outside = [cfg.idom[x] for x in around[label] if cfg.loops[x].isdisjoint(sources)]
-            label = home[statement.name] = min([label, *outside], key=lambda x: len(around[x]))
-        bodies[label].append(statement)
-    new = [replace(block, body=tuple(bodies[label])) for label, block in blocks(op).items()]
-    return replace(op, blocks=tuple(new))

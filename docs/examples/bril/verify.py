@@ -11,12 +11,13 @@ from .primitives import GIVE_NOTHING, PRIMITIVES
 
 @verifier(BRIL)
 def check(program: Op) -> list[VerificationError]:
-    functions = {function.name: function for function in select(program, Function)}
-    found = [fault for each in select(program, Function) for fault in faults(each, functions)]
+    arity = {function.name: len(function.params) for function in select(program, Function)}
+    void = {function.name for function in select(program, Function) if function.type is None}
+    found = [fault for each in select(program, Function) for fault in faults(each, arity, void)]
     return [VerificationError(op=op, code="malformed", message=message) for op, message in found]
 
 
-def faults(function: Function, functions: dict[str, Function]) -> Iterator[tuple[Op, str]]:
+def faults(function: Function, arity: dict[str, int], void: set[str]) -> Iterator[tuple[Op, str]]:
     is_ssa = isinstance(function, Ssa)
     params = {block.label: {x.name for x in block.params} for block in function.blocks}
     for op in walk(function):
@@ -25,13 +26,11 @@ def faults(function: Function, functions: dict[str, Function]) -> Iterator[tuple
                 yield op, f"there is no operation {opcode}"
             case Apply(opcode, args) if len(PRIMITIVES[opcode].takes or args) != len(args):
                 yield op, f"{opcode} cannot take {len(args)} argument(s)"
-            case Call(name, args) if name in functions and len(functions[name].params) != len(args):
+            case Call(name, args) if arity.get(name, len(args)) != len(args):
                 yield op, f"@{name} cannot take {len(args)} argument(s)"
             case Assign(value=Apply(name)) | Let(value=Apply(name)) if name in GIVE_NOTHING:
                 yield op, f"{name} gives no value"
-            case Assign(value=Call(name)) | Let(value=Call(name)) if (
-                name in functions and not functions[name].type
-            ):
+            case Assign(value=Call(name)) | Let(value=Call(name)) if name in void:
                 yield op, f"@{name} returns no value"
             case Do(Apply(opcode)) if opcode not in GIVE_NOTHING:
                 yield op, f"{opcode} needs a destination"

@@ -21,9 +21,8 @@ def write_function(op: Function) -> dict[str, object]:
         instrs += [{"label": block.label}, *map(instruction, block.body)]
         instrs += [] if block.exit == fall else [instruction(block.exit)]
     args = [{"name": param.name, "type": param.type} for param in op.params]
-    return {"name": op.name, "args": args, "instrs": instrs} | (
-        {"type": op.type} if op.type else {}
-    )
+    result = {"type": op.type} if op.type else {}
+    return {"name": op.name, "args": args, **result, "instrs": instrs}
 
 
 def instruction(op: Op) -> dict[str, object]:
