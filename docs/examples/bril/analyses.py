@@ -73,8 +73,9 @@ def definitions(block: Block) -> dict[str, Type]:
 
 
 def types(function: Function) -> dict[str, Type]:
-    found = {name: kind for block in function.blocks for name, kind in definitions(block).items()}
-    return found | {param.name: param.type for param in function.params}
+    found: dict[str, Type] = {param.name: param.type for param in function.params}
+    found.update(pair for block in function.blocks for pair in definitions(block).items())
+    return found
 
 
 def size(*some: Block) -> int:
