@@ -4,26 +4,30 @@
 top level and variables are slots. That is lowered to `stack`, the code of a machine that `run`s.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from operator import indexOf
+from typing import Annotated, TypeAlias
 
 from srdatalog.ir.core import (
+    Binds,
     Compiler,
     Context,
     Dialect,
+    Namespace,
     Op,
     PassDriver,
-    VerificationError,
+    Phase,
+    Refers,
+    free_names,
     lowering,
     operation,
     rewrite,
-    verifier,
-    walk,
-    walk_paths,
+    substitute,
 )
 
 LAM, FLAT, STACK = Dialect(name="lam"), Dialect(name="flat"), Dialect(name="stack")
+VARS, LABELS = Namespace(name="variable"), Namespace(name="function")
 
 # The source language
 
@@ -39,7 +43,7 @@ class Num(Expr):
 
 @operation(LAM)
 class Var(Expr):
-    name: str
+    name: Annotated[str, Refers(VARS)]
 
 
 @operation(LAM)
@@ -50,14 +54,14 @@ class Add(Expr):
 
 @operation(LAM)
 class Let(Expr):
-    name: str
+    name: Annotated[str, Binds(VARS, over=("body",), value="value")]
     value: Expr
     body: Expr
 
 
 @operation(LAM)
 class Lambda(Expr):
-    name: str
+    name: Annotated[str, Binds(VARS, over=("body",))]
     body: Expr
 
 
@@ -70,21 +74,6 @@ class Call(Expr):
 @operation(LAM)
 class Program(Op):
     body: Expr
-
-
-def binds(op: Op, field: str, name: str) -> bool:
-    """Tell whether `op` brings `name` into scope in that field."""
-    return isinstance(op, Let | Lambda) and field == "body" and op.name == name
-
-
-@verifier(LAM)
-def check_scopes(program: Op) -> list[VerificationError]:
-    return [
-        VerificationError(op=var, code="unbound", message=f"{var.name} is not bound here")
-        for position in walk_paths(program)
-        if isinstance(var := position.op, Var)
-        and not any(binds(op, field, var.name) for op, field, _ in position.ancestors())
-    ]
 
 
 Value: TypeAlias = "int | Callable[[Value], Value]"
@@ -124,8 +113,10 @@ def call(function: Value, argument: Value) -> Value:
 
 # Optimizations
 
+SIMPLIFY = Phase(name="simplify")
 
-@rewrite(LAM, Add)
+
+@rewrite(LAM, Add, phase=SIMPLIFY)
 def fold_add(op: Add, ctx: Context) -> Num | None:
     """The sum of two numbers is known now."""
     match op:
@@ -134,32 +125,25 @@ def fold_add(op: Add, ctx: Context) -> Num | None:
     return None
 
 
-@rewrite(LAM, Var)
+@rewrite(LAM, Var, phase=SIMPLIFY)
 def propagate_constant(op: Var, ctx: Context) -> Num | None:
-    """A variable has the value that its nearest binder gave it."""
-    binder = next((up for up, field, _ in ctx.ancestors() if binds(up, field, op.name)), None)
-    match binder:
-        case Let(value=Num(number)):
-            return Num(number)
+    """A variable has the value that its binder gave it."""
+    binding = ctx.lookup(VARS, op.name)
+    if binding and isinstance(binding.value, Num):
+        return Num(binding.value.value)
     return ctx.decline(f"{op.name} is not bound to a number")
 
 
-def free_names(op: Op, below: tuple[frozenset[str], ...]) -> frozenset[str]:
-    match op:
-        case Var(name):
-            return frozenset({name})
-        case Let(name) | Lambda(name):
-            *outside, body = below
-            return (body - {name}).union(*outside)
-    return frozenset[str]().union(*below)
-
-
-@rewrite(LAM, Let)
+@rewrite(LAM, Let, phase=SIMPLIFY)
 def drop_dead_let(op: Let, ctx: Context) -> Expr | None:
     """Nothing reads the value, and computing it has no effects."""
-    if op.name in ctx.fold(op.body, free_names):
-        return ctx.decline(f"{op.name} is used")
-    return op.body
+    return ctx.decline(f"{op.name} is used") if ctx.uses(VARS, op.name) else op.body
+
+
+@rewrite(LAM, Let, phase=SIMPLIFY)
+def drop_alias(op: Let, ctx: Context) -> Expr | None:
+    """A variable needs no second name."""
+    return substitute(op.body, VARS, {op.name: op.value}) if isinstance(op.value, Var) else None
 
 
 # Closure conversion
@@ -195,7 +179,7 @@ class Bind(Term):
 
 @operation(FLAT)
 class Closure(Term):
-    label: str
+    label: Annotated[str, Refers(LABELS)]
     captures: tuple[Slot, ...]
 
 
@@ -206,25 +190,15 @@ class Apply(Term):
 
 
 @operation(FLAT)
-class Function(Op):
-    label: str
-    body: Term
-
-
-@operation(FLAT)
 class Module(Op):
-    functions: tuple[Function, ...]
+    functions: "tuple[Function, ...]"
     main: Term
 
 
-@verifier(FLAT)
-def check_labels(program: Op) -> list[VerificationError]:
-    labels = {op.label for op in walk(program) if isinstance(op, Function)}
-    return [
-        VerificationError(op=op, code="no-function", message=f"no function is named {op.label}")
-        for op in walk(program)
-        if isinstance(op, Closure) and op.label not in labels
-    ]
+@operation(FLAT)
+class Function(Op):
+    label: Annotated[str, Binds(LABELS, over=Module)]
+    body: Term
 
 
 @dataclass
@@ -232,20 +206,21 @@ class Hoisted:
     functions: list[Function] = field(default_factory=list[Function])
 
 
-def captured_by(op: Lambda, ctx: Context) -> list[str]:
-    return sorted(ctx.fold(op, free_names))
+def captured_by(op: Lambda) -> list[str]:
+    return sorted(free_names(op, VARS))
+
+
+def slots(ctx: Context) -> Iterator[str]:
+    """Name the slots where the matched op stands, from the last to the first."""
+    for op, part, _ in ctx.ancestors():
+        if isinstance(op, Let | Lambda) and part == "body":
+            yield op.name
+        if isinstance(op, Lambda):
+            yield from reversed(captured_by(op))
 
 
 def slot_of(name: str, ctx: Context) -> Slot:
-    """Find the slot that holds `name` where the matched op stands."""
-    names: list[str] = []
-    for op, part, _ in ctx.ancestors():
-        if isinstance(op, Let) and part == "body":
-            names.append(op.name)
-        elif isinstance(op, Lambda):
-            names += [op.name, *reversed(captured_by(op, ctx))]
-            break
-    return Slot(names.index(name))
+    return Slot(indexOf(slots(ctx), name))
 
 
 @lowering(FLAT, Num)
@@ -278,7 +253,7 @@ def convert_lambda(op: Lambda, ctx: Context) -> Closure:
     """The code moves to the top level; the values of its free names stay here."""
     function = Function(ctx.fresh("lambda"), ctx.lower(op.body, Term))
     ctx.state(Hoisted).functions.append(function)
-    return Closure(function.label, tuple(slot_of(name, ctx) for name in captured_by(op, ctx)))
+    return Closure(function.label, tuple(slot_of(name, ctx) for name in captured_by(op)))
 
 
 @lowering(FLAT, Program)
@@ -415,21 +390,10 @@ driver = PassDriver(compiler)
 pipeline = driver.plan(source=("lam",), target=("stack",))
 
 # let one = 1 in let adder = \x. \y. x + y in let unused = adder 0 in adder (one + 2) 4
-EXAMPLE = Program(
-    Let(
-        "one",
-        Num(1),
-        Let(
-            "adder",
-            Lambda("x", Lambda("y", Add(Var("x"), Var("y")))),
-            Let(
-                "unused",
-                Call(Var("adder"), Num(0)),
-                Call(Call(Var("adder"), Add(Var("one"), Num(2))), Num(4)),
-            ),
-        ),
-    )
-)
+ADDER = Lambda("x", Lambda("y", Add(Var("x"), Var("y"))))
+SEVEN = Call(Call(Var("adder"), Add(Var("one"), Num(2))), Num(4))
+UNUSED = Call(Var("adder"), Num(0))
+EXAMPLE = Program(Let("one", Num(1), Let("adder", ADDER, Let("unused", UNUSED, SEVEN))))
 
 if __name__ == "__main__":
     print("stages:", ", ".join(stage.name for stage in pipeline.stages))

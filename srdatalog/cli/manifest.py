@@ -46,7 +46,7 @@ def export(
     """Print the registry as JSON."""
     if file and check:
         raise UsageError("--check writes nothing, so it cannot be given with --output")
-    current = _limited(load_manifest(modules, stored, only), only)
+    current = _limited(load_manifest(modules, stored, only, by_default_all=True), only)
     if check:
         changes = (earlier := Manifest.load(check)).diff(current)
         _show(changes, output)
@@ -75,7 +75,8 @@ def check(
     """Report every problem; with a source and a target, also the ops that no rule lowers."""
     if bool(source) != bool(target):
         raise UsageError("--source and --target go together: give both, or neither")
-    subject = load_manifest(modules, _one_file(file, stored), source, target, keep_faulty=True)
+    file = _one_file(file, stored)
+    subject = load_manifest(modules, file, source, target, keep_faulty=True, by_default_all=True)
     source_names = dialect_names(subject, "--source", source)
     finish(subject.check(source_names, dialect_names(subject, "--target", target)), output)
 
@@ -92,7 +93,8 @@ def diff(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """List what changed, and exit 1 if any change is breaking."""
-    current = _limited(load_manifest(modules, _one_file(new, stored), only), only)
+    new = _one_file(new, stored)
+    current = _limited(load_manifest(modules, new, only, by_default_all=True), only)
     earlier = Manifest.load(old)
     changes = (earlier._only([d.name for d in current.dialects]) if only else earlier).diff(current)
     _show(changes, output)

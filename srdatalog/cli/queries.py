@@ -43,11 +43,14 @@ def load_manifest(
     file: Path | None,
     *wanted: Sequence[str] | None,
     keep_faulty: bool = False,
+    by_default_all: bool = False,
 ) -> Manifest:
-    """`wanted` has the options that name dialects."""
+    """`wanted` has the options that name dialects. Without any, a command may need them all."""
     if file is None:
         names = listed_names([text for option in wanted for text in option or ()])
-        return Manifest.from_compiler(load_compiler(modules, names, keep_faulty=keep_faulty))
+        needs_all = by_default_all and not names
+        options = {"keep_faulty": keep_faulty or needs_all, "needs_all": needs_all}
+        return Manifest.from_compiler(load_compiler(modules, names, **options))
     if modules:
         raise UsageError(with_hint("both -m and a manifest file name the registry", "give one"))
     return Manifest.load(file)

@@ -15,11 +15,16 @@ DATALOG = ("hir",)  # What a command wants if it reads a .dl file.
 
 
 def load_compiler(
-    modules: Sequence[str] | None, wanted: Collection[str] = (), *, keep_faulty: bool = False
+    modules: Sequence[str] | None,
+    wanted: Collection[str] = (),
+    *,
+    keep_faulty: bool = False,
+    needs_all: bool = False,
 ) -> Compiler:
     """Register the dialects of `modules`, or else those of the installed entry points.
 
-    A broken plugin is a warning, unless the command names it among the `wanted` dialects.
+    A broken plugin is a warning, unless the command names it among the `wanted` dialects, or
+    `needs_all` of them.
     """
     if not modules:
         with running("importing a plugin"):
@@ -27,6 +32,8 @@ def load_compiler(
                 "srdatalog.dialects", wanted, keep_faulty=keep_faulty
             )
         for name, failure in failures.items():
+            if needs_all:
+                raise UsageError(with_hint(failure, "repair that package, or name the dialects"))
             if name in wanted and name not in (dialect.name for dialect in compiler.dialects):
                 raise UsageError(failure)
             tell(f"warning: {failure}")

@@ -117,9 +117,9 @@ def test_an_installed_package_takes_part(folder):
     options = ["--no-index", "--disable-pip-version-check", "--no-compile", "--target", "site"]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, wheel.filename], check=True)
 
-    def export():
+    def export(*options):
         path = os.pathsep.join(filter(None, [str(folder / "site"), os.getenv("PYTHONPATH")]))
-        command = [sys.executable, "-B", "-m", "srdatalog", "manifest", "export"]
+        command = [sys.executable, "-B", "-m", "srdatalog", "manifest", "export", *options]
         return subprocess.run(
             command, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
         )
@@ -129,4 +129,8 @@ def test_an_installed_package_takes_part(folder):
     broken = export()
     assert broken.returncode == 2
     assert 'entry point "again = vec" of vec' in broken.stderr
-    assert broken.stderr.count("File ") == 1
+    assert "OSError: no GPU" in broken.stderr and "__init__.py:1" in broken.stderr
+    others = export("--dialect", "expr")
+    assert [dialect["name"] for dialect in json.loads(others.stdout)["dialects"]] == ["expr"]
+    assert (others.returncode, others.stderr.startswith("warning: cannot load")) == (0, True)
+    assert export("--dialect", "vec").returncode == 2

@@ -47,7 +47,7 @@ def test_printing_between_stages(cli, tutorial):
 
     changed = ["// after stage 2: lower lam", "// after stage 3: lower flat"]
     assert titles("--print-changed") == changed
-    assert titles("--print-after-all") == ["// after stage 1: rewrite lam (no change)", *changed]
+    assert titles("--print-after-all") == ["// after stage 1: simplify (no change)", *changed]
 
 
 def test_trace_and_stats(cli, tutorial):
@@ -97,8 +97,8 @@ def test_a_failure_that_needs_earlier_state_keeps_the_earlier_stages(cli, tutori
     ("old", "new", "options", "code"),
     [
         ("Num(a + b)", "Num([a])", "", "field-type"),
-        ("Num(a + b)", "print('noise') or Var('z')", "", "unbound"),
-        ('Var("one")', 'Var("two")', "", "unbound"),
+        ("Num(a + b)", "print('noise') or Var('z')", "", "unbound-name"),
+        ('Var("one")', 'Var("two")', "", "unbound-name"),
         ("", "", "--source stack --target lam", "no-route"),
     ],
 )

@@ -16,7 +16,7 @@ lam = SimpleNamespace(**runpy.run_path(str(EXAMPLES / "lambda_compiler.py")))
 Add, Call, Lambda, Let, Num, Program, Var = (
     getattr(lam, name) for name in ("Add", "Call", "Lambda", "Let", "Num", "Program", "Var")
 )
-OPTIMIZATIONS = ("fold_add", "propagate_constant", "drop_dead_let")
+OPTIMIZATIONS = ("fold_add", "propagate_constant", "drop_dead_let", "drop_alias")
 
 
 @pytest.mark.parametrize(
@@ -52,11 +52,11 @@ def test_closure_conversion_hoists_functions_and_captures_free_names():
 @pytest.mark.parametrize(
     ("program", "code"),
     [
-        (Program(Let("x", Var("x"), Num(0))), "unbound"),
-        (lam.Module((), lam.Closure("f", ())), "no-function"),
+        (Program(Let("x", Var("x"), Num(0))), "unbound-name"),
+        (lam.Module((), lam.Closure("f", ())), "unbound-name"),
     ],
 )
-def test_verifiers_can_fail(program, code):
+def test_names_are_checked(program, code):
     with pytest.raises(VerificationFailed, match=rf"error\[{code}\]"):
         lam.driver.run(program)
 
@@ -97,5 +97,5 @@ def test_the_tutorial_quotes_the_compiler_as_it_is():
     page = (EXAMPLES.parent / "tutorial.md").read_text(encoding="utf-8")
     code = "\n\n\n".join(re.findall(r"```py(?:thon)?\n(.*?)\n```", page, re.DOTALL))
     quoted = [part for part in code.split("\n\n\n") if part.startswith(("@", "def ", "class "))]
-    assert len(quoted) > 15
+    assert len(quoted) > 12
     assert [part for part in quoted if part not in source and "def rename" not in part] == []

@@ -41,8 +41,8 @@ def test_a_correct_compiler_has_no_culprit(search, reads_flat):
     ("old", "new", "rule", "step"),
     [
         ("Num(a + b)", "Num(a * b)", "lam:fold_add:Add", 2),
-        ("return Num(number)", "return Num(-number)", "lam:propagate_constant:Var", 1),
-        ("op.name in ctx.fold(op.body, free_names)", "False", "lam:drop_dead_let:Let", 4),
+        ("Num(binding.value.value)", "Num(-binding.value.value)", "lam:propagate_constant:Var", 1),
+        ("ctx.uses(VARS, op.name)", "False", "lam:drop_dead_let:Let", 4),
     ],
 )
 def test_a_faulty_rewrite_is_found_exactly(search, old, new, rule, step):
@@ -50,7 +50,7 @@ def test_a_faulty_rewrite_is_found_exactly(search, old, new, rule, step):
     assert (found.rule, found.step, found.stages, found.exact) == (
         rule,
         step,
-        ("rewrite lam",),
+        ("simplify",),
         True,
     )
     assert str(found).startswith(f"{rule} breaks the predicate at step {step}")
@@ -65,7 +65,7 @@ NAMED = [
 ]
 ENTANGLED = [
     ("return slot_of(op.name, ctx)", "return Slot(0)", "flat:convert_var:Var"),
-    ("for name in captured_by(op, ctx))", "for name in ())", "flat:convert_lambda:Lambda"),
+    ("for name in captured_by(op))", "for name in ())", "flat:convert_lambda:Lambda"),
     ("Module(tuple(ctx.state(Hoisted).functions)", "Module(()", "flat:convert_program:Program"),
     ("(op.body, Instruction)", "(op.body, Instruction)[:-1]", "stack:emit_function:Function"),
     ("(op.main, Instruction)", "(op.main, Instruction)[::-1]", "stack:emit_module:Module"),

@@ -15,7 +15,10 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 FILES = [
     *HERE.glob("marked_*.py"),
-    *(ROOT / "docs/examples" / name for name in ("calc.py", "lambda_compiler.py")),
+    *(
+        ROOT / "docs/examples" / name
+        for name in ("calc.py", "lambda_compiler.py", "query_optimizer.py")
+    ),
 ]
 
 

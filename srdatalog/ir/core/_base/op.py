@@ -69,6 +69,7 @@ class _Notes:
         "__built__",  # Which rule built it.
         "__facts__",  # The results of analyses.
         "__hashed__",
+        "__names__",  # Which names it leaves free.
     )
 
 

@@ -1,24 +1,21 @@
 """Finding the names that are not bound, and those that are bound twice."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from .._base.op import Op
 from .counts import Key, items
-from .layout import layout_of
-from .names import Bound, bound_by, bound_throughout, names_in, repeated, summary
+from .names import Bound, bound_by, bound_throughout, references, repeated, summary
 from .scoping import events
 from .traversal import children
 
 
-def unbound(root: Op) -> Iterator[tuple[Key, Op]]:
-    """Yield each reference that nothing binds, in a namespace that is not open."""
-    if not summary(root).free:
+def unbound(root: Op, spaces: Container[str]) -> Iterator[tuple[Key, Op]]:
+    """Yield each reference that nothing binds, in the namespaces named."""
+    if not any(space in spaces for (space, _), _ in items(summary(root).free)):
         return
     visible: Counter[Key] = Counter()
-    searched: dict[
-        int, set[Key]
-    ] = {}  # For each op, the names that were known to be unbound in it.
+    searched: dict[int, set[Key]] = {}  # For each op, the names known to be unbound in it.
     reported: set[tuple[Key, int]] = set()
     stack = [events(root)]
     while stack:
@@ -28,8 +25,8 @@ def unbound(root: Op) -> Iterator[tuple[Key, Op]]:
             case (("open" | "close") as change, Bound(key=key)):
                 visible[key] += 1 if change == "open" else -1
             case ("self", Op() as op):
-                for key in _closed_references(op):
-                    if not visible[key] and (key, id(op)) not in reported:
+                for key in references(op):
+                    if key[0] in spaces and not visible[key] and (key, id(op)) not in reported:
                         reported.add((key, id(op)))
                         yield key, op
             case ("operand", Op() as op) if free := summary(op).free:
@@ -40,12 +37,6 @@ def unbound(root: Op) -> Iterator[tuple[Key, Op]]:
                     searched[id(op)] |= missing
                 searched.setdefault(id(op), set())
                 stack.append(events(op))
-
-
-def _closed_references(op: Op) -> Iterator[Key]:
-    for field, mark in layout_of(type(op)).references:
-        if not mark.namespace.open:
-            yield from ((mark.namespace.name, name) for name in names_in(op, field))
 
 
 def duplicates(root: Op) -> Iterator[tuple[Bound, Bound]]:

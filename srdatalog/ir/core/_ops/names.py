@@ -1,12 +1,12 @@
 """What follows from `Binds` and `Refers` for one op, wherever it stands."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from .._base.op import Op, facts_of, require_op
+from .._base.op import Op, require_op
 from .containers import parts_of
 from .counts import NONE, Counts, Key, add, count, counted, items, without
-from .layout import Field, layout_of
+from .layout import Field, Layout, layout_of
 from .marks import Binds, Namespace
 from .traversal import children
 
@@ -34,8 +34,9 @@ _EMPTY = Summary(NONE, {}, False, False)
 
 
 def names_in(op: Op, field: Field) -> list[str]:
-    value = getattr(op, field.name)
-    return [x for x in (value if isinstance(value, tuple) else (value,)) if isinstance(x, str)]
+    if isinstance(value := getattr(op, field.name), str):
+        return [value]
+    return [x for x in value if isinstance(x, str)] if isinstance(value, tuple) else []
 
 
 def references(op: Op) -> list[Key]:
@@ -44,14 +45,18 @@ def references(op: Op) -> list[Key]:
 
 
 def bound_by(op: Op) -> list[Bound]:
+    if not (binders := layout_of(type(op)).binders):
+        return []
     return [
         Bound((mark.namespace.name, name), op, field, mark, number)
-        for field, mark in layout_of(type(op)).binders
+        for field, mark in binders
         for number, name in enumerate(names_in(op, field))
     ]
 
 
 def bound_for_siblings(op: Op) -> list[Bound]:
+    if not layout_of(type(op)).binds_following:
+        return []
     return [bound for bound in bound_by(op) if bound.mark.over == "following"]
 
 
@@ -71,7 +76,7 @@ def bound_throughout(op: Op) -> list[Bound]:
     return [
         bound
         for child in children(op)
-        if any(isinstance(op, cls) for cls in summary(child).exported)
+        if (classes := summary(child).exported) and isinstance(op, tuple(classes))
         for bound in bound_for_ancestors(child)
         if isinstance(bound.mark.over, type) and isinstance(op, bound.mark.over)
     ]
@@ -79,52 +84,59 @@ def bound_throughout(op: Op) -> list[Bound]:
 
 def summary(root: Op) -> Summary:
     """Summarize an op. The result is kept for as long as the op lives."""
-    if (known := _known(root)) is not None:
-        return known
-    stack = [root]
+    known: Summary | None = getattr(root, "__names__", None)
+    stack = [] if known else [root]
     while stack:
-        operands = children(op := stack[-1])
-        below = [found for child in operands if (found := _known(child)) is not None]
-        if len(below) < len(operands):
-            stack += [child for child in operands if _known(child) is None]
-        elif _known(stack.pop()) is None:
-            facts_of(op)[Summary] = _summarize(op, operands, below)
-    return summary(root)
+        layout, depth, below = layout_of(type(op := stack[-1])), len(stack), []
+        for child in layout.operands(op):
+            if (known := getattr(child, "__names__", None)) is not None:
+                below.append((child, known))
+            elif isinstance(child, Op):
+                stack.append(child)
+        if len(stack) == depth and (known := getattr(stack.pop(), "__names__", None)) is None:
+            object.__setattr__(op, "__names__", known := _summarize(op, layout, below))
+    return known or _EMPTY
 
 
-def _known(op: Op) -> Summary | None:
-    layout = layout_of(type(op))
-    if not (layout.operand_fields or layout.references or layout.binders):
-        return _EMPTY
-    return cast("Summary | None", facts_of(op).get(Summary))  # Nothing else is filed there.
-
-
-def _summarize(op: Op, operands: tuple[Op, ...], below: list[Summary]) -> Summary:
-    layout, own = layout_of(type(op)), bound_by(op)
-    in_sequence = any(layout_of(cls).binds_following for cls in set(map(type, operands)))
-    has_scope = in_sequence or any(isinstance(bound.mark.over, tuple) for bound in own)
-    free = counted(references(op)) if layout.references else NONE
-    for field in layout.operand_fields if has_scope else ():
-        part = _free_in(getattr(op, field.name))
-        for bound in own:
-            if isinstance(bound.mark.over, tuple) and field.name in bound.mark.over:
-                part = without(part, bound.key)
-        free = add(free, part)
+def _summarize(op: Op, layout: Layout, below: list[tuple[object, Summary]]) -> Summary:
+    own = bound_by(op) if layout.binders else []
+    has_scope = has_duplicates = False
     exported: dict[type, Counts] = {}
-    for each in below:
-        free = free if has_scope else add(free, each.free)
+    for child, each in below:
+        if isinstance(child, Op) and not layout.is_fixed and not has_scope:
+            has_scope = layout_of(type(child)).binds_following
+        has_duplicates = has_duplicates or each.has_duplicates
         for cls, names in each.exported.items():
             exported[cls] = add(exported.get(cls, NONE), names)
-    has_duplicates = any(each.has_duplicates for each in below) or bool(repeated(own))
-    for cls in [cls for cls in exported if isinstance(op, cls)]:
+    for bound in own:
+        has_scope = has_scope or isinstance(bound.mark.over, tuple)
+    free = counted(references(op)) if layout.references else NONE
+    if has_scope:
+        free = add(free, _free_in_fields(op, layout, own))
+    for _, each in () if has_scope else below:
+        free = add(free, each.free)
+    for cls in [cls for cls in exported if isinstance(op, cls)] if exported else ():
         has_scope = True
         for key, number in items(exported.pop(cls)):
             free, has_duplicates = without(free, key), has_duplicates or number > 1
     for bound in own:
         if isinstance(cls_or_fields := bound.mark.over, type):
             exported[cls_or_fields] = add(exported.get(cls_or_fields, NONE), {bound.key: 1})
-    is_empty = not (free or exported or has_scope or has_duplicates)
-    return _EMPTY if is_empty else Summary(free, exported, has_scope, has_duplicates)
+    has_duplicates = has_duplicates or (len(own) > 1 and bool(repeated(own)))
+    if not (free or exported or has_scope or has_duplicates):
+        return _EMPTY
+    return Summary(free, exported or _EMPTY.exported, has_scope, has_duplicates)
+
+
+def _free_in_fields(op: Op, layout: Layout, own: list[Bound]) -> Counts:
+    free = NONE
+    for field in layout.operand_fields:
+        part = _free_in(getattr(op, field.name))
+        for bound in own:
+            if isinstance(bound.mark.over, tuple) and field.name in bound.mark.over:
+                part = without(part, bound.key)
+        free = add(free, part)
+    return free
 
 
 def _free_in(value: object) -> Counts:
@@ -152,7 +164,7 @@ def repeated(own: list[Bound]) -> list[tuple[Bound, Bound]]:
     """Return each binding that an op makes a second time in one scope, after the first."""
     firsts: dict[tuple[Key, str], Bound] = {}
     found = {}
-    for bound in own if len(own) > 1 else ():
+    for bound in own:
         over = bound.mark.over
         for scope in over if isinstance(over, tuple) else [""] * (over == "following"):
             if (first := firsts.setdefault((bound.key, scope), bound)) is not bound:

@@ -13,6 +13,7 @@ from .._base.report import VerificationError
 from .._base.wording import brief, is_core, source_location, with_hint
 from .._ops.annotations import own_annotations
 from .._ops.layout import layout_of, prepare
+from .._ops.marks import Namespace
 from .._ops.reloading import ModuleRun, note_run, run_of
 from .callables import describe, import_path
 from .phases import is_dialect_name
@@ -47,7 +48,7 @@ class Dialect:
         self._verifier_config: type[BaseModel] | None = None
         self._verifier_run = ModuleRun(None)
         self._revision = 0  # It rises with each registration.
-        self._names_at = -1, False
+        self._names_at = -1, frozenset[Namespace]()
         for cls in ops:
             self._add_op(cls, self._defined)
 
@@ -83,10 +84,10 @@ class Dialect:
         """The rules by id, in the order of definition."""
         return self._book.rules
 
-    def _has_names(self) -> bool:
+    def _namespaces(self) -> frozenset[Namespace]:
         if self._names_at[0] != self._revision:
             marks = (field.mark for cls in self._ops for field in layout_of(cls).fields)
-            self._names_at = self._revision, any(marks)
+            self._names_at = self._revision, frozenset(mark.namespace for mark in marks if mark)
         return self._names_at[1]
 
     def _add_op(self, cls: type[Op], defined: str) -> None:

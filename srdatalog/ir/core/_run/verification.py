@@ -78,8 +78,10 @@ class Inspection:
         return [op for op in walk(self._program) if type(op) in wanted] if wanted else []
 
     def check_names(self, dialects: Iterable[Dialect]) -> None:
-        if isinstance(self._program, Op) and any(dialect._has_names() for dialect in dialects):
-            for (namespace, name), op in unbound(self._program):
+        spaces = [space for dialect in dialects for space in dialect._namespaces()]
+        if spaces and isinstance(self._program, Op):
+            closed = {space.name for space in spaces if not space.open}
+            for (namespace, name), op in unbound(self._program, closed):
                 self._add(faults.unbound_name(namespace, name), op)
             for first, again in duplicates(self._program):
                 self._add(faults.duplicate_name(*again.key, first.op, again.op), again.op)
