@@ -1,4 +1,4 @@
-"""Helpers for testing a dialect: call one rule, compare IR, and find the rule that broke it.
+"""Helpers for testing a dialect: call one rule, compare IR, and find the rules that are wrong.
 
 pytest imports this package in every run, for the plugin inside it. So the helpers, which need
 the core and pydantic, are imported only when they are first used.
@@ -7,20 +7,40 @@ the core and pydantic, are imported only when they are first used.
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["Bisection", "Context", "Golden", "assert_ir_equal", "bisect"]
+__all__ = [
+    "Bisection",
+    "Context",
+    "Finding",
+    "Golden",
+    "RuleReport",
+    "assert_ir_equal",
+    "bisect",
+    "check_rules",
+    "programs",
+    "shrink",
+]
 
 if TYPE_CHECKING:
     from .assertions import assert_ir_equal
     from .bisection import Bisection, bisect
+    from .checking import check_rules
     from .context import Context
+    from .findings import Finding, RuleReport
     from .golden import Golden
+    from .shrinking import shrink
+    from .strategies import programs
 else:
     _MODULES = {
         "Bisection": "bisection",
         "Context": "context",
+        "Finding": "findings",
         "Golden": "golden",
+        "RuleReport": "findings",
         "assert_ir_equal": "assertions",
         "bisect": "bisection",
+        "check_rules": "checking",
+        "programs": "strategies",
+        "shrink": "shrinking",
     }
 
     def __getattr__(name: str) -> object:

@@ -71,7 +71,7 @@ def bisect(
     if not predicate(program):
         problem = "the predicate does not hold for the input, so no rule can have broken it"
         raise ValueError(with_hint(problem, "state what is true before the pipeline runs"))
-    replay = Replay(driver, pipeline, tuple(state))
+    replay = Replay(driver, pipeline, tuple(state), ())
     judge = Judge(predicate, replay)
     judge.accept(program)
     if (window := narrow(judge, replay, program)) is None:

@@ -79,7 +79,7 @@ def narrow(judge: Judge, replay: Replay, program: Op) -> Window | None:
         lowering = window.log.stages[step - 1].kind == "lowering"
         midway = lowering and step not in (end.steps for end in window.log.ends)
         verdict = judge.verdict(state, half_lowered=midway)
-        if verdict and midway and not _shows_all_steps(stopped):
+        if verdict and midway and not stopped.shows_all_steps():
             verdict = None
         unread = unread + 1 if verdict is None else 0
         if verdict:
@@ -88,15 +88,6 @@ def narrow(judge: Judge, replay: Replay, program: Op) -> Window | None:
             window.bad, window.after = step, state
         untried = [other for other in untried if window.good < other < window.bad]
     return window
-
-
-def _shows_all_steps(log: Log) -> bool:
-    """A stopped lowering drops results that have no place yet, such as a list in a single slot."""
-    present = set(map(id, walk(log.result.program)))
-    start = log.stages.index(log.stages[-1])
-    if any(id(firing.op) in present for firing in log.firings[start:]):
-        return False
-    return all(id(op) in present for op in log.firings[-1].result)
 
 
 def _among_stages(judge: Judge, replay: Replay, program: Op) -> Window | None:

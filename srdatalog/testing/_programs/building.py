@@ -1,0 +1,221 @@
+"""Making a new value of some sort, at random but with an eye on the rule that it is meant for."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from random import Random
+from typing import TypeVar
+
+from srdatalog.ir.core import Op
+from srdatalog.ir.core._ops import FrozenMapping
+from srdatalog.ir.core._ops import field_types as types
+
+from .grammar import Form, Grammar
+from .mentions import Mentions
+from .scalars import NAMES, near_limits
+from .sorts import Sort
+from .spots import Unfit, container, size_of
+from .stock import Odds, Stock
+
+_T = TypeVar("_T")
+_ATTEMPTS = 30  # At a value within its bounds.
+_LENGTHS = (1.0, 3.0, 3.0, 1.0, 0.3)  # The weight of each length, above the shortest.
+
+
+class Builder:
+    """Builds for one program at a time. `start` says which, and for what rule."""
+
+    def __init__(
+        self, grammar: Grammar, background: Mentions, stock: Stock, random: Random
+    ) -> None:
+        self.grammar, self.random, self.odds = grammar, random, Odds()
+        self.boldness = 1.0  # It scales the share of large numbers.
+        self._background, self._stock = background, stock
+        self.start(background, ())
+
+    def start(self, focus: Mentions, nearby: Sequence[object]) -> None:
+        """`nearby` has the values of the program that is being varied, which are worth repeating."""
+        self.choices: list[Hashable] = []
+        self._focus, self._nearby = focus, list(nearby)
+
+    def value(self, sort: Sort, size: float) -> object:
+        """Return a value of about `size` ops, or raise `Unfit`."""
+        if (given := self.grammar.given.get(sort)) is not None:
+            return self._given(given)
+        if (value := self._reused(sort, size)) is not None:
+            return value
+        return self.of_form(self.form(sort, size), size)
+
+    def forms(self, sort: Sort) -> list[Form]:
+        return [form for form in self.grammar.forms.get(sort, ()) if form.size < math.inf]
+
+    def form(self, sort: Sort, size: float, among: Sequence[Form] | None = None) -> Form:
+        if among is None:
+            room = max(size, self.grammar.sizes.get(sort, 0))
+            among = [form for form in self.forms(sort) if form.size <= room]
+        if len(among) < 2:
+            return self._any(among)
+        wanted = self._focus.classes if self.random.random() < 0.6 else ()
+        weights = [
+            self.odds.of(form)
+            * (6 if form.cls in wanted else 1)
+            * (0.3 if form.is_leaf and size > 2 else 1)
+            for form in among
+        ]
+        return self._chosen(among, weights)
+
+    def of_form(self, form: Form, size: float, operands: Sequence[object] = ()) -> object:
+        """Build a value of one form. An op takes each of `operands` that it has a place for."""
+        for _ in range(_ATTEMPTS):
+            try:
+                value = self._op(form, size, operands) if form.cls else self._data(form, size)
+            except Unfit:
+                if not form.is_leaf:  # To try again at each level would take exponential time.
+                    raise
+                continue
+            if form.option.bounds.admit(value):
+                self._nearby.append(value)
+                return value
+        sort = form.option.sort
+        raise Unfit(f"no value was found that {sort.owner.__name__}.{sort.field} takes")
+
+    def _op(self, form: Form, size: float, operands: Sequence[object]) -> Op:
+        placed: dict[Sort, object] = {}
+        for operand in operands:
+            free = [x for x in form.parts if x not in placed and x not in self.grammar.given]
+            if fits := [(x, v) for x in free for v in (operand, (operand,)) if x.accepts(v)]:
+                placed.update([fits[0] if len(operands) > 1 else self.random.choice(fits)])
+        rest = [sort for sort in form.parts if sort not in placed]
+        placed.update(zip(rest, self._values(rest, size - 1), strict=True))
+        assert form.cls is not None
+        build: Callable[..., Op] = form.cls
+        try:
+            return build(**{sort.field: value for sort, value in placed.items()})
+        except Exception as error:
+            raise Unfit(error) from None
+
+    def _values(self, sorts: Sequence[Sort], size: float) -> list[object]:
+        """Share a size among some sorts. Below zero it goes on falling, so that recursion ends."""
+        shares = [self.random.random() if sort.holds_ops else 0 for sort in sorts]
+        total = sum(shares) or 1
+        sizes = [size * share / total if size > 0 and share else size for share in shares]
+        return list(map(self.value, sorts, sizes))
+
+    def _data(self, form: Form, size: float) -> object:
+        size = size if form.option.sort.holds_ops else min(size, 4) + self.random.choice((0, 0, 2))
+        match form.option.type:
+            case types.Record(cls, names):
+                return container(cls, names, self._values(form.parts, size - 3))
+            case types.Fixed():
+                return tuple(self._values(form.parts, size - 3))
+            case types.Many(cls):
+                return cls(self._items(form.parts[0], self._length(form, size), size))
+            case types.Keyed():
+                keys = self._items(form.parts[0], self._length(form, size), size)
+                return FrozenMapping(zip(keys, self._items(form.parts[1], len(keys), size)))  # noqa: B905
+        return self._scalar(form)
+
+    def _items(self, sort: Sort, count: int, size: float) -> list[object]:
+        return self._values([sort] * count, size if sort.holds_ops and size > 2 else size - 3)
+
+    def _length(self, form: Form, size: float) -> int:
+        shortest = form.option.bounds.shortest()
+        if size < -4 or any(self.grammar.sizes[part] == math.inf for part in form.parts):
+            return shortest
+        lengths = range(shortest, form.option.bounds.longest(shortest + len(_LENGTHS) - 1) + 1)
+        weights = [
+            weight * self.odds.of((form, length)) ** 2
+            for length, weight in zip(lengths, _LENGTHS, strict=False)
+        ]
+        return self._chosen([(form, length) for length in lengths], weights)[1]
+
+    def _scalar(self, form: Form) -> object:
+        random, declared, bounds = self.random, form.option.type, form.option.bounds
+        cls = declared.cls if isinstance(declared, types.Instance) else object
+        if cls is int:
+            source = self._focus if random.random() < 0.85 else self._background
+            mentioned, nearby = _only(int, source.values(int)), _only(int, self._nearby)
+            return form.integers.draw(random, mentioned, nearby, self.boldness)
+        if cls is str and form.option.sort.mark and not bounds.constraints:
+            return self._name()
+        if cls in (str, bytes) and (shortest := bounds.shortest()) > 1:
+            return self._any([x * shortest for x in form.samples if isinstance(x, str | bytes)])
+        roll = random.random()
+        if roll < 0.4 and (bounds.lower() or bounds.upper() or bounds.steps()):
+            limit = near_limits(random, bounds)
+            return limit if declared.accepts(limit) else self._any(form.samples)
+        if roll < 0.6:
+            kinds = dict.fromkeys(map(type, form.samples))
+            mentioned = [x for kind in kinds for x in self._focus.values(kind)]
+            if wanted := list(filter(declared.accepts, mentioned)):
+                return random.choice(wanted)
+        if cls in (str, bytes) and roll > 0.2:
+            return self._word(form, [x for x in self._background.values(cls) if _is_word(x)])
+        return self._any(form.samples)
+
+    def _name(self) -> str:
+        """Few names make for shadowing. A rule's own names are those that it may capture."""
+        own = [x for x in _only(str, self._focus.values(str)) if x.isidentifier()]
+        if own and self.random.random() < 0.15:
+            return self.random.choice(own)
+        return self.random.choice(NAMES)
+
+    def _word(self, form: Form, words: Sequence[object]) -> object:
+        """The verifiers and the evaluator know which words mean something, such as opcodes."""
+        choices = [(form, word) for word in (*words, *form.samples[:3])]
+        return self._chosen(choices, [self.odds.of(choice) ** 2 for choice in choices])[1]
+
+    def _reused(self, sort: Sort, size: float) -> object:
+        """Perhaps return a value that the program has already, or that another had at this place."""
+        roll, is_text = self.random.random(), sort.accepts("")
+        if roll < (0.35 if is_text else 0.2):
+            source: Sequence[object] = [x for x in self._nearby if isinstance(x, str) == is_text]
+        elif roll < (0.7 if is_text else 0.3):
+            source = self._stock.values.get(sort, ())
+        elif roll < 0.35:
+            source = self._focus.ops
+        else:
+            return None
+        for value in self.random.sample(source, min(len(source), 4)):
+            is_small = not isinstance(value, Op) or size_of(value) <= max(size, 1) + 2
+            if is_small and self.fits(sort, value):
+                self._nearby.append(value)
+                return value
+        return None
+
+    def fits(self, sort: Sort, value: object) -> bool:
+        """Tell whether a value from elsewhere may stand at a place."""
+        if isinstance(value, Op):
+            return self.grammar.allows(sort, value)
+        if isinstance(value, tuple) and sort.holds_ops:
+            ops = (x for x in value if isinstance(x, Op))
+            return sort.accepts(value) and all(map(self.grammar.has, ops))
+        option = sort.option_for(value)
+        declared = option.type if option else None
+        is_exact = not isinstance(declared, types.Instance) or type(value) is declared.cls
+        return is_exact and sort not in self.grammar.given and sort.accepts(value)
+
+    def _given(self, values: Sequence[object]) -> object:
+        if self.random.random() < 0.3:
+            known = [*self._nearby, *self._focus.values(int), *self._focus.values(str)]
+            plain = {x for x in known if isinstance(x, int | str)}
+            values = [x for x in values if isinstance(x, int | str) and x in plain] or values
+        self._nearby.append(value := self._any(values))
+        return value
+
+    def _any(self, values: Sequence[_T]) -> _T:
+        if not values:
+            raise Unfit
+        return self.random.choice(values)
+
+    def _chosen(self, choices: Sequence[_T], weights: Sequence[float]) -> _T:
+        [choice] = self.random.choices(choices, weights) if choices else [self._any(choices)]
+        self.choices.append(choice)
+        return choice
+
+
+def _only(cls: type[_T], values: Sequence[object]) -> list[_T]:
+    return [value for value in values if type(value) is cls and isinstance(value, cls)]
+
+
+def _is_word(text: object) -> bool:
+    return isinstance(text, str | bytes) and text.split() == [text]

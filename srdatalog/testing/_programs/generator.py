@@ -1,0 +1,104 @@
+"""Programs that are well typed and well scoped. The caller says which of them it could use."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from inspect import isfunction
+from itertools import islice
+from random import Random
+
+from srdatalog.ir.core import Dialect, Op
+from srdatalog.ir.core._base import describe_exception
+
+from .building import Builder
+from .grammar import Grammar
+from .mentions import Mentions
+from .mutation import Mutation
+from .naming import Mender
+from .spots import Spot, Unfit, below, size_of
+from .stock import Stock
+
+LARGEST = 40  # Ops in a program, unless it comes from a larger seed.
+_MOST_SPOTS = 5000  # Of one program.
+_SPOTS_KEPT = 500  # For so many programs.
+
+
+def background_of(dialects: Sequence[Dialect], *others: object) -> Mentions:
+    """Gather what the verifiers, the ops' own methods and the rules mention, and `others`."""
+    methods = [x for d in dialects for cls in d.ops for x in vars(cls).values() if isfunction(x)]
+    rules = [rule.apply for d in dialects for rule in (*d.rewrites, *d.lowerings)]
+    found = Mentions(*others, *(dialect.verifier for dialect in dialects), *rules, *methods)
+    found.classes.clear()  # No class is to be preferred to another.
+    return found
+
+
+class Generator:
+    def __init__(self, grammar: Grammar, background: Mentions, seed: int) -> None:
+        self.grammar, self.random = grammar, Random(seed)
+        self.background, self.stock = background, Stock(self.random)
+        self.builder = Builder(grammar, background, self.stock, self.random)
+        self.obstacles: Counter[str] = Counter()  # Why programs could not be made.
+        self._mender = Mender(self.builder)
+        self._spots: dict[int, list[Spot]] = {}
+
+    def make(self, focus: Mentions, model: Op | None = None) -> Op | None:
+        """Return a variation of `model`, or a new program. An attempt may come to nothing."""
+        try:
+            program = self._fresh(focus) if model is None else self._varied(focus, model)
+            if size_of(program) <= max(LARGEST, size_of(model) + 5 if model else 0):
+                return self._mender.mended(program)
+        except Unfit as error:
+            for cause in error.args:
+                self.obstacles[cause if isinstance(cause, str) else describe_exception(cause)] += 1
+        return None
+
+    def judged(self, *, accepted: bool) -> None:
+        """Learn from what became of the program that was made last."""
+        self.builder.odds.record(self.builder.choices, accepted=accepted)
+        self.builder.choices.clear()
+
+    def offer(self, program: Op, *, is_wanted: bool = False) -> bool:
+        """Keep an accepted program as a source of parts, if it is new in some way or wanted."""
+        return self.stock.offer(program, self.spots(program), is_wanted=is_wanted)
+
+    def model(self) -> Op | None:
+        """Choose a program to vary, with a leaning to small ones."""
+        programs = self.stock.programs
+        return min(self.random.choices(programs, k=2), key=size_of) if programs else None
+
+    def leaves(self, spot: Spot) -> Iterator[Op]:
+        """Yield some of the smallest ops that accepted programs have had at a place."""
+        known = (x for x in self.stock.values.get(spot.sort, ()) if isinstance(x, Op))
+        counts: Counter[type] = Counter()
+        for op in sorted(known, key=size_of):
+            counts[type(op)] += 1
+            if counts[type(op)] <= 3 and size_of(op) <= 2:
+                yield op
+
+    def other_value(self, spot: Spot) -> Op | None:
+        """Return the program with some small value at a spot."""
+        self.builder.start(self.background, ())
+        with suppress(Unfit):
+            return self._mender.mended(spot.put(self.builder.value(spot.sort, 1)))
+        return None
+
+    def spots(self, program: Op) -> list[Spot]:
+        """List the spots that may change, which those inside a value from `data=` may not."""
+        if id(program) not in self._spots:
+            if len(self._spots) > _SPOTS_KEPT:
+                self._spots.clear()
+            found = below(Spot(program, self.grammar.root), closed=self.grammar.given)
+            self._spots[id(program)] = list(islice(found, _MOST_SPOTS))  # They keep it alive.
+        return self._spots[id(program)]
+
+    def _fresh(self, focus: Mentions) -> Op:
+        self.builder.start(focus, ())
+        program = self.builder.value(self.grammar.root, self.random.choice((2, 3, 4, 5, 7, 9, 12)))
+        assert isinstance(program, Op)
+        return program
+
+    def _varied(self, focus: Mentions, program: Op) -> Op:
+        self.builder.start(focus, [spot.value for spot in self.spots(program)[1:200]])
+        for _ in range(self.random.choice((1, 1, 1, 1, 2, 2, 3))):
+            program = Mutation(self.builder, self.spots(program)).apply()
+        return program

@@ -1,0 +1,156 @@
+"""What some code mentions: its constants, the op classes it names, and the helpers it calls.
+
+These only steer the search, so to miss one, or to take in one too many, costs no correctness.
+"""
+
+import dis
+import functools
+import sysconfig
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum
+from itertools import islice
+from types import CodeType, FunctionType, MethodType, ModuleType
+
+from srdatalog.ir.core import Compiler, Dialect, Op, PassDriver, Phase, Pipeline, walk
+from srdatalog.ir.core._ops import bound_by, exact, field_types, is_record, layout_of, record_values
+
+_MOST_OBJECTS = 5000
+_MOST_ITEMS = 300  # Of one table.
+_LONGEST_TEXT = 40
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_REGISTRY = (Compiler, Dialect, PassDriver, Phase, Pipeline)
+
+
+class Mentions:
+    """What can be reached from some functions or values, in an order that never varies."""
+
+    def __init__(self, *sources: object) -> None:
+        self.classes: list[type[Op]] = []
+        self.ops: list[Op] = []
+        self.codes: list[CodeType] = []
+        self.names: set[str] = set()
+        self._values: dict[type, dict[object, object]] = {}
+        self._packages = set(map(_package, sources))
+        self._seen: dict[int, object] = {}
+        found = list(sources)
+        for each in found:
+            if id(each) not in self._seen and len(self._seen) < _MOST_OBJECTS:
+                self._seen[id(each)] = each
+                found += self._take(each)
+
+    def values(self, cls: type) -> list[object]:
+        return list(self._values.get(cls, {}).values())
+
+    def add(self, value: object) -> None:
+        """Take in a constant, unless it is too long to be anything but a message."""
+        is_long = isinstance(value, str | bytes) and len(value) > _LONGEST_TEXT
+        if not is_long and not (isinstance(value, int) and value.bit_length() > 256):
+            self._values.setdefault(type(value), {}).setdefault(exact(value), value)
+
+    def add_names(self, built: Op) -> None:
+        """Take in the names that a rule has made up, which a program may have as well."""
+        for op in islice(walk(built), 20):
+            for bound in bound_by(op) if len(self._values.get(str, ())) < _MOST_ITEMS else ():
+                self.add(bound.key[1])
+
+    def _take(self, found: object) -> Iterable[object]:
+        """Note one object, and return those that it leads to."""
+        match found:
+            case _ if isinstance(found, field_types.SCALARS):
+                self.add(found)
+            case Op():
+                self.ops.append(found)
+                return [x for op in islice(walk(found), _MOST_ITEMS) for x in _contents(op)]
+            case type() if issubclass(found, Op):
+                self.classes.append(found)
+            case type() if not issubclass(found, Enum):
+                return _public(vars(found)) if self._is_users(found) else ()
+            case FunctionType():
+                return self._function(found)
+            case MethodType():
+                return found.__func__, found.__self__
+            case functools.partial():
+                return found.func, *found.args, *found.keywords.values()
+            case property():
+                return [found.fget]
+            case Mapping():
+                return [x for pair in islice(found.items(), _MOST_ITEMS) for x in pair]
+            case tuple() | list():
+                return found[:_MOST_ITEMS]
+            case set() | frozenset() if len(found) <= _MOST_ITEMS:
+                return sorted(found, key=repr)
+            case range():
+                return found.start, found.stop
+            case _ if not isinstance(found, (type, ModuleType, *_REGISTRY)):
+                return self._instance(found)
+        return ()
+
+    def _instance(self, found: object) -> Iterator[object]:
+        if is_record(type(found)):
+            yield from record_values(found).values()
+        attributes = getattr(found, "__dict__", {})
+        yield from [attributes["__wrapped__"]] if "__wrapped__" in attributes else ()
+        if self._is_users(type(found)):
+            yield from (type(found), *_public(attributes))
+
+    def _function(self, function: FunctionType) -> Iterator[object]:
+        if wrapped := getattr(function, "__wrapped__", None):
+            yield wrapped
+        if not self._is_users(function):
+            return
+        codes = [function.__code__]
+        for code in codes:
+            codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+        self.codes += codes
+        names = list(dict.fromkeys(name for code in codes for name in code.co_names))
+        self.names.update(names)
+        yield from (constant for code in codes for constant in _constants(code))
+        outer = [function.__globals__[name] for name in names if name in function.__globals__]
+        outer += [*_captured(function), function.__defaults__, function.__kwdefaults__]
+        for each in outer:  # It grows, as `module.Enum.MEMBER` is followed.
+            if isinstance(each, ModuleType | type) and len(outer) < _MOST_ITEMS:
+                scope = {**vars(each), **getattr(each, "_member_map_", {})}
+                outer += [scope[name] for name in names if name in scope]
+        yield from outer
+
+    def _is_users(self, found: object) -> bool:
+        module = str(getattr(found, "__module__", ""))
+        if module.startswith(("srdatalog.ir.core", "srdatalog.testing")):
+            return False
+        if not isinstance(found, FunctionType):
+            return any(isinstance(x, FunctionType) and self._is_users(x) for x in _members(found))
+        file = found.__code__.co_filename
+        is_library = file.startswith(_LIBRARIES) or file.startswith("<frozen")
+        return not is_library or _package(found) in self._packages
+
+
+def _package(found: object) -> str:
+    return str(getattr(found, "__module__", "")).partition(".")[0]
+
+
+def _members(found: object) -> Iterable[object]:
+    return vars(found).values() if isinstance(found, type) else ()
+
+
+def _public(attributes: Mapping[str, object]) -> list[object]:
+    return [x for name, x in attributes.items() if not name.startswith("__") or name == "__call__"]
+
+
+def _contents(op: Op) -> list[object]:
+    fields = (field for field in layout_of(type(op)).data_fields if not field.opaque)
+    return [type(op), *(getattr(op, field.name) for field in fields)]
+
+
+@functools.lru_cache(maxsize=4096)
+def _constants(code: CodeType) -> list[object]:
+    """List the constants that are loaded, which leaves out a docstring."""
+    loads = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
+    return [each.argval for each in dis.get_instructions(code) if each.opname in loads]
+
+
+def _captured(function: FunctionType) -> Iterator[object]:
+    for cell in function.__closure__ or ():
+        try:
+            yield cell.cell_contents
+        except ValueError:  # The variable is not assigned yet.
+            continue

@@ -1,0 +1,132 @@
+"""Small random changes to a program. Each keeps its types, and leaves its names to `naming`."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from srdatalog.ir.core import Binds, Op, Refers
+from srdatalog.ir.core._ops import FrozenMapping
+
+from .building import Builder
+from .spots import Spot, Unfit, below, put_all, size_of
+
+
+class Mutation:
+    """One change to a program, at one of its `spots`, of which the first is the root."""
+
+    def __init__(self, builder: Builder, spots: Sequence[Spot]) -> None:
+        self._builder, self._random, self._spots = builder, builder.random, spots
+        self._ops = [spot for spot in spots if isinstance(spot.value, Op)]
+
+    def apply(self) -> Op:
+        """Return the changed program, or raise `Unfit`."""
+        changes: dict[Callable[[], Op], float] = {
+            self._other_data: 5,
+            self._other_op: 4,
+            self._other_class: 2,
+            self._wrap: 2,
+            self._repeat: 2,
+            self._unwrap: 0.7,
+            self._resize: 3,
+            self._use_a_name: 1.5,
+        }
+        while True:
+            [change] = self._random.choices(list(changes), list(changes.values()))
+            try:
+                return change()
+            except _NoPlace:
+                del changes[change]
+
+    def _other_data(self) -> Op:
+        spot = self._pick([x for x in self._spots if not isinstance(x.value, Op | tuple)])
+        new = self._builder.value(spot.sort, 2)
+        twins = [x for x in self._spots if x.sort is spot.sort and x.value is spot.value]
+        return self._put(spot, new, twins)
+
+    def _other_op(self) -> Op:
+        spot = self._pick(self._ops)
+        new = self._builder.value(spot.sort, self._random.choice((1, 1, 3, 3, 3, 5)))
+        return self._put(spot, new, [x for x in self._ops if x.value == spot.value])
+
+    def _other_class(self) -> Op:
+        """Keep the operands, and as much of the data as fits."""
+        spot = self._pick([x for x in self._ops if len(self._builder.forms(x.sort)) > 1])
+        forms = [x for x in self._builder.forms(spot.sort) if x.cls not in (None, type(spot.value))]
+        operands = [x.value for x in spot.inside() if x.sort.holds_ops]
+        form = self._builder.form(spot.sort, 3, forms)
+        return spot.put(self._builder.of_form(form, 2, operands))
+
+    def _wrap(self) -> Op:
+        spot = self._pick(self._ops)
+        forms = [form for form in self._builder.forms(spot.sort) if form.cls and not form.is_leaf]
+        if not forms:
+            raise _NoPlace
+        form = self._builder.form(spot.sort, 3, forms)
+        return spot.put(self._builder.of_form(form, self._random.choice((2, 2, 4)), [spot.value]))
+
+    def _repeat(self) -> Op:
+        """Many rules need one subterm twice."""
+        spot = self._pick(self._ops[1:])
+        path = set(spot.upwards())
+        others = [x for x in self._ops if x not in path and x.value != spot.value]
+        return spot.put(self._pick(self._fitting(spot, others)).value)
+
+    def _unwrap(self) -> Op:
+        spot = self._pick(
+            [x for x in self._ops if isinstance(x.value, Op) and size_of(x.value) > 1]
+        )
+        inner = [x for x in below(spot) if isinstance(x.value, Op) and x is not spot]
+        return spot.put(self._pick(self._fitting(spot, inner)).value)
+
+    def _resize(self) -> Op:
+        """Add, repeat, move or drop an item of a tuple, a set or a mapping."""
+        given = self._builder.grammar.given
+        spot = self._pick([x for x in self._spots if x.may_resize() and x.sort not in given])
+        option, old, random = spot.sort.option_for(spot.value), spot.value, self._random
+        assert option is not None
+        if not isinstance(old, tuple | Mapping):
+            return spot.put(self._builder.value(spot.sort, 2))
+        items = list(old.items() if isinstance(old, Mapping) else old)
+        roll = random.random() if items else 0
+        if roll < 0.6:
+            new = [self._builder.value(part, random.choice((2, 4, 6))) for part in option.parts]
+            items.insert(random.randint(0, len(items)), tuple(new) if len(new) > 1 else new[0])
+        elif roll < 0.85:
+            at = random.randrange(len(items))
+            item = items[at] if roll < 0.72 else items.pop(at)
+            items.insert(random.randint(0, len(items)), item)
+        else:
+            del items[random.randrange(len(items))]
+        return spot.put(FrozenMapping(items) if isinstance(old, Mapping) else tuple(items))
+
+    def _use_a_name(self) -> Op:
+        """Point a reference at a binder, if possible at one that nothing uses."""
+        names = [x for x in self._spots if isinstance(x.value, str) and x.sort.mark]
+        uses = [x for x in names if isinstance(x.sort.mark, Refers)]
+        binders = [x for x in names if isinstance(x.sort.mark, Binds)]
+        used = set(map(_key, uses))
+        binder = self._pick([x for x in binders if _key(x) not in used] or binders)
+        space, name = _key(binder)
+        return self._pick([x for x in uses if _key(x)[0] == space and x.value != name]).put(name)
+
+    def _put(self, spot: Spot, new: object, twins: Sequence[Spot]) -> Op:
+        """What is equal may have to stay so for a rule to fire, so at times all of it changes."""
+        if len(twins) < 2 or self._random.random() < 0.5:
+            return spot.put(new)
+        root = self._spots[0].value
+        assert isinstance(root, Op)
+        return put_all(root, [(x, new) for x in twins if x.sort.accepts(new)])
+
+    def _fitting(self, spot: Spot, others: Sequence[Spot]) -> list[Spot]:
+        return [other for other in others if self._builder.fits(spot.sort, other.value)]
+
+    def _pick(self, spots: Sequence[Spot]) -> Spot:
+        if not spots:
+            raise _NoPlace
+        return self._random.choice(spots)
+
+
+class _NoPlace(Unfit):
+    """The program has no spot for that kind of change."""
+
+
+def _key(name: Spot) -> tuple[object, object]:
+    return name.sort.mark and name.sort.mark.namespace.name, name.value

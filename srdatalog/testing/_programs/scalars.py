@@ -1,0 +1,137 @@
+"""Numbers, text and the other plain values: those at which rules tend to go wrong."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum, Flag
+from fractions import Fraction
+from pathlib import Path, PurePath
+from random import Random
+from uuid import UUID
+
+from .bounds import Bounds
+
+NAMES = ("a", "b", "c")
+_SMALL = (0, 0, 1, 1, 2, 2, -1, -1, 3, 4, 5, 7, -2, -3)
+_WIDTHS = (7, 8, 15, 16, 31, 31, 32, 53, 63, 63, 64)
+_FLOATS = (0.0, 1.0, -1.0, 2.0, 0.5, -0.0, 0.1, 3.0, -2.5, 1e16, 1e308, 5e-324)
+_MOMENTS = [(2000, 1, 1), (2000, 2, 29), (1999, 12, 31), (1970, 1, 1), (2023, 3, 1)]
+
+# The simplest value of each class comes first.
+SAMPLES: dict[type, Sequence[object]] = {
+    type(None): [None],
+    type(...): [...],
+    bool: [False, True],
+    int: [0, 1, -1, 2],
+    float: [*_FLOATS, math.inf, -math.inf, math.nan],
+    complex: [0j, 1 + 0j, 1j, -1.5 + 2j],
+    str: [*NAMES, "", "0", "ab", "A", " ", "-1", "é", "'"],
+    bytes: [b"", b"a", b"b", b"0", b"ab", b"-1", b"\0", b"\xff"],
+    Decimal: [*map(Decimal, ["0", "1", "-1", "0.1", "1.0", "2.5", "-0"])],
+    Fraction: [Fraction(0), Fraction(1), Fraction(-1), Fraction(1, 3), Fraction(5, 2)],
+    date: [*(date(*day) for day in _MOMENTS), date.min, date.max],
+    datetime: [*(datetime(*day) for day in _MOMENTS), datetime(2000, 1, 1, 23, 59, tzinfo=UTC)],
+    time: [time(), time(12), time.max],
+    timedelta: [*(timedelta(days) for days in (0, 1, -1, 365)), timedelta.resolution],
+    UUID: [UUID(int=number) for number in (0, 1, 2**128 - 1)],
+    **{type(cls()): [*map(cls, ["a", "a/b", "/", ".", "../a.b"])] for cls in (PurePath, Path)},
+}
+
+
+def samples(cls: type) -> Sequence[object]:
+    """List values of a class, the simplest first. A subclass is built from those of its base."""
+    if cls in SAMPLES:
+        return SAMPLES[cls]
+    if issubclass(cls, Flag):
+        return [cls(0), *cls, ~cls(0)]
+    if issubclass(cls, Enum):
+        return list(cls)
+    if found := [x for known in SAMPLES if issubclass(known, cls) for x in SAMPLES[known]]:
+        return found
+    base = SAMPLES[type(PurePath())] if issubclass(cls, PurePath) else ()
+    base = next((SAMPLES[each] for each in cls.__mro__ if each in SAMPLES), base)
+    return [made for value in base for made in _converted(cls, value)]
+
+
+def _converted(cls: type, value: object) -> list[object]:
+    try:
+        return [cls(value)]
+    except Exception:  # The subclass is the user's.
+        return []
+
+
+class Integers:
+    """The integers within some bounds."""
+
+    def __init__(self, bounds: Bounds) -> None:
+        lower, upper = _finite(bounds.lower()), _finite(bounds.upper())
+        self._step = math.lcm(*(x for x in bounds.steps() if isinstance(x, int)))
+        self._low = math.floor(max(lower)) if lower else None
+        self._high = math.ceil(min(upper)) if upper else None
+        limits = bounds.ranges()
+        if self._low is not None and not limits.admit(self._low):
+            self._low += 1
+        if self._high is not None and not limits.admit(self._high):
+            self._high -= 1
+        ends = [x for x in (self._low, self._high) if x is not None]
+        if self._low is not None and self._high is not None:
+            self._widths: Sequence[int] = range(1, max(map(abs, ends)).bit_length() + 1)
+        else:
+            self._widths = _WIDTHS
+        self.ends = ends
+
+    def draw(
+        self, random: Random, mentioned: Sequence[int], nearby: Sequence[int], boldness: float
+    ) -> int:
+        """`boldness`, up to 1, scales the share of large numbers."""
+        roll = random.random()
+        if roll < 0.25 and mentioned:
+            number = random.choice(mentioned) + random.choice((0, 0, 0, 0, 0, 0, 1, -1))
+        elif roll < 0.4 and nearby:
+            number = _related(random, random.choice(nearby), random.choice([*mentioned, *nearby]))
+        elif roll < 0.65 or random.random() > boldness:
+            number = random.choice(_SMALL)
+        elif roll < 0.77 and self.ends:
+            number = random.choice(self.ends) + random.choice((0, 0, 0, 1, -1))
+        elif roll < 0.88:
+            power = 2 ** random.choice(self._widths or (0,))
+            number = random.choice((power, power - 1, -power, power + 1))
+        elif self._low is not None and self._high is not None and self._low <= self._high:
+            number = random.randint(self._low, self._high)
+        else:
+            number = random.randint(-300, 300)
+        number = self._wrapped(number)
+        return number - number % self._step
+
+    def _wrapped(self, number: int) -> int:
+        """Bring a number into the range as hardware would, so that 0x80 becomes -128."""
+        low, high = self._low, self._high
+        if low is not None and high is not None:
+            return low + (number - low) % max(high - low + 1, 1)
+        if low is not None and number < low:
+            return low + abs(number)
+        return high - abs(number) if high is not None and number > high else number
+
+
+def _finite(limits: list[object]) -> list[float]:
+    return [x for x in limits if isinstance(x, int) or (isinstance(x, float) and math.isfinite(x))]
+
+
+def _related(random: Random, x: int, y: int) -> int:
+    if abs(x) > 2**64:
+        return x
+    return random.choice((x, x, x, -x, ~x, x + 1, x - 1, y - x, x + y, x ^ y, 2 * x, x // 2))
+
+
+def near_limits(random: Random, bounds: Bounds) -> object:
+    """Return a limit of some range that is not one of integers, or a value just inside it."""
+    limits = [*bounds.lower(), *bounds.upper(), *bounds.steps()]
+    one, other = random.choice(limits), random.choice(limits)
+    if isinstance(one, int | float) and isinstance(other, int | float):
+        between = one + (other - one) * random.random()
+        beside = [math.nextafter(one, way) for way in (-math.inf, math.inf)]
+        return random.choice((float(one), one + 1.0, one - 1.0, between, *beside))
+    if isinstance(one, date):
+        return one + timedelta(days=random.choice((0, 1, -1)))
+    return one

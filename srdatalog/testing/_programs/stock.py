@@ -1,0 +1,72 @@
+"""What has been learned from the programs that were accepted, and from those that were not."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from enum import Enum
+from random import Random
+
+from srdatalog.ir.core import Op
+from srdatalog.ir.core._ops import exact
+
+from .sorts import Sort, is_opaque
+from .spots import Spot, size_of
+
+_VALUES_KEPT = 100  # For each sort.
+_LARGEST_PART = 15
+
+
+class Odds:
+    """How often each choice of the builder has led to a program that was accepted."""
+
+    def __init__(self) -> None:
+        self._tried: Counter[Hashable] = Counter()
+        self._accepted: Counter[Hashable] = Counter()
+
+    def record(self, choices: Sequence[Hashable], *, accepted: bool) -> None:
+        self._tried.update(choices)
+        if accepted:
+            self._accepted.update(choices)
+
+    def of(self, choice: Hashable) -> float:
+        return (self._accepted.get(choice, 0) + 1) / (self._tried.get(choice, 0) + 2)
+
+
+class Stock:
+    """Accepted programs, each with some trait that those before it lacked, and their parts."""
+
+    def __init__(self, random: Random) -> None:
+        self.programs: list[Op] = []
+        self.values: defaultdict[Sort, list[object]] = defaultdict(list)
+        self._random = random
+        self._known: set[Hashable] = set()
+        self._traits: set[Hashable] = set()
+
+    def offer(self, program: Op, spots: Sequence[Spot], *, is_wanted: bool = False) -> bool:
+        """Keep a program if it has a new trait or `is_wanted`, and tell whether it was kept."""
+        traits = set(_traits(spots))
+        if traits <= self._traits and not is_wanted:
+            return False
+        self._traits |= traits
+        self.programs.append(program)
+        for spot in spots:
+            value, kept = spot.value, self.values[spot.sort]
+            if is_opaque(spot.sort) or (isinstance(value, Op) and size_of(value) > _LARGEST_PART):
+                continue
+            if (key := (spot.sort, exact(value))) not in self._known:
+                self._known.add(key)
+                kept.append(value)
+                if len(kept) > _VALUES_KEPT:
+                    kept.pop(self._random.randrange(len(kept)))
+        return True
+
+
+def _traits(spots: Sequence[Spot]) -> Iterator[Hashable]:
+    """A trait is the kind of value at a place: an op's class, a length, or a word."""
+    for spot in spots:
+        value = spot.value
+        if isinstance(value, tuple):
+            yield spot.sort, min(len(value), 3)
+        elif isinstance(value, Enum | bool) or (isinstance(value, str) and not spot.sort.mark):
+            yield spot.sort, value
+        else:
+            yield spot.sort, type(value)

@@ -1,0 +1,87 @@
+"""Aiming programs at one rule: keep those that get furthest into it, and vary them."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from enum import Enum
+from itertools import accumulate
+
+from srdatalog.ir.core import Firing, Op, children
+from srdatalog.ir.core._ops import layout_of
+
+from .._programs.generator import Generator
+from .._programs.mentions import Mentions
+from .._programs.spots import size_of
+from .reach import Reach
+from .routes import Route
+
+_RECENT = 40
+
+
+class Aim:
+    """The search for one rule or, with none, for the whole pipeline.
+
+    A *feature* is something that a run did, such as passing a point in the rule's code. For each
+    feature the smallest program is kept, and the rarer a feature is, the more that is varied.
+    """
+
+    def __init__(
+        self, rule: str | None, routes: list[Route], focus: Mentions, generator: Generator
+    ) -> None:
+        self.rule, self.routes, self.focus = rule, routes, focus
+        self.reach = Reach(rule or "", focus.codes)
+        self.waiting: list[Op] = []  # Programs to try as they are.
+        self.tried: set[Hashable] = set()
+        self.work = 0
+        self.recent: list[Op] = []  # Some on which the rule has fired.
+        self._generator, self._random = generator, generator.random
+        self._smallest: dict[Hashable, Op] = {}
+        self._hits: Counter[Hashable] = Counter()
+        self._table: tuple[list[Op], list[float]] | None = None
+
+    def programs(self) -> list[Op]:
+        return list({id(x): x for x in (*self._smallest.values(), *self.recent)}.values())
+
+    def next_program(self) -> Op | None:
+        if self.waiting:
+            return self.waiting.pop()
+        return self._generator.make(self.focus, self._model())
+
+    def _model(self) -> Op | None:
+        roll = self._random.random()
+        if roll < 0.12:
+            return None
+        if roll < 0.22 or not self._smallest:
+            return self._generator.model()
+        if roll < 0.55 and self.recent:
+            return min(self._random.choices(self.recent, k=2), key=size_of)
+        if self._table is None or self._random.random() < 0.02:
+            weights = (1 / self._hits[feature] for feature in self._smallest)
+            self._table = list(self._smallest.values()), list(accumulate(weights))
+        programs, sums = self._table
+        return self._random.choices(programs, cum_weights=sums)[0]
+
+    def gains(self, program: Op, features: list[Hashable]) -> list[Hashable]:
+        """Count the features of a run, and return those for which its program is the best yet."""
+        self._hits.update(features)
+        size = size_of(program) - (self._random.random() < 0.05)  # At times an equal one will do.
+        known = map(self._smallest.get, features)
+        return [x for x, op in zip(features, known, strict=True) if not op or size < size_of(op)]
+
+    def keep(self, program: Op, features: list[Hashable]) -> None:
+        self._smallest.update(dict.fromkeys(features, program))
+        self._table = None
+
+    def note_firing(self, program: Op) -> None:
+        self.recent.append(program)
+        if len(self.recent) > _RECENT:
+            self.recent.pop(self._random.randrange(_RECENT))
+
+
+def shape_of(firing: Firing) -> Iterator[Hashable]:
+    """Yield the features of a firing: what sort of op it took, with what operands, and gave."""
+    op = firing.op
+    data = (getattr(op, field.name) for field in layout_of(type(op)).data_fields if not field.mark)
+    kind = firing.rule, type(op), *(x for x in data if isinstance(x, Enum | str | bool))
+    yield kind, *map(type, firing.result[:1])
+    for number, child in enumerate(children(op)[:4]):
+        yield kind, number, type(child)

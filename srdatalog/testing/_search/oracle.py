@@ -1,0 +1,168 @@
+"""Asking the author's `meaning`, and telling a change of meaning from IR that it cannot read."""
+
+import copy
+import dataclasses
+import math
+import reprlib
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal
+
+from srdatalog.ir.core import Op, walk
+from srdatalog.ir.core._base import describe_exception
+from srdatalog.ir.core._ops import layout_of
+
+from .._isolation.guard import Guard, Stuck
+from .reach import counting_lines
+from .subject import Subject
+
+Comparison = Literal["same", "different", "unknown"]
+_SAMPLED = 32  # The work of one call in so many is measured.
+_INCOMPARABLE = "meanings that cannot be compared"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What `meaning` gave: a value, or else an `error`."""
+
+    value: object = None
+    error: Exception | None = None
+
+    def __str__(self) -> str:
+        if isinstance(self.error, Stuck):
+            return str(self.error)
+        if self.error:
+            return f"raises {describe_exception(self.error)}"
+        shortened = reprlib.Repr()
+        shortened.maxtuple = shortened.maxlist = shortened.maxdict = 300
+        shortened.maxstring = shortened.maxother = 2000
+        try:
+            return shortened.repr(self.value)
+        except ValueError:  # Python refuses to spell a very long number.
+            return f"<{type(self.value).__name__} too large to show>"
+
+
+class Oracle:
+    def __init__(self, subject: Subject, guard: Guard) -> None:
+        self._meaning, self._agree, self._guard = subject.meaning, subject.agree, guard
+        self._owners = subject.driver.compiler._op_owners()
+        self._mixes: set[frozenset[str | None]] = set()  # Of dialects, which it has read.
+        self._words: set[Hashable] = set()  # Op classes and their opcodes, likewise.
+        self._calls = 0
+        self.lines = 0  # About how many lines of the evaluator have run.
+        self.obstacles: Counter[str] = Counter()  # Why programs had no meaning.
+
+    def original(self, program: Op, seconds: float | None = None) -> Reading | None:
+        """Return the meaning of an input, unless it has none that could be compared."""
+        reading = self.read(program, seconds)
+        if reading.error is not None:
+            self.obstacles[f"meaning {reading}"] += 1
+        elif self._agree is None and _is_function(reading.value):
+            self.obstacles[f"{_INCOMPARABLE}: they are functions"] += 1
+        else:
+            self._note_readable(program)
+            return reading
+        return None
+
+    def read(self, program: Op, seconds: float | None = None) -> Reading:
+        if (meaning := self._meaning) is None:
+            return Reading()
+        self._calls += 1
+        try:
+            if self._calls % _SAMPLED:
+                return Reading(self._guard.call(lambda: meaning(program), seconds))
+            with counting_lines() as count:  # Unlike the time, this is the same on every run.
+                try:
+                    return Reading(self._guard.call(lambda: meaning(program), seconds))
+                finally:
+                    self.lines += _SAMPLED * 2 ** count[0].bit_length() * 3 // 4
+        except Exception as error:
+            return Reading(error=error)
+
+    def compare(self, program: Op, before: Reading, result: Op, after: Reading) -> Comparison:
+        """Compare the meanings of a program and of what it has become."""
+        if after.error is not None:
+            return "different" if self._reads(result) else "unknown"
+        if (agrees := self._agrees(before, after)) is not False:
+            if agrees:
+                self._note_readable(result)
+            return "same" if agrees else "unknown"
+        if not self._reads(result) and type(before.value) is not type(after.value):
+            return "unknown"  # Such as `None`, from an evaluator that does not know an op.
+        if self._agrees(before, self.read(_copied(program))) is not True:
+            self.obstacles[f"{_INCOMPARABLE}: one program gives two that differ"] += 1
+            return "unknown"
+        return "different"
+
+    def differ(self, one: Reading, other: Reading) -> bool:
+        return self._agrees(one, other) is False
+
+    def _agrees(self, one: Reading, other: Reading) -> bool | None:
+        if self._meaning is None:
+            return True
+        if one.error or other.error:
+            return None
+        agree = self._agree or _equal
+        try:
+            return self._guard.call(lambda: bool(agree(one.value, other.value)))
+        except Exception as error:
+            self.obstacles[f"{_INCOMPARABLE}: {describe_exception(error)}"] += 1
+            return None
+
+    def _note_readable(self, program: Op) -> None:
+        if self._meaning is not None:
+            ops = list(walk(program))
+            self._mixes.add(self._mix(ops))
+            self._words.update(_words(ops))
+
+    def _reads(self, program: Op) -> bool:
+        """Tell whether `meaning` has read such ops before, and so should read these."""
+        ops = list(walk(program))
+        is_known_mix = any(map(self._mix(ops).issubset, self._mixes))
+        return is_known_mix and self._words.issuperset(_words(ops))
+
+    def _mix(self, ops: list[Op]) -> frozenset[str | None]:
+        return frozenset(map(self._owners.get, map(type, ops)))
+
+
+def _words(ops: list[Op]) -> Iterable[Hashable]:
+    """Yield the classes of some ops, and whatever in their data may be an opcode."""
+    for op in ops:
+        yield (cls := type(op))
+        for field in layout_of(cls).data_fields:
+            if isinstance(value := getattr(op, field.name), str | Enum) and not field.mark:
+                yield cls, field.name, value
+
+
+def _copied(program: Op) -> Op:
+    """Copy a program, so that an evaluator which caches by identity has to start again."""
+    has_opaque = any(field.opaque for op in walk(program) for field in layout_of(type(op)).fields)
+    return program if has_opaque else copy.deepcopy(program)
+
+
+def _equal(one: object, other: object) -> bool:
+    """`==`, except that NaN equals itself."""
+    if one == other:
+        return True
+    if isinstance(one, float) and isinstance(other, float):
+        return math.isnan(one) and math.isnan(other)
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, Mapping) and isinstance(other, Mapping):
+        return one.keys() == other.keys() and all(_equal(one[key], other[key]) for key in one)
+    ours, theirs = _parts(one), _parts(other)
+    return bool(ours) and len(ours) == len(theirs) and all(map(_equal, ours, theirs))
+
+
+def _parts(value: object) -> list[object]:
+    if isinstance(value, tuple | list):
+        return list(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return [getattr(value, each.name) for each in dataclasses.fields(value) if each.compare]
+    return []
+
+
+def _is_function(value: object) -> bool:
+    return callable(value) and not isinstance(value, type)
