@@ -119,7 +119,7 @@ class Shrinker:
         twins = self._twins(spot)
         for new in self._replacements(spot):
             if len(twins) > 1 and all(twin.sort.accepts(new) for twin in twins):
-                yield partial(put_all, self._program, [(twin, new) for twin in twins])
+                yield partial(put_all, [(twin, new) for twin in twins])
             yield partial(spot.put, new)
 
     def _twins(self, spot: Spot) -> list[Spot]:

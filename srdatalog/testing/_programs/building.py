@@ -33,7 +33,7 @@ class Builder:
         self.start(background, ())
 
     def start(self, focus: Mentions, nearby: Sequence[object]) -> None:
-        """`nearby` has the values of the program that is being varied, which are worth repeating."""
+        """`nearby` has the values of the program being varied, which are worth repeating."""
         self.choices: list[Hashable] = []
         self._focus, self._nearby = focus, list(nearby)
 
@@ -46,7 +46,7 @@ class Builder:
         return self.of_form(self.form(sort, size), size)
 
     def forms(self, sort: Sort) -> list[Form]:
-        return [form for form in self.grammar.forms.get(sort, ()) if form.size < math.inf]
+        return self.grammar.forms.get(sort, [])
 
     def form(self, sort: Sort, size: float, among: Sequence[Form] | None = None) -> Form:
         if among is None:
@@ -57,7 +57,7 @@ class Builder:
         wanted = self._focus.classes if self.random.random() < 0.6 else ()
         weights = [
             self.odds.of(form)
-            * (6 if form.cls in wanted else 1)
+            * (6 if form.cls in wanted and size > 1 else 1)
             * (0.3 if form.is_leaf and size > 2 else 1)
             for form in among
         ]
@@ -165,8 +165,8 @@ class Builder:
         return self._chosen(choices, [self.odds.of(choice) ** 2 for choice in choices])[1]
 
     def _reused(self, sort: Sort, size: float) -> object:
-        """Perhaps return a value that the program has already, or that another had at this place."""
-        roll, is_text = self.random.random(), sort.accepts("")
+        """Perhaps return a value that the program has already, or that another had here."""
+        roll, is_text = self.random.random(), sort.is_text
         if roll < (0.35 if is_text else 0.2):
             source: Sequence[object] = [x for x in self._nearby if isinstance(x, str) == is_text]
         elif roll < (0.7 if is_text else 0.3):
@@ -175,7 +175,7 @@ class Builder:
             source = self._focus.ops
         else:
             return None
-        for value in self.random.sample(source, min(len(source), 4)):
+        for value in self.random.choices(source, k=3) if source else ():
             is_small = not isinstance(value, Op) or size_of(value) <= max(size, 1) + 2
             if is_small and self.fits(sort, value):
                 self._nearby.append(value)
@@ -186,13 +186,23 @@ class Builder:
         """Tell whether a value from elsewhere may stand at a place."""
         if isinstance(value, Op):
             return self.grammar.allows(sort, value)
-        if isinstance(value, tuple) and sort.holds_ops:
+        if isinstance(value, tuple) and sort.holds_ops and sort not in self.grammar.given:
             ops = (x for x in value if isinstance(x, Op))
             return sort.accepts(value) and all(map(self.grammar.has, ops))
-        option = sort.option_for(value)
-        declared = option.type if option else None
+        if (given := self.grammar.given.get(sort)) is not None:
+            return any(x is value or (type(x) is type(value) in (int, str) and x == value) for x in given)
+        declared = option.type if (option := sort.option_for(value)) else None
         is_exact = not isinstance(declared, types.Instance) or type(value) is declared.cls
-        return is_exact and sort not in self.grammar.given and sort.accepts(value)
+        return is_exact and sort.accepts(value)
+
+    def constants(self, sort: Sort, focus: Mentions) -> list[object]:
+        """List the constants in a rule that may stand at a place."""
+        found: list[object] = []
+        for form in self.forms(sort):
+            for cls in dict.fromkeys(map(type, form.samples)):
+                values = focus.values(cls)
+                found += map(form.integers.wrapped, _only(int, values)) if cls is int else values
+        return [value for value in found if self.fits(sort, value)]
 
     def _given(self, values: Sequence[object]) -> object:
         if self.random.random() < 0.3:

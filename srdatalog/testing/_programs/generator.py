@@ -15,6 +15,8 @@ from .grammar import Grammar
 from .mentions import Mentions
 from .mutation import Mutation
 from .naming import Mender
+from .neighbours import neighbours
+from .sorts import Sort
 from .spots import Spot, Unfit, below, size_of
 from .stock import Stock
 
@@ -51,6 +53,31 @@ class Generator:
             for cause in error.args:
                 self.obstacles[cause if isinstance(cause, str) else describe_exception(cause)] += 1
         return None
+
+    def some(self, sort: Sort, focus: Mentions) -> Iterator[Op]:
+        """Yield a few small ops of a sort: of each class, those of accepted programs first."""
+        for form in self.builder.forms(sort):
+            known = (x for values in self.stock.values.values() for x in values if type(x) is form.cls)
+            yield from sorted((x for x in known if isinstance(x, Op)), key=size_of)[:2]
+            self.builder.start(focus, ())
+            with suppress(Unfit):
+                yield from (x for x in [self.builder.of_form(form, 1)] if isinstance(x, Op))
+
+    def around(self, op: Op) -> Op | None:
+        """Return a program that holds an op, if an accepted one has a place for it."""
+        self.builder.start(self.background, ())
+        for model in (op, *filter(None, (self.model() for _ in range(10)))):
+            spots = self.spots(model)[: 1 if model is op else None]
+            if places := [x for x in spots if x.sort.holds_ops and self.builder.fits(x.sort, op)]:
+                with suppress(Unfit):
+                    return self._mender.mended(self.random.choice(places).put(op))
+        return None
+
+    def near(self, focus: Mentions, program: Op) -> Iterator[Op]:
+        """Yield the variations of a program that a rule's patterns could be asking for."""
+        for other in neighbours(self.builder, focus, self.spots(program)):
+            with suppress(Unfit):
+                yield self._mender.mended(other)
 
     def judged(self, *, accepted: bool) -> None:
         """Learn from what became of the program that was made last."""

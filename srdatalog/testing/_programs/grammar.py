@@ -61,6 +61,7 @@ class Grammar:
         seed: int,
     ) -> None:
         self.classes = [cls for cls in classes if not inspect.isabstract(cls)]
+        self._known = set(self.classes)
         self.root = any_of(*roots)
         self.forms: dict[Sort, list[Form]] = {}
         fields = self._explore()
@@ -70,10 +71,20 @@ class Grammar:
                 self.given[sort] = _opaque_values(sort, seeds)
         self.sizes = dict.fromkeys(self.forms, math.inf)
         self._measure()
+        for forms in self.forms.values():
+            forms[:] = [form for form in forms if form.size < math.inf]
 
     def has(self, op: Op) -> bool:
         """Tell whether an op is of a class that programs may have."""
-        return type(op) in self.classes
+        return type(op) in self._known
+
+    def sort_of(self, cls: type[Op]) -> Sort:
+        """Return a sort for the ops of a class, as far as programs may have them."""
+        found = {form.cls: form for forms in self.forms.values() for form in forms if form.cls}
+        sort = any_of(cls)
+        self.forms[sort] = [form for each, form in found.items() if issubclass(each, cls)]
+        self.sizes[sort] = min((form.size for form in self.forms[sort]), default=math.inf)
+        return sort
 
     def allows(self, sort: Sort, op: Op) -> bool:
         return self.has(op) and sort not in self.given and sort.accepts(op)

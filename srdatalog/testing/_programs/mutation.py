@@ -109,11 +109,10 @@ class Mutation:
 
     def _put(self, spot: Spot, new: object, twins: Sequence[Spot]) -> Op:
         """What is equal may have to stay so for a rule to fire, so at times all of it changes."""
-        if len(twins) < 2 or self._random.random() < 0.5:
-            return spot.put(new)
-        root = self._spots[0].value
-        assert isinstance(root, Op)
-        return put_all(root, [(x, new) for x in twins if x.sort.accepts(new)])
+        roll = self._random.random()
+        share = 0 if roll < 0.45 else 0.5 if roll < 0.65 else 1
+        others = [x for x in twins if x is not spot and self._random.random() < share]
+        return put_all([(x, new) for x in (spot, *others) if x is spot or x.sort.accepts(new)])
 
     def _fitting(self, spot: Spot, others: Sequence[Spot]) -> list[Spot]:
         return [other for other in others if self._builder.fits(spot.sort, other.value)]

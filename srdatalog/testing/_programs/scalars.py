@@ -101,10 +101,16 @@ class Integers:
             number = random.randint(self._low, self._high)
         else:
             number = random.randint(-300, 300)
-        number = self._wrapped(number)
+        number = self.wrapped(number)
         return number - number % self._step
 
-    def _wrapped(self, number: int) -> int:
+    def many(self) -> list[int]:
+        """List all of a range of 8 bits. Of a wider one, list those near zero and at the edges."""
+        powers = [2**width for width in self._widths]
+        edges = [*self.ends, *(x for power in powers for x in (power, power - 1, -power))]
+        return list(dict.fromkeys(map(self.wrapped, [*edges, *range(-128, 128)])))
+
+    def wrapped(self, number: int) -> int:
         """Bring a number into the range as hardware would, so that 0x80 becomes -128."""
         low, high = self._low, self._high
         if low is not None and high is not None:

@@ -103,7 +103,7 @@ def _takes_key(table: Spot, key: str) -> bool:
 def _renamed(
     program: Op, edits: list[tuple[Spot, str]], keyed: list[Spot], old: str, new: str
 ) -> Op:
-    program = put_all(program, edits)
+    program = put_all(edits) if edits else program
     for spot in reversed(
         keyed
     ):  # Inner ones first, while the keys that lead to them are as before.

@@ -39,7 +39,19 @@ class Sort:
     def holds_ops(self) -> bool:
         return any(option.type.holds_ops() for option in self.options)
 
+    @cached_property
+    def is_text(self) -> bool:
+        return any(option.type == types.Instance(str) for option in self.options)
+
+    @cached_property
+    def _classes(self) -> tuple[type, ...] | None:
+        """The classes for which `isinstance` alone decides `accepts`, if there are any."""
+        is_bounded = any(option.bounds.constraints for option in self.options)
+        return None if is_bounded else self.declared.as_classes()
+
     def accepts(self, value: object) -> bool:
+        if self._classes is not None:
+            return isinstance(value, self._classes)
         return any(option.accepts(value) for option in self.options)
 
     def option_for(self, value: object) -> Option | None:

@@ -95,9 +95,10 @@ def below(top: Spot, *, once: bool = False, closed: Container[Sort] = ()) -> Ite
             stack += reversed(spot.inside())
 
 
-def put_all(program: Op, edits: Iterable[tuple[Spot, object]]) -> Op:
-    """Put a value at each of some spots, none of which is inside another."""
-    for spot, new in edits:
+def put_all(edits: Sequence[tuple[Spot, object]]) -> Op:
+    """Put a value at each of some spots of one program, none of which is inside another."""
+    program = edits[0][0].put(edits[0][1])
+    for spot, new in edits[1:]:
         program = spot.within(program).put(new)
     return program
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from enum import Enum
 from itertools import accumulate
 
-from srdatalog.ir.core import Firing, Op, children
+from srdatalog.ir.core import Firing, Op, children, exact_key
 from srdatalog.ir.core._ops import layout_of
 
 from .._programs.generator import Generator
@@ -14,7 +14,7 @@ from .._programs.spots import size_of
 from .reach import Reach
 from .routes import Route
 
-_RECENT = 40
+_RECENT = 30
 
 
 class Aim:
@@ -30,10 +30,12 @@ class Aim:
         self.rule, self.routes, self.focus = rule, routes, focus
         self.reach = Reach(rule or "", focus.codes)
         self.waiting: list[Op] = []  # Programs to try as they are.
-        self.tried: set[Hashable] = set()
+        self.leads: list[Op] = []  # Ops that get far into the rule.
         self.work = 0
         self.recent: list[Op] = []  # Some on which the rule has fired.
         self._generator, self._random = generator, generator.random
+        self._tried: dict[tuple[Op, Route], list[Op]] = {}
+        self._near: list[Iterator[Op]] = []
         self._smallest: dict[Hashable, Op] = {}
         self._hits: Counter[Hashable] = Counter()
         self._table: tuple[list[Op], list[float]] | None = None
@@ -44,18 +46,33 @@ class Aim:
     def next_program(self) -> Op | None:
         if self.waiting:
             return self.waiting.pop()
+        roll = self._random.random()
+        if roll < (0.03 if self.recent else 0.15) and self.leads:
+            return self._generator.around(max(self._random.choices(self.leads, k=2), key=size_of))
+        while roll < (0.15 if self.recent else 0.5) and self._near:
+            if program := next(self._near[-1], None):
+                return program
+            self._near.pop()
         return self._generator.make(self.focus, self._model())
+
+    def is_new(self, program: Op, route: Route) -> bool:
+        """`==` is the quicker, but only `exact_key` tells `0.0` from `-0.0`."""
+        equal = self._tried.setdefault((program, route), [])
+        if any(exact_key(other) == exact_key(program) for other in equal):
+            return False
+        equal.append(program)
+        return True
 
     def _model(self) -> Op | None:
         roll = self._random.random()
-        if roll < 0.12:
+        if roll < 0.07:
             return None
-        if roll < 0.22 or not self._smallest:
+        if roll < 0.14 or not self._smallest:
             return self._generator.model()
         if roll < 0.55 and self.recent:
-            return min(self._random.choices(self.recent, k=2), key=size_of)
+            return self._random.choice(self.recent)
         if self._table is None or self._random.random() < 0.02:
-            weights = (1 / self._hits[feature] for feature in self._smallest)
+            weights = (1 / self._hits[x] / size_of(op) for x, op in self._smallest.items())
             self._table = list(self._smallest.values()), list(accumulate(weights))
         programs, sums = self._table
         return self._random.choices(programs, cum_weights=sums)[0]
@@ -68,13 +85,15 @@ class Aim:
         return [x for x, op in zip(features, known, strict=True) if not op or size < size_of(op)]
 
     def keep(self, program: Op, features: list[Hashable]) -> None:
+        if any(isinstance(x, int) and x not in self._smallest for x in features):
+            self._near.append(self._generator.near(self.focus, program))
         self._smallest.update(dict.fromkeys(features, program))
         self._table = None
 
     def note_firing(self, program: Op) -> None:
         self.recent.append(program)
         if len(self.recent) > _RECENT:
-            self.recent.pop(self._random.randrange(_RECENT))
+            self.recent.remove(max(self._random.sample(self.recent, 3), key=size_of))
 
 
 def shape_of(firing: Firing) -> Iterator[Hashable]:

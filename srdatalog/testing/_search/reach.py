@@ -19,7 +19,7 @@ _MOST_CALLS = 12
 class Reach(Observer):
     """Gathers the *points* that one rule and its helpers pass, while its stage runs.
 
-    A point is an instruction, and not a line, since each part of a pattern that matches is progress.
+    A point is an instruction, not a line, since each part of a pattern that matches is progress.
     So is each further call of a helper, for rules that match their patterns by recursion.
     """
 
@@ -40,8 +40,11 @@ class Reach(Observer):
 
     def before_stage(self, stage: Stage, program: Op) -> None:
         if self._rule in stage.rules:
-            sys._getframe().f_trace_opcodes = True  # Python 3.12 wants this before `settrace`.
-            sys.settrace(self._enter)
+            self.start()
+
+    def start(self) -> None:
+        sys._getframe().f_trace_opcodes = True  # Python 3.12 wants this before `settrace`.
+        sys.settrace(self._enter)
 
     def after_stage(self, stage: Stage, program: Op) -> None:
         sys.settrace(self._outer)

@@ -5,22 +5,23 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
-from srdatalog.ir.core import Op, exact_key
+from srdatalog.ir.core import Op
 
 from .._isolation.guard import Guard, Stuck
 from .._programs.generator import Generator, background_of
 from .._programs.mentions import Mentions
 from .aims import Aim, shape_of
 from .inquest import Inquest
+from .probing import Prober
 from .routes import Route
 from .subject import Subject
 from .trials import Bench, Trial
 
 # Work, as the bench counts it. These scale with `effort`.
 _IN_ALL = 20_000_000
-_FOR_A_RULE = 300_000, 1_500_000  # At least and at most, whatever that makes in all.
-_TURN = 20_000
-_MAKING = 150  # One program.
+_FOR_A_RULE = 300_000, 2_000_000  # At least and at most, whatever that makes in all.
+_TURN = 30_000
+_MAKING = 300  # One program.
 _HANG = 30_000
 _LINES_PER_WORK = 10  # Of the evaluator.
 _WARMING_UP = 300, 5000  # Programs: usually, and if hardly any is accepted.
@@ -96,6 +97,8 @@ class Search:
                 wanted += () if subject.is_lowering(rule) else (subject.rules[name].matches,)
         focus.classes += [cls for cls in wanted if cls not in focus.classes]
         aim = Aim(rule, self.bench.routes.alone(rule), focus, self.generator)
+        aim.leads = Prober(self.bench, self.generator, rule).leads()
+        aim.waiting += filter(None, map(self.generator.around, aim.leads[-40:]))
         aim.waiting += subject.seeds
         return aim
 
@@ -134,9 +137,8 @@ class Search:
             self.generator.judged(accepted=False)
             return
         route = self._route(aim)
-        if (key := (exact_key(program), route)) in aim.tried:
+        if not aim.is_new(program, route):
             return
-        aim.tried.add(key)
         with aim.reach.gathering() as points:
             trial = self.bench.attempt(program, route, only_if=aim.rule, observers=[aim.reach])
         self.generator.judged(accepted=trial.verdict not in ("invalid", "undefined"))

@@ -142,7 +142,7 @@ class Bench:
             self.guard.call(execute, PATIENCE if is_patient else None)
         except MemoryError as error:
             raise Stuck(error) from None
-        self.work += 100 + 15 * size * (1 + len(log.begun)) + 30 * min(len(log.firings), 1000)
+        self.work += 200 + 35 * size * (1 + len(log.begun)) + 80 * min(len(log.firings), 1000)
         return log
 
     def _attempt(

@@ -1,0 +1,87 @@
+"""The changes to an op that a pattern could be asking for, in turn rather than at random."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import permutations
+
+from srdatalog.ir.core import Op
+
+from .building import Builder
+from .grammar import Form
+from .mentions import Mentions
+from .sorts import Sort
+from .spots import Spot, Unfit, put_all
+
+_MOST_OPS = 14
+_MOST_CONSTANTS = 24
+
+
+def neighbours(builder: Builder, focus: Mentions, spots: Sequence[Spot]) -> Iterator[Op]:
+    """Yield variations with a class or a constant that the rule mentions, or with equal parts."""
+    ops = [spot for spot in spots if isinstance(spot.value, Op)][:_MOST_OPS]
+    data = [x for x in spots if not x.sort.holds_ops and not isinstance(x.value, tuple)]
+    yield from _made(_with_constants(builder, focus, data[:_MOST_OPS]))
+    yield from _made(_with_classes(builder, focus, ops[::-1]))
+    yield from _made(_with_equal_parts(builder, ops[1:]))
+    yield from _made(_with_other_lengths(builder, [x for x in spots if x.may_resize()]))
+
+
+def with_other_numbers(builder: Builder, spots: Sequence[Spot]) -> Iterator[Op]:
+    """Yield variations with each of many numbers, for a constant that the rule computes."""
+    for spot in (spot for spot in reversed(spots) if type(spot.value) is int):
+        numbers = (x for form in builder.forms(spot.sort) for x in form.integers.many())
+        yield from _made(partial(spot.put, x) for x in numbers if builder.fits(spot.sort, x))
+
+
+def _made(edits: Iterator[Callable[[], Op]]) -> Iterator[Op]:
+    for edit in edits:
+        with suppress(Unfit):
+            yield edit()
+
+
+def _with_constants(
+    builder: Builder, focus: Mentions, data: Sequence[Spot]
+) -> Iterator[Callable[[], Op]]:
+    for spot in data:
+        for value in builder.constants(spot.sort, focus)[:_MOST_CONSTANTS]:
+            yield partial(spot.put, value)
+
+
+def _with_classes(
+    builder: Builder, focus: Mentions, ops: Sequence[Spot]
+) -> Iterator[Callable[[], Op]]:
+    def put(spot: Spot, form: Form) -> Op:
+        builder.start(focus, ())
+        return spot.put(builder.of_form(form, 1))
+
+    for spot in ops:
+        for form in builder.forms(spot.sort):
+            if form.cls is not type(spot.value) and form.cls in focus.classes:
+                yield partial(put, spot, form)
+        yield from (partial(spot.put, op) for op in focus.ops[:4] if builder.fits(spot.sort, op))
+
+
+def _with_equal_parts(builder: Builder, ops: Sequence[Spot]) -> Iterator[Callable[[], Op]]:
+    for one, other in permutations(ops, 2):
+        if one in other.upwards() or other in one.upwards() or one.value == other.value:
+            continue
+        if builder.fits(one.sort, other.value):
+            yield partial(one.put, other.value)
+        ours = [x for x in one.inside() if isinstance(x.value, Op)]
+        theirs = [x.value for x in other.inside() if isinstance(x.value, Op)]
+        for operands in (theirs, theirs[::-1]) if len(ours) == len(theirs) > 1 else ():
+            edits = list(zip(ours, operands, strict=True))
+            if all(builder.fits(spot.sort, new) for spot, new in edits):
+                yield partial(put_all, edits)
+
+
+def _with_other_lengths(builder: Builder, tuples: Sequence[Spot]) -> Iterator[Callable[[], Op]]:
+    def longer(spot: Spot, items: tuple[object, ...], sort: Sort) -> Op:
+        return spot.put((*items, builder.value(sort, 1)))
+
+    for spot in tuples[:_MOST_OPS]:
+        option = spot.sort.option_for(items := spot.value)
+        if option and isinstance(items, tuple) and spot.sort not in builder.grammar.given:
+            yield partial(longer, spot, items, option.parts[0])
+            yield from [partial(spot.put, items[:-1])] * bool(items)
