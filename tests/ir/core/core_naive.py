@@ -217,12 +217,12 @@ class Naive:
             for label in self.labels(depth) if isinstance(op, Fun) else ():
                 if label.op.name == name:
                     return label
-            if path[0] == "body" and name in (op.params if isinstance(op, Fun) else op.name):
+            if path[0] == "body" and name in (op.params if isinstance(op, Fun) else [op.name]):
                 return Binding(op, getattr(op, "value", None), way)
         return None
 
     def uses(self, namespace, name):
-        binds = not isinstance(self.op, Var) and name in getattr(self.op, "name", "")
+        binds = not isinstance(self.op, Var) and name == getattr(self.op, "name", "")
         seen = self.lookup(namespace, name)
         way = self.way if binds or name in getattr(self.op, "params", ()) else seen and seen.way
         found = [at for at, op in positions(self.root) if isinstance(op, Var) and op.name == name]

@@ -337,8 +337,8 @@ def test_rule_never_converges(toys):
         "no fixpoint after 1,001 steps: calc:count:Const kept firing",
         'at the root (calc.Const), in stage "rewrite calc"',
         "rule calc:count:Const defined at HERE",
-        "hint: make each rule decline what it, or the others, produce; "
-        "if the chain does end, pass a higher max_steps=",
+        "hint: make each rule decline what it, or the others, produce, or give it a phase with "
+        "once=True; if the chain does end, pass a higher max_steps=",
     ]
 
 

@@ -67,9 +67,7 @@ class Manifest(Document, frozen=True):
             phases=tuple(map(describe_phase, phases_of(compiler.dialects).values())),
             types=tuple(describer.types.values()),
         )
-        vars(manifest)["_live"] = tuple(
-            compiler.dialects
-        )  # So that its findings can point into the source.
+        vars(manifest)["_live"] = tuple(compiler.dialects)  # For findings to point at.
         return manifest
 
     def lowerings_for(self, op: str) -> tuple[RuleEntry, ...]:

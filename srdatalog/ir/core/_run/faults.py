@@ -72,6 +72,7 @@ def not_lowered(op: Op, refusals: Iterable[tuple[BoundRule, str | None]]) -> Ver
 
 
 _LIMITS = {
+    "positions": "the limit of {:,} positions",
     "max_steps": "max_steps={:,}",
     "firings": "the limit of {:,} firings",
     "visits": "the limit of {:,} visits",
@@ -91,8 +92,8 @@ def no_fixpoint(
         code="no-fixpoint",
         message=f"reached {_LIMITS[limit].format(value)}; "
         f"no fixpoint after {steps:,} steps: {shown} kept firing",
-        hint="make each rule decline what it, or the others, produce; "
-        "if the chain does end, pass a higher max_steps=",
+        hint="make each rule decline what it, or the others, produce, or give it a phase with "
+        "once=True; if the chain does end, pass a higher max_steps=",
     )
 
 

@@ -20,9 +20,9 @@ VISITS: Final = 2_000_000  # To ops that were built or are met again, and to anc
 OPERANDS: Final = 60_000_000  # In the ops that were built.
 DATA: Final = 500_000_000  # Bytes, in the values that were the largest so far.
 NUMBER: Final = 2**22  # Bits in one such value, since arithmetic is slower than copying.
-NESTING: Final = (
-    50_000  # Calls of `ctx.lower` inside one another, or results: those may add one an op.
-)
+NESTING: Final = 50_000  # Calls of `ctx.lower` in one another, or results, which add one an op.
+POSITIONS: Final = 5_000_000  # Of shared ops whose rules look around. Each then counts as an op.
+_VISITS_PER_COPY: Final = 50  # It may read its ancestors.
 
 LARGE_RUN: Final = 1000  # Firings, from which on it pays to pause the garbage collector.
 _SHORT_CHAIN: Final = 8  # This many firings without progress are ordinary, and are not measured.
@@ -40,6 +40,8 @@ class Limits:
         self.visits = self.operands = self._data = self._largest = 0
         self._returns = 0  # Visits to an op that has been visited at some position,
         self._repeats = 0  # and those of them that are not part of a sweep.
+        self._next_forecast = 2000
+        self._copies = 0  # The positions of shared ops that are to be visited, beyond one each.
         self.start: Frame | None = None  # Where the firings since then became a long chain.
         self.idle_steps: dict[BoundRule, int] = {}  # The last step of each rule, since then.
         self._counted_from = -1
@@ -82,12 +84,12 @@ class Limits:
             self.progress_at = self.steps
             return
         self.start = self.start or frame
-        more = 2 * len(self._memo.inputs())
+        more = 2 * (self._memo.input_size() + self._copies)
         if self.steps - self.progress_at > FIRINGS + more:
             raise Exceeded("firings", FIRINGS + more)
         if frame.depth - self.start.depth > NESTING + more // 2:
             raise Exceeded("nesting", NESTING + more // 2)
-        if self.visits > VISITS + more:
+        if self.visits > VISITS + more + _VISITS_PER_COPY * self._copies:
             raise Exceeded("visits", VISITS + more)
         if self.operands > OPERANDS:
             raise Exceeded("operands", OPERANDS)
@@ -101,12 +103,19 @@ class Limits:
             raise Exceeded("nesting", most)
         self._check(frame)
 
-    def repeat(self, *, in_sweep: bool) -> None:
+    def repeat(self, frame: Frame) -> None:
+        """Count a visit to an op that depends on its position, and has been visited before."""
         self._restart()
         self._returns += 1
-        self._repeats += 0 if in_sweep else 1
-        most = max(VISITS, 4 * (self.max_steps or 0))
-        if self.visits > most and self._returns > 2 * len(self._memo.inputs()):
+        self._repeats += 0 if frame.in_sweep else 1
+        size = self._memo.input_size()
+        if self._repeats > self._next_forecast:
+            self._next_forecast *= 2
+            self._copies = max(self._copies, self._memo.positions(_placed_above(frame)) - size)
+            if self._copies > (most := max(POSITIONS, self.max_steps or 0)):
+                raise Exceeded("positions", most)
+        most = max(VISITS, 4 * (self.max_steps or 0)) + _VISITS_PER_COPY * self._copies
+        if self.visits > most and self._returns > 2 * size:
             raise Exceeded("visits", most)
 
     def is_exploding(self) -> bool:
@@ -136,6 +145,16 @@ class Limits:
             self._returns = self._repeats = 0
             self.start = None
             self.idle_steps.clear()
+
+
+def _placed_above(frame: Frame) -> list[Op]:
+    """Return the ops on the way up whose outcomes are known by now to depend on where they are."""
+    found, reach = [], frame.depth
+    while (above := frame.above) is not None:
+        frame, reach = above, min(reach, above.reach)
+        if reach < frame.depth and isinstance(frame.first, Op):
+            found.append(frame.first)
+    return found
 
 
 def _size(value: object) -> int:

@@ -138,9 +138,7 @@ class Lowerer(Walker):
         if frame is not None and stacks.is_full():
             outcome = self._walk_on_new_stack(frame)
         elif frame is not None and frame.due and not self.offer(frame) and not self.is_careful:
-            outcome = known[id(frame.first)] = (
-                frame.op
-            )  # As `walk` would, with one frame less on the stack.
+            outcome = known[id(frame.first)] = frame.op  # As `walk` would, in one frame less.
         elif frame is not None:
             outcome = self.walk(frame)
         self._waiting.pop()

@@ -7,7 +7,7 @@ from .._base.op import Op
 from .._ops.equality import exact
 from .._ops.layout import layout_of
 from .._ops.splicing import Outcome, Splice
-from .._ops.traversal import walk
+from .._ops.traversal import fold_into, walk
 
 # An op that a rule built and the walker is yet to visit, or one that it is in the middle of.
 MET: Final = "met"
@@ -33,6 +33,7 @@ class Memo:
     def __init__(self, program: Op) -> None:
         self.program = program
         self.input_ids: set[int] | None = None
+        self.late_inputs = 0  # The twins among those that were made on the way.
         self.known: dict[int, object] = {}
         self.garbage = 0  # At most this much has left the program since the last pruning.
         self.most_garbage = _LEAST_GARBAGE
@@ -45,6 +46,9 @@ class Memo:
         if self.input_ids is None:
             self.input_ids = set(map(id, walk(self.program)))
         return self.input_ids
+
+    def input_size(self) -> int:
+        return len(self.inputs()) - self.late_inputs
 
     def mark(self, op: Op, mark: object) -> None:
         self.known[id(op)] = mark
@@ -69,6 +73,17 @@ class Memo:
             (asked, values), outcome = last
             table = self._by_values.setdefault(id(op), {})
             table.setdefault(asked, {})[exact(values)] = outcome
+
+    def positions(self, under_way: list[Op]) -> int:
+        """Count the visits that some ops will take, if each placed op gets one for each path."""
+        placed = {key for key, entry in self.known.items() if entry is PLACED}
+        placed = (placed - self._last.keys() - self._by_values.keys()) | set(map(id, under_way))
+        sizes: dict[int, tuple[Op, int]] = {}
+
+        def size(op: Op, below: tuple[int, ...]) -> int:
+            return min(1 + sum(below), 2**60) if id(op) in placed else 0
+
+        return max([fold_into(sizes, op, size) for op in under_way], default=0)
 
     def prune(self, roots: Iterable[object], under_way: Iterable[object]) -> int:
         """Keep what is under `roots`, and the marks of the ops that are being visited."""

@@ -63,9 +63,7 @@ def lower_for_real(
     walker = Lowerer(run, bound, op)
     walker.given, walker.inserted_outside = handing_down(caller.given, given), inserted
     inner = next((at for x, at in walk_links(matched.op, once=True) if x is op), None)
-    stand_in = still_frame(
-        matched.above, matched.slot, op
-    )  # A new op takes the matched one's place.
+    stand_in = still_frame(matched.above, matched.slot, op)  # For an op that is new.
     walker.unlowered.top = frame_at(op, inner, matched) if inner else stand_in
     try:
         return ops_of(walker.execute(Context(walker), is_whole=False))

@@ -25,6 +25,7 @@ class Unlowered:
         self.originals: dict[int, Op] = {}  # By the ids of their twins.
         self.top: Frame | None = None  # Where the root stands, if it is part of a larger program.
         self._twins: list[Op] = []
+        self._early_twins = 0  # Those of `as_tree`.
         self._sizes: dict[int, tuple[Op, int]] = {}
 
     def as_tree(self, root: Op) -> Op:
@@ -46,6 +47,7 @@ class Unlowered:
                 start = len(done) - len(operands)
                 done[start:] = [self._with(op, operands, done[start:], is_new=id(op) in seen)]
                 seen.add(id(op))
+        self._early_twins = len(self._twins)
         assert isinstance(done[0], Op)
         return done[0]
 
@@ -58,7 +60,9 @@ class Unlowered:
             else x
             for x in old
         ]
-        return self._with(op, old, new, is_new=False)
+        op = self._with(op, old, new, is_new=False)
+        self._memo.late_inputs = len(self._twins) - self._early_twins
+        return op
 
     def _with(self, op: Op, old: list[object], new: list[object], *, is_new: bool) -> Op:
         origin = getattr(op, "__built__", None)

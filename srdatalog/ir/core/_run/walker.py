@@ -160,7 +160,7 @@ class Walker(Lookout):
             return None
         else:
             self.frame = frame
-            self.limits.repeat(in_sweep=frame.in_sweep)
+            self.limits.repeat(frame)
             frame.due = frame.plan.is_offered_anew or id(op) in self.memo.inputs()
         return frame
 
@@ -429,7 +429,8 @@ class Walker(Lookout):
         return rules or list(filter(None, [self.frame.author]))
 
     def stop_loop(self, error: Exceeded) -> NoReturn:
-        if error.limit != "max_steps" and self.looker and self.limits.is_exploding():
+        is_exploding = error.limit == "positions" or self.limits.is_exploding()
+        if error.limit != "max_steps" and self.looker and is_exploding:
             fault = faults.too_many_positions(self.looker, error.limit, error.value)
             self.halt(fault, self.frame, self.looker)
         rules, steps = self.looping_rules(), self.limits.steps + self.limits.calls

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import shutil
 import sys
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from srdatalog.ir.core import (
     Pipeline,
     VerificationReport,
     load_ir,
+    parse_ir,
 )
 from srdatalog.ir.core._base import documents
 
@@ -29,9 +31,11 @@ MODELS = {
 TEXT = (SAMPLES / "manifest-v1.json").read_text()
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("kind", MODELS)
-def test_a_document_of_version_1_opens(cli, kind):
-    path = SAMPLES / f"{kind}-v1.json"
+def test_a_document_of_each_version_opens(cli, kind, version):
+    path = SAMPLES / f"{kind}-v{version}.json"
+    assert MODELS[kind].load(path).format_version == version
     assert MODELS[kind].load(path).to_json() == path.read_text()
     jsonschema.validate(json.loads(path.read_text()), cli(f"schema {kind}").json)
 
@@ -43,6 +47,24 @@ def test_ir_a_pipeline_and_a_reproducer_of_version_1_run(cli):
     program = load_ir((SAMPLES / "ir-v1.json").read_bytes(), __import__("calc").compiler)
     assert program.lhs is program.rhs
     assert str(program.location) == "sum.calc:1:9"
+
+
+def test_ir_text_a_pipeline_and_a_reproducer_of_version_2_run(cli):
+    shutil.copytree(SAMPLES, ".", dirs_exist_ok=True)
+    assert "too late" in cli("opt -m sample_ops reproducer-v2.json").err
+    assert "2033-01-31" in cli("opt -m sample_ops --pipeline pipeline-v2.json text-v1.ir").out
+    assert cli("manifest export -m sample_ops --check manifest-v2.json").status == 0
+    sample = sys.modules["sample_ops"]
+    for name, read in (("ir-v2.json", load_ir), ("text-v1.ir", parse_ir)):
+        program = read(Path(name).read_bytes(), sample.compiler)
+        assert (program, program.location) == (sample.PROGRAM, sample.PROGRAM.location)
+        assert program.items["first"] is program.arms[0].body
+
+
+@pytest.mark.parametrize("name", ["ir-v1", "ir-v2", "reproducer-v1", "reproducer-v2"])
+def test_a_file_of_ir_fits_its_schema(cli, name):
+    schema = cli(f"schema {name.partition('-')[0]}").json
+    jsonschema.validate(json.loads((SAMPLES / f"{name}.json").read_bytes()), schema)
 
 
 def reordered(value):

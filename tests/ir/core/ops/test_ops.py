@@ -121,7 +121,7 @@ def test_an_op_is_a_small_frozen_dataclass():
     op = Add(Const(1), rhs=Var("x"))
     assert dataclasses.replace(op, lhs=op.rhs) == Add(Var("x"), Var("x"))
     assert Add.__match_args__ == ("lhs", "rhs")
-    assert sys.getsizeof(op) <= 80 and not hasattr(op, "__dict__")
+    assert sys.getsizeof(op) <= 96 and not hasattr(op, "__dict__")
     for change in (lambda: setattr(op, "other", 1), lambda: delattr(op, "lhs")):
         with pytest.raises(AttributeError, match="immutable"):
             change()

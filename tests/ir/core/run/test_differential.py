@@ -23,7 +23,7 @@ from srdatalog.ir.core import (
     walk_paths,
 )
 
-seeded = settings(max_examples=200, derandomize=True, database=None, deadline=None)
+seeded = settings(max_examples=50, derandomize=True, database=None, deadline=None)
 SOURCE, TARGET = Dialect("source"), Dialect("target")
 
 

@@ -1,0 +1,172 @@
+"""What follows from `Binds` and `Refers` outside a run, beside the naive resolver."""
+
+from itertools import count
+from typing import Annotated
+
+import core_naive as naive
+import pytest
+from core_naive import VARS, Def, Fun, Label, Let, Naive, Node, Pair, Row, Var
+from core_toys import driver_of, nest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from srdatalog.ir.core import (
+    Binds,
+    Dialect,
+    Location,
+    Namespace,
+    Op,
+    Refers,
+    RegistrationError,
+    alpha_equal,
+    free_names,
+    operation,
+    rename_binders,
+    substitute,
+    walk,
+)
+
+seeded = settings(max_examples=80, derandomize=True, database=None, deadline=None)
+randoms = st.randoms(use_true_random=True)
+
+
+def evaluate(root, given={}):  # noqa: B006
+    """Give each position its meaning: for a variable, where its binder is, or what it is given."""
+    found = {}
+    for way, op in naive.positions(root):
+        found[way] = type(op), op.rank
+        if isinstance(op, Var) and (binding := Naive(root, way).lookup(VARS, op.name)):
+            found[way] = "bound", binding.way
+        elif isinstance(op, Var) and op.name in given:
+            for inner, meant in evaluate(given[op.name]).items():
+                is_bound = meant[0] == "bound"
+                found[way + inner] = ("bound", way + meant[1]) if is_bound else meant
+        elif isinstance(op, Var):
+            found[way] = "free", op.name
+    return found
+
+
+def some_program(random, size=7):
+    while naive.has_duplicates(root := Fun(0, (), (naive.program(random, size, shared=True),))):
+        pass
+    return root
+
+
+def check_free_names(random):
+    root = some_program(random)
+    assert free_names(root, VARS) == {x for kind, x in evaluate(root).values() if kind == "free"}
+
+
+def check_substitution(random):
+    root = some_program(random)
+    names = random.sample(naive.NAMES, random.randrange(1, 3))
+    values = {x: random.choice([some_program(random, 2), Var(0, "y"), Var(0, "z")]) for x in names}
+    assert evaluate(substitute(root, VARS, values)) == evaluate(root, values)
+
+
+def check_renaming(random):
+    root, numbers = some_program(random), count()
+    new = rename_binders(root, VARS, lambda old: f"{old}{next(numbers)}")
+    assert evaluate(new) == evaluate(root)
+    binders = [op for _, op in naive.positions(new) if isinstance(op, Let | Label)]
+    assert len({op.name for op in binders}.difference(naive.NAMES)) == len(binders)
+    assert alpha_equal(new, root)
+
+
+def check_alpha_equality(random):
+    root = some_program(random, 3)
+    way, op = random.choice(naive.positions(root))
+    if isinstance(op, Var | Let):
+        other = Naive(root, way).fired([naive.replaced(op, ("name",), ["y"])])
+        assert alpha_equal(root, other) == (evaluate(root) == evaluate(other))
+
+
+@pytest.mark.parametrize(
+    "check", [check_free_names, check_substitution, check_renaming, check_alpha_equality]
+)
+@seeded
+@given(random=randoms)
+def test_each_reference_keeps_its_binder(check, random):
+    check(random)
+
+
+def test_only_a_binder_that_would_capture_is_renamed():
+    x, y = Var(0, "x"), Var(0, "y")
+    program = Pair(0, Let(0, "y", y, Pair(0, x, y)), Let(0, "y", x, y))
+    assert substitute(program, VARS, {"x": y}) == Pair(
+        0, Let(0, "y_1", y, Pair(0, y, Var(0, "y_1"))), Let(0, "y", y, y)
+    )
+    assert substitute(program, VARS, {"z": y}) is program
+
+
+def test_depth_and_sharing_are_no_obstacle():
+    deep = nest(5000, Var(0, "x"), lambda body: Let(0, "y", Node(0), body))
+    assert free_names(substitute(deep, VARS, {"x": "y"}), VARS) == {"y"}
+    assert alpha_equal(deep, rename_binders(deep, VARS, str.upper))
+    shared = Fun(0, ("y",), (nest(200, Var(0, "x"), lambda op: Pair(0, op, op)),))
+    assert len(list(walk(new := substitute(shared, VARS, {"x": Var(0, "y")})))) == 202
+    assert not alpha_equal(new, shared)
+
+
+def test_a_definition_is_visible_only_after_it():
+    x = Var(0, "x")
+    assert free_names(Row(0, (Def(0, "x", Node(0)), x)), VARS) == set()
+    assert free_names(Row(0, (Def(0, "x", x),)), VARS) == {"x"}
+
+
+CLOSED, SOME = Namespace(name="label"), Dialect("some")
+
+
+@operation(SOME)
+class Unit(Op):
+    body: tuple[Op, ...]
+
+
+@operation(SOME)
+class Mark(Op):
+    name: Annotated[str, Binds(CLOSED, over=Unit)]
+
+
+@operation(SOME)
+class Goto(Op):
+    names: Annotated[tuple[str, ...], Refers(CLOSED)]
+
+
+def test_verification_reports_unbound_and_duplicate_names():
+    first = Mark("a", location=Location("p", 1, 1))
+    inner = Unit((Mark("a"), Mark("b"), Goto(("a", "b"))))
+    program = Unit((Goto(("a", "b")), first, inner, Mark("a"), Var(0, "anything")))
+    unbound, twice = driver_of(SOME, naive.SOURCE).verify(program).diagnostics
+    assert (unbound.code, unbound.path) == ("unbound-name", "body[0]")
+    assert unbound.message == 'the label "b" is not bound here'
+    assert (twice.code, twice.path) == ("duplicate-name", "body[3]")
+    assert [related.location for related in twice.related] == [first.location]
+
+
+def test_no_op_can_stand_where_only_a_name_can():
+    assert substitute(Goto(("a", "b")), CLOSED, {"a": "c"}) == Goto(("c", "b"))
+    with pytest.raises(ValueError, match='holds "a" as a name'):
+        substitute(Goto(("a", "b")), CLOSED, {"a": Unit(())})
+
+
+@pytest.mark.parametrize(
+    ("annotation", "message"),
+    [
+        (Annotated[str, Binds(CLOSED, over=("bdy",))], r'"bdy".*\n.*body'),
+        (Annotated[str, Binds(CLOSED, over=("number",))], '"number"'),
+        (Annotated[str, Binds(CLOSED, over=("body",), value="number")], '"number"'),
+        (Annotated[int, Refers(CLOSED)], "str"),
+        (Annotated[str, Refers(CLOSED), Binds(CLOSED, over="following")], "Wrong.name"),
+        (Annotated[str, Refers], "Refers"),
+    ],
+)
+def test_a_wrong_declaration_is_refused_at_definition(annotation, message):
+    fields = {"name": annotation, "number": int, "body": Op}
+    with pytest.raises(RegistrationError, match=message):
+        operation(Dialect("d"))(type("Wrong", (Op,), {"__annotations__": fields}))
+
+
+@pytest.mark.parametrize("over", ["body", (), ["body"], int])
+def test_over_is_fields_following_or_a_class(over):
+    with pytest.raises(RegistrationError, match="hint: write over="):
+        Binds(CLOSED, over=over)

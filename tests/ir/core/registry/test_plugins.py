@@ -1,0 +1,77 @@
+"""Dialects that installed packages offer as entry points."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from srdatalog.ir.core import Compiler, RegistrationError, UnknownNameError
+
+GOOD = """
+from srdatalog.ir.core import *
+D = Dialect(name={name!r})
+@operation(D)
+class Mine(Op):
+    n: int
+@rewrite(D, Mine)
+def zero(op, ctx):
+    return Mine(0)
+"""
+HALF = "from good import *\nrewrite(D, Mine, priority=1)(lambda op, ctx: Mine(1))\nraise SystemExit"
+
+
+@pytest.fixture
+def install(folder):
+    def write(group, **modules):
+        Path("some-1.0.dist-info").mkdir()
+        Path("some-1.0.dist-info/METADATA").write_text("Name: some\nVersion: 1.0\n")
+        entries = "".join(f"{name} = {name}:D\n" for name in modules)
+        Path("some-1.0.dist-info/entry_points.txt").write_text(f"[{group}]\n{entries}")
+        for name, text in modules.items():
+            Path(f"{name}.py").write_text(text)
+        sys.path.insert(0, str(folder))
+
+    return write
+
+
+def test_discover_registers_a_group_and_warns_of_what_fails(install):
+    install("mine", good=GOOD.format(name="good"), bad="import no_such_module")
+    with pytest.warns(UserWarning, match='"bad = bad:D" of some: ModuleNotFoundError'):
+        compiler = Compiler.discover("mine")
+    assert [dialect.name for dialect in compiler.dialects] == ["good"]
+    with pytest.raises(UnknownNameError, match="no_such_module"):
+        compiler.get_dialect("bad")
+    with pytest.raises(RegistrationError, match="no_such_module"):
+        Compiler.discover("mine", needed=["bad"])
+
+
+def test_discover_adds_to_a_compiler_and_may_be_called_again(install):
+    install("mine", good=GOOD.format(name="good"))
+    compiler = Compiler()
+    assert compiler.discover("mine").discover("mine") is compiler
+    assert len(compiler.dialects) == 1
+
+
+def test_a_plugin_that_fails_halfway_leaves_no_rule_behind(install):
+    install("mine", good=GOOD.format(name="good"), half=HALF)
+    with pytest.warns(UserWarning, match="half"):
+        [dialect] = Compiler.discover("mine").dialects
+    assert [rule.name for rule in dialect.rewrites] == ["zero"]
+
+
+def test_a_broken_plugin_stops_only_what_needs_it(install, cli):
+    install("srdatalog.dialects", stale="import no_such_module")
+    done = cli("plan --source hir,expr --target python")
+    assert (done.status, done.err.startswith("warning: cannot load")) == (0, True)
+    for command in ("plan --source stale", "manifest export"):
+        done = cli(command)
+        assert (done.status, "no_such_module" in done.err) == (2, True)
+
+
+def test_a_dialect_named_expr_does_not_meet_ours(install, cli):
+    install("srdatalog.dialects", mine=GOOD.format(name="expr"))
+    Path("p.ir").write_text("expr.Mine(n=3)")
+    Path("p.dl").write_text(".decl a(x: number) .output a a(1).")
+    assert cli("opt p.ir").out == cli("opt p.ir -m mine").out == "expr.Mine(n=0)\n"
+    assert "expr:zero:Mine" in cli("plan --source expr").out
+    assert cli("check p.dl").status == 0
