@@ -1,75 +1,137 @@
-"""The driver beside xDSL and beside plain recursion: python tests/benchmarks/driver.py [OPS].
+"""The driver beside its rivals: python tests/benchmarks/driver.py [compiled] [pure].
 
-Every contender gets a new tree of the same shape, and every result is checked. Times are CPU
-time, the median of interleaved rounds. xDSL runs at its best: `Op.create`, one pattern that
-dispatches on a dict, no recursive application, and collection paused.
+Each build is installed from this checkout into a new folder, and measured in its own process.
+Every contender gets a new program of the same shape, and every result is checked. Times are CPU
+time. The exit status is 1 if a figure misses its limit.
 """
 
-import gc
-import statistics
+import os
+import subprocess
 import sys
-import time
-import tracemalloc
+import tempfile
+from pathlib import Path
 
-import driver_xdsl as peer
-from workloads import RECURSION, Add, Const, Workloads
+import by_hand
+import workloads
+from chains import chain
+from timing import compare, without_collection
+from workloads import located, ours
 
-ROUNDS = 5
+from srdatalog.ir.core._run import IS_COMPILED
 
-
-def cpu_time(build, run, check, *, pause=False):
-    subject = build()
-    gc.collect()
-    if pause:
-        gc.disable()
-    started = time.process_time()
-    result = run(subject)
-    elapsed = time.process_time() - started
-    gc.enable()
-    if not check(result):
-        sys.exit(f"wrong result from {run}")
-    return elapsed
-
-
-def medians(contenders):
-    rounds = [[contender() for contender in contenders] for _ in range(ROUNDS)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+OPS = 30_000
+LEAVES = OPS // 2
+# The most that we may take over the hand-written function: compiled, and in pure Python.
+LIMITS = {
+    "fold": (1.0, 2),
+    "fold by match": (None, None),
+    "lower": (1.5, 3),
+    "ctx.lower": (2.0, 4),
+    "19 ops": (2.0, 4),
+    "patterns": (1.2, None),
+}
+TIMES_FASTER_THAN_XDSL = {"fold": 20, "lower": 12, "sparse": 8, "verify": 25}
+missed = []
 
 
-def op_size():
-    leaf = Const(1)
-    ops = [None] * 10_000
-    tracemalloc.start()
-    for index in range(len(ops)):
-        ops[index] = Add(leaf, leaf)
-    size = tracemalloc.get_traced_memory()[0] / len(ops)
-    tracemalloc.stop()
-    return size
+def figure(value, most=None, least=None):
+    if value > (most or value) or value < (least or value):
+        missed.append(value)
+        return f"{value:8.2f} MISSED {most or least}"
+    return f"{value:8.2f}"
 
 
-def main(ops=100_000):
-    leaves = ops // 2
-    ours, theirs = Workloads(leaves), peer.Workloads(leaves)
-    print(f"{ops:,} ops; microseconds per op, median of {ROUNDS}")
-    print(f"{'workload':<16}{'ours':>7}{'xDSL':>8}{'faster':>8}{'recursion':>11}{'slower':>8}"
-          f"{'verify=each':>13}")  # fmt: skip
-    for name in ("fold", "lower", "ctx.lower", "sparse", "verify"):
-        build, run, check = ours.get(name, "none")
-        mine, xdsl, floor, each = (
-            seconds / ops * 1e6
-            for seconds in medians(
-                [
-                    lambda: cpu_time(build, run, check),  # noqa: B023
-                    lambda: cpu_time(*theirs.get(name), pause=True),  # noqa: B023
-                    lambda: cpu_time(build, RECURSION[name], check, pause=True),  # noqa: B023
-                    lambda: cpu_time(*ours.get(name, "each")),  # noqa: B023
-                ]
-            )
-        )
-        print(f"{name:<16}{mine:>7.2f}{xdsl:>8.2f}{xdsl / mine:>7.1f}x{floor:>11.2f}"
-              f"{mine / floor:>7.1f}x{'' if name == 'verify' else f'{each:.2f}':>13}")  # fmt: skip
-    print(f"a two-field op takes {op_size():.0f} bytes")
+def beside_match():
+    print(f"{'':22}{'µs per op':>10}{'verify=each':>12}  over hand-written match")
+    for name, limits in LIMITS.items():
+        contenders = ours(name, LEAVES), ours(name, LEAVES, "each"), by_hand.by_hand(name, LEAVES)
+        seconds, each, ratio = compare(*contenders, rounds=5 if name == "patterns" else 21)
+        cost = seconds / OPS * 1e6
+        print(f"  {name:20}{cost:10.2f}{cost / each:12.2f}{figure(ratio, limits[not IS_COMPILED])}")
+
+
+def beside_libraries():
+    from driver_xdsl import with_xdsl
+    from other_trees import with_ast, with_sqlglot
+
+    print(f"{'times faster than':22}{'ast':>8}{'sqlglot':>8}{'xDSL':>8}")
+    for name, least in TIMES_FASTER_THAN_XDSL.items():
+        peers = (with_ast, with_sqlglot, with_xdsl) if name in LIMITS else (with_xdsl,)
+        contenders = [without_collection(*peer(name, LEAVES)) for peer in peers]
+        _, *trees, xdsl = compare(ours(name, LEAVES), *contenders, rounds=5)
+        others = "".join(figure(1 / ratio) for ratio in trees)
+        print(f"  {name:20}{others:16}{figure(1 / xdsl, least=least if IS_COMPILED else None)}")
+
+
+def options():
+    print("time over the default order, and over verify=none")
+    for name in ("fold once", "fold top-down"):
+        print(f"  {name:20}{figure(compare(ours(name, LEAVES), ours('fold', LEAVES))[1], 1.3)}")
+    _, ratio = compare(ours("six stages", LEAVES, "each"), ours("six stages", LEAVES))
+    print(f"  {'six stages, each':20}{figure(ratio, 1.5)}")
+
+
+def values():
+    def contender(task, ops):
+        def pairs():
+            make = located(ops.Const), located(ops.Add)
+            sums = [make[1](make[0](n // 2), make[0](1)) for n in range(2 * OPS)]
+            if task == "hash":
+                list(map(hash, sums))
+            return sums[::2], sums[1::2]
+
+        def build(pair):
+            return [ops.Add(x, x, location=x.location) for x in pair[0]]
+
+        tasks = {"build": build, "==": lambda pair: list(map(ops.Add.__eq__, *pair))}
+        run = tasks.get(task, lambda pair: list(map(hash, pair[0])))
+        return without_collection(pairs, run, all)
+
+    print("Add(Const, Const) over a frozen dataclass")
+    for task, most in {"build": 1.0, "==": 1.5, "hash": 1.5, "first hash": 1.5}.items():
+        _, ratio = compare(contender(task, workloads), contender(task, by_hand))
+        print(f"  {task:20}{figure(ratio, most)}")
+
+
+def names():
+    from driver_xdsl import dead_chain
+
+    print(f"{'20,000 definitions':22}{'seconds':>8}{'/ 2,000':>8}{'/ xDSL':>8}")
+    for name in ("let chain", "dead chain"):
+        peers = [without_collection(*dead_chain(20_000))] * (name == "dead chain")
+        seconds, growth, *xdsl = compare(chain(name, 20_000), chain(name, 2000), *peers, rounds=5)
+        beside = "".join(figure(ratio, 1.0 if IS_COMPILED else None) for ratio in xdsl)
+        print(f"  {name:20}{seconds:8.2f}{figure(growth, 15)}{beside}")
+
+
+def measure(build):
+    if (build == "compiled") != IS_COMPILED:
+        sys.exit("the walker could not be compiled here")
+    print(f"\n{build.upper()}, {OPS:,} ops")
+    for part in (beside_match, beside_libraries, options, values, names):
+        part()
+    return bool(missed)
+
+
+def install_and_measure(build):
+    with tempfile.TemporaryDirectory() as folder:
+        install = [
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--no-deps",
+            "-t",
+            folder,
+            Path(__file__).parents[2],
+        ]
+        environment = os.environ | {"SRDATALOG_PURE": "1" * (build == "pure"), "PYTHONPATH": folder}
+        subprocess.run([sys.executable, *install], env=environment, check=True)
+        command = [sys.executable, "-u", __file__, "--installed", build]
+        return subprocess.run(command, env=environment).returncode
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    if sys.argv[1:2] == ["--installed"]:
+        sys.exit(measure(sys.argv[2]))
+    sys.exit(max(map(install_and_measure, sys.argv[1:] or ["compiled", "pure"])))

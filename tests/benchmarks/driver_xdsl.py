@@ -3,8 +3,8 @@
 import types
 from functools import partial
 
-from workloads import RARE_CLASSES, balanced, rare_index
-from xdsl.dialects.builtin import IntAttr, ModuleOp, i64
+from workloads import LINES, RARE_CLASSES, balanced, rare_index
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, i64
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, prop_def, result_def
 from xdsl.pattern_rewriter import PatternRewriteWalker, RewritePattern
 
@@ -28,8 +28,19 @@ Add, TwinAdd = inner_class("calc.add"), inner_class("twin.add")
 RARE_OPS = [leaf_class(f"rare.op{number}") for number in range(RARE_CLASSES)]
 
 
-def leaf(cls, attribute):
-    return cls.create(result_types=(i64,), properties={"value": attribute})
+Copy, FILE = define("calc.copy", source=operand_def(i64)), StringAttr("input")
+
+
+def place():
+    return FileLineColLoc(FILE, IntAttr(next(LINES)), IntAttr(1))
+
+
+def leaf(cls, attribute, location):
+    return cls.create(result_types=(i64,), properties={"value": attribute}, location=location)
+
+
+def inner(cls, operands, location):
+    return cls.create(operands=operands, result_types=(i64,), location=location)
 
 
 def value(op):
@@ -48,17 +59,17 @@ class Dispatch(RewritePattern):
 def fold(op, rewriter):
     lhs, rhs = op.operands[0].owner, op.operands[1].owner
     if type(lhs) is Const and type(rhs) is Const:
-        rewriter.replace(op, leaf(Const, IntAttr(value(lhs).data + value(rhs).data)))
+        rewriter.replace(op, leaf(Const, IntAttr(value(lhs).data + value(rhs).data), op.location))
         rewriter.erase(lhs)
         rewriter.erase(rhs)
 
 
 def to_leaf(cls, op, rewriter):
-    rewriter.replace(op, leaf(cls, value(op)))
+    rewriter.replace(op, leaf(cls, value(op), op.location))
 
 
 def lower_add(op, rewriter):
-    rewriter.replace(op, TwinAdd.create(operands=op.operands, result_types=(i64,)))
+    rewriter.replace(op, inner(TwinAdd, op.operands, op.location))
 
 
 def apply(rules, module):
@@ -66,46 +77,56 @@ def apply(rules, module):
     return module
 
 
-class Workloads:
-    def __init__(self, leaves):
-        self.leaves = leaves
+def tree(leaves, sparse=False):
+    ops = []
 
-    def build(self, sparse=False):
-        ops = []
+    def add_leaf(number):
+        index = rare_index(number) if sparse else None
+        ops.append(leaf(Const if index is None else RARE_OPS[index], IntAttr(number), place()))
+        return ops[-1]
 
-        def add_leaf(number):
-            index = rare_index(number) if sparse else None
-            ops.append(leaf(Const if index is None else RARE_OPS[index], IntAttr(number)))
-            return ops[-1]
+    def join(lhs, rhs):
+        ops.append(inner(Add, (lhs.results[0], rhs.results[0]), place()))
+        return ops[-1]
 
-        def join(lhs, rhs):
-            ops.append(Add.create(operands=(lhs.results[0], rhs.results[0]), result_types=(i64,)))
-            return ops[-1]
+    balanced(add_leaf, join, leaves)
+    return ModuleOp(ops)
 
-        balanced(add_leaf, join, self.leaves)
+
+def with_xdsl(name, leaves):
+    numbers, build = list(range(leaves)), partial(tree, leaves, name == "sparse")
+    if name == "verify":
+        return build, lambda module: module.verify() is None, bool
+    if name == "fold":
+        return build, partial(apply, {Add: fold}), partial(holds, None, Const, [sum(numbers)])
+    if name == "sparse":
+        rules = dict.fromkeys(RARE_OPS, partial(to_leaf, Const))
+        return build, partial(apply, rules), partial(holds, Add, Const, numbers)
+    rules = {Const: partial(to_leaf, TwinConst), Add: lower_add}
+    return build, partial(apply, rules), partial(holds, TwinAdd, TwinConst, numbers)
+
+
+def holds(inner_type, leaf_type, numbers, module):
+    rest = [op for op in module.ops if type(op) is not inner_type]
+    return [value(op).data if type(op) is leaf_type else None for op in rest] == numbers
+
+
+def drop_unused(op, rewriter):
+    if op.results[0].first_use is None:
+        rewriter.erase(op)
+
+
+def dead_chain(length):
+    def build():
+        ops = [leaf(Const, IntAttr(0), place())]
+        for _ in range(1, length):
+            ops.append(inner(Copy, ops[-1].results, place()))
         return ModuleOp(ops)
 
-    def get(self, name):
-        numbers = list(range(self.leaves))
-        if name == "verify":
-            return self.build, lambda module: module.verify() is None, bool
-        if name == "fold":
-            return (
-                self.build,
-                partial(apply, {Add: fold}),
-                partial(holds, None, Const, [sum(numbers)]),
-            )
-        if name == "sparse":
-            rules = dict.fromkeys(RARE_OPS, partial(to_leaf, Const))
-            return (
-                partial(self.build, True),
-                partial(apply, rules),
-                partial(holds, Add, Const, numbers),
-            )
-        rules = {Const: partial(to_leaf, TwinConst), Add: lower_add}
-        return self.build, partial(apply, rules), partial(holds, TwinAdd, TwinConst, numbers)
+    def run(module):
+        PatternRewriteWalker(Dispatch({Const: drop_unused, Copy: drop_unused})).rewrite_module(
+            module
+        )
+        return module
 
-
-def holds(inner, leaf_type, numbers, module):
-    rest = [op for op in module.ops if type(op) is not inner]
-    return [value(op).data if type(op) is leaf_type else None for op in rest] == numbers
+    return build, run, lambda module: not list(module.ops)

@@ -1,6 +1,6 @@
 """Time the driver at scale. Exits with status 1 if a figure misses its limit.
 
-    python tests/benchmarks/scale.py [import] [growth] [shapes] [loops]
+    python tests/benchmarks/scale.py [import] [growth] [shapes] [loops] [firings] [text]
 
 Each measurement runs in a process of its own, so that its peak memory is its own too.
 """
@@ -21,9 +21,9 @@ sys.path.append(str(Path(__file__).parents[1] / "ir/core"))
 
 import core_toys as toy
 from core_loops import LOOPS, run_loop
-from workloads import CALC, Add, Const, Workloads, balanced, driver_for
+from workloads import CALC, Add, Const, balanced, driver_for, located, ours
 
-from srdatalog.ir.core import rewrite
+from srdatalog.ir.core import format_ir, parse_ir, rewrite
 
 GROWTH_LIMIT, IMPORT_LIMIT, LOOP_SECONDS = 1.5, 1.3, 10
 ONE_MODEL = "from pydantic import BaseModel\nclass Model(BaseModel):\n    value: int"
@@ -54,18 +54,18 @@ def import_seconds(source):
 
 def imports():
     pairs = [[*map(import_seconds, ("import srdatalog.ir.core", ONE_MODEL))] for _ in range(21)]
-    ours, theirs = map(median, zip(*pairs, strict=True))
-    line = f"import: {ours * 1e3:.0f} ms, pydantic {theirs * 1e3:.0f} ms, {ours / theirs:.2f}x"
-    yield show(line, ours / theirs <= IMPORT_LIMIT)
+    mine, theirs = map(median, zip(*pairs, strict=True))
+    line = f"import: {mine * 1e3:.0f} ms, pydantic {theirs * 1e3:.0f} ms, {mine / theirs:.2f}x"
+    yield show(line, mine / theirs <= IMPORT_LIMIT)
 
 
 def cost_per_op(name, ops):
     """Return the best time in µs, and the peak of bytes, for each op of a balanced tree."""
     if name == "errors":  # Every fifth leaf is every tenth op.
-        tree = balanced(lambda n: Const(n if n % 5 else "wrong"), Add, ops // 2)
+        tree = balanced(lambda n: located(Const)(n if n % 5 else "wrong"), located(Add), ops // 2)
         run, check = driver_for(CALC).verify, lambda report: len(report.diagnostics) == ops // 10
     else:
-        build, run, check = Workloads(ops // 2).get(name, "none")
+        build, run, check = ours(name, ops // 2)
         tree = build()
     times = [seconds(run, tree)[0] for _ in range(5 if ops < 500_000 else 3)]
     tracemalloc.start()
@@ -120,6 +120,9 @@ def shapes():
 
 
 def loop_cost(kind, name):
+    resource.setrlimit(
+        resource.RLIMIT_AS, (4_096_000_000, resource.getrlimit(resource.RLIMIT_AS)[1])
+    )
     spent, (result, _) = seconds(run_loop, kind, name, 100_000)
     assert toy.only(result).code == "no-fixpoint"
     unit = 2**20 if sys.platform == "darwin" else 2**10
@@ -133,7 +136,38 @@ def loops():
         yield show(f"  {kind:8}{name:32}{spent:4.1f} s {megabytes:4.0f} MB", spent <= LOOP_SECONDS)
 
 
+def peak_bytes(count):
+    toys = toy.Toys()
+    rewrite(toys.calc, toy.Const)(lambda op, ctx: toy.Const(op.value - 1) if op.value else None)
+    toys.rewrite(toy.Const(1000))
+    tracemalloc.start()
+    toy.good(toys.rewrite(toy.Const(count), max_steps=count))
+    return tracemalloc.get_traced_memory()[1]
+
+
+def firings():
+    few, many = (alone(peak_bytes, count) for count in (1000, 1_000_000))
+    line = f"1,000 and 1,000,000 firings on one op: {few / 1e3:.0f} and {many / 1e3:.0f} kB"
+    yield show(line, many <= 1.1 * few)
+
+
+def parse_seconds(ops):
+    tree = balanced(located(Const), located(Add), ops // 2)
+    text = format_ir(tree, locations=True)
+    spent, again = seconds(parse_ir, text, driver_for(CALC).compiler)
+    assert again == tree
+    return spent, len(text)
+
+
+def text():
+    (t0, size0), (t1, size1) = (alone(parse_seconds, ops) for ops in (10_000, 100_000))
+    line = f"parsing 10,000 and 100,000 ops: {t0:.2f} and {t1:.2f} s"
+    yield show(
+        f"{line}, for {size1 / size0:.1f}x the text", t1 / t0 <= GROWTH_LIMIT * size1 / size0
+    )
+
+
 if __name__ == "__main__":
-    parts = {"import": imports, "growth": growth, "shapes": shapes, "loops": loops}
+    parts = {"import": imports} | {x.__name__: x for x in (growth, shapes, loops, firings, text)}
     verdicts = [verdict for name in sys.argv[1:] or parts for verdict in parts[name]()]
     sys.exit(not all(verdicts))
