@@ -9,7 +9,7 @@ from importlib.resources import files
 from lark import Lark, Token, UnexpectedToken
 from lark.lexer import Lexer
 
-from srdatalog.ir.core import Op, VerificationError, children
+from srdatalog.ir.core import Op, VerificationError, fold
 from srdatalog.ir.dialects import hir
 
 from .builder import Builder, Malformed, unsupported
@@ -172,7 +172,5 @@ class _Statement:
 
 
 def _too_deep(root: Op) -> bool:
-    level = [root]
-    for _ in range(MAX_NESTING + 3):  # A rule, a literal and a leaf are no nesting.
-        level = [child for op in level for child in children(op)]
-    return bool(level)
+    height: int = fold(root, lambda _, heights: 1 + max(heights, default=0))
+    return height > MAX_NESTING + 3  # A rule, a literal and a leaf are no nesting.

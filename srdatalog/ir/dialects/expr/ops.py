@@ -1,4 +1,4 @@
-from srdatalog.ir.core import Dialect, Op, operation, walk
+from srdatalog.ir.core import Dialect, Op, operation
 
 from .functions import Function
 
@@ -30,20 +30,3 @@ class Var(Expr):
 class Call(Expr):
     function: Function
     arguments: tuple[Expr, ...]
-
-
-def variables(*ops: Op) -> set[str]:
-    """Return the names of all variables under `ops`."""
-    return {node.name for op in ops for node in walk(op) if isinstance(node, Var)}
-
-
-def may_fail(*ops: Op) -> bool:
-    """Tell whether evaluating something under `ops` can be an error, as dividing by zero is."""
-    return any(_is_risky(node) for op in ops for node in walk(op))
-
-
-def _is_risky(op: Op) -> bool:
-    match op:
-        case Call(Function.DIVIDE | Function.REMAINDER, (_, Number(divisor))):
-            return divisor == 0
-    return isinstance(op, Call) and op.function.is_partial

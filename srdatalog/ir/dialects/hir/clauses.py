@@ -1,14 +1,14 @@
 """Bringing a rule's body to normal form: atoms, negated atoms, constraints and `Reduce`s."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, count, product
 from math import prod
 
-from srdatalog.ir.core import Op, children, walk
+from srdatalog.ir.core import Op, analysis, children, select, transform
 
 from ..expr import Call, Expr, Function, Var, may_fail, variables
-from .ops import Aggregate, Aggregator, And, Atom, Cast, Constraint, Literal, Not, Or, Reduce, Rule
+from .ops import Aggregate, Aggregator, And, Atom, Constraint, Literal, Not, Or, Reduce, Rule
 from .schema import uncast
 
 Body = tuple[Literal, ...]
@@ -65,52 +65,18 @@ def equation(left: Expr, right: Expr) -> Constraint:
     return Constraint(Call(Function.EQUAL, (left, right), location=place), location=place)
 
 
-def map_value(value: Expr, change: Callable[[Expr], Expr]) -> Expr:
-    """Apply `change` bottom-up throughout an expression, though not inside an aggregate."""
-    match value:
-        case Call(_, arguments):
-            value = replace(value, arguments=tuple([map_value(x, change) for x in arguments]))
-        case Cast(inner):
-            value = replace(value, value=map_value(inner, change))
-    return change(value)
+def with_replaced(rule: Rule, aggregate: Aggregate, value: Expr) -> Rule:
+    return transform(rule, Aggregate, lambda each: value if each is aggregate else None)
 
 
-def map_atom(atom: Atom, change: Callable[[Expr], Expr]) -> Atom:
-    return replace(atom, arguments=tuple([map_value(x, change) for x in atom.arguments]))
+def occurrences(*ops: Op) -> list[Var]:
+    """Return each use of a variable outside aggregates, in written order."""
+    return [use for op in ops for use in ((op,) if isinstance(op, Var) else _occurrences_in(op))]
 
 
-def map_literal(literal: Literal, change: Callable[[Expr], Expr]) -> Literal:
-    match literal:
-        case Atom():
-            return map_atom(literal, change)
-        case Not(inner):
-            return replace(literal, literal=map_literal(inner, change))
-        case Constraint(condition):
-            return replace(literal, condition=map_value(condition, change))
-        case Reduce(target=target, body=body):
-            inside = tuple(map_literal(each, change) for each in body)
-            return replace(literal, target=map_value(target, change), body=inside)
-    return literal
-
-
-def with_replaced(rule: Rule, aggregate: Aggregate, substitute: Expr) -> Rule:
-    """Replace an aggregate in a rule's heads and simple literals."""
-
-    def change(value: Expr) -> Expr:
-        return substitute if value is aggregate else value
-
-    body = (map_literal(each, change) if is_simple(each) else each for each in rule.body)
-    return Rule(tuple(map_atom(head, change) for head in rule.heads), tuple(body))
-
-
-def occurrences(*ops: Op) -> Iterator[Var]:
-    """Yield each use of a variable outside aggregates, in written order."""
-    stack = list(reversed(ops))
-    while stack:
-        if isinstance(op := stack.pop(), Var):
-            yield op
-        elif not isinstance(op, Aggregate | Reduce):
-            stack += reversed(children(op))
+@analysis
+def _occurrences_in(op: Op) -> list[Var]:
+    return [] if isinstance(op, Aggregate | Reduce) else occurrences(*children(op))
 
 
 def outer_variables(rule: Rule) -> set[str]:
@@ -119,7 +85,7 @@ def outer_variables(rule: Rule) -> set[str]:
 
 
 def aggregates_in(*ops: Op) -> list[Aggregate]:
-    return [each for op in ops for each in walk(op) if isinstance(each, Aggregate)]
+    return [each for op in ops for each in select(op, Aggregate)]
 
 
 def grounded(body: Iterable[Literal], given: Iterable[str] = ()) -> set[str]:
@@ -147,21 +113,17 @@ def lift_aggregates(rule: Rule) -> Rule:
     numbers = count(1)
     body: list[Literal] = []
 
-    def lift(value: Expr) -> Expr:
-        if not isinstance(value, Aggregate):
-            return value
+    def lift(value: Aggregate) -> Var:
         name = f"{value.aggregator.value}#a{next(numbers)}"
         [inside] = alternatives(And(value.body))
         group = frozenset(variables(*inside) & outer - variables(value.target))
-        reduce = Reduce(
-            name, group, value.aggregator, value.target, inside, location=value.location
-        )
+        reduce = Reduce(name, group, value.aggregator, value.target, inside)
         body.append(_localized(reduce, f"#{next(numbers)}"))
-        return Var(name, location=value.location)
+        return Var(name)
 
     for literal in rule.body:
-        body.append(map_literal(literal, lift))
-    heads = tuple(map_atom(head, lift) for head in rule.heads)
+        body.append(transform(literal, Aggregate, lift))
+    heads = tuple(transform(head, Aggregate, lift) for head in rule.heads)
     return replace(rule, heads=heads, body=_with_witnesses(body))
 
 
@@ -171,13 +133,7 @@ def written_name(name: str) -> str:
 
 
 def _localized(reduce: Reduce, suffix: str) -> Reduce:
-    def rename(value: Expr) -> Expr:
-        if isinstance(value, Var) and value.name not in reduce.group:
-            return replace(value, name=value.name + suffix)
-        return value
-
-    body = tuple(map_literal(literal, rename) for literal in reduce.body)
-    return replace(reduce, target=map_value(reduce.target, rename), body=body)
+    return transform(reduce, Var, lambda x: x if x.name in reduce.group else Var(x.name + suffix))
 
 
 def _with_witnesses(body: list[Literal]) -> Body:

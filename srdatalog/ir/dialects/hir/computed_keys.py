@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from itertools import dropwhile
 from typing import NamedTuple
 
-from srdatalog.ir.core import Context
+from srdatalog.ir.core import Context, transform
 
 from ..expr import Call, Expr, Function, Var, may_fail, variables
-from .clauses import Body, aggregates_in, grounded, map_literal
+from .clauses import Body, aggregates_in, grounded
 from .goals import Reach, connected
 from .ops import Atom, Constraint, Item, Literal, Rule
 from .schema import uncast
@@ -81,7 +81,7 @@ def _source(key: _Key, body: Body) -> Body | None:
 
 
 def _looking_up(key: _Key, row: Atom, rule: Rule) -> Rule:
-    user = map_literal(key.user, lambda value: row.arguments[0] if value == key.value else value)
+    user = transform(key.user, Call, lambda call: row.arguments[0] if call == key.value else None)
     at = rule.body.index(key.user)
     return Rule(rule.heads, (*rule.body[:at], row, user, *rule.body[at + 1 :]))
 

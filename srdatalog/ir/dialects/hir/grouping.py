@@ -6,7 +6,7 @@
 
 from dataclasses import replace
 
-from srdatalog.ir.core import Context
+from srdatalog.ir.core import Context, Op, map_children
 
 from ..expr import Call, Expr, Kind, Var, may_fail, variables
 from .clauses import aggregates_in, equation, grounded, is_simple, outer_variables, with_replaced
@@ -48,18 +48,13 @@ def _grouped(aggregate: Aggregate, outer: set[str]) -> tuple[Aggregate, dict[str
     """Name the arguments computed from outside, and map each group variable to its value."""
     group: dict[str, Expr] = {}
 
-    def named(value: Expr) -> Expr:
+    def named(value: Op) -> Op:
         if isinstance(value, Call) and variables(value) <= outer:
             group[name := f"group#{len(group)}g"] = value
             return Var(name)
         return value
 
-    body = tuple(
-        replace(each, arguments=tuple(map(named, each.arguments)))
-        if isinstance(each, Atom)
-        else each
-        for each in aggregate.body
-    )
+    body = tuple(map_children(x, named) if isinstance(x, Atom) else x for x in aggregate.body)
     group |= {name: Var(name) for name in sorted(variables(*body) & outer)}
     return replace(aggregate, body=body), group
 

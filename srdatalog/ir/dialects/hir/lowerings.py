@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import count
 
-from srdatalog.ir.core import Context, lowering, walk
+from srdatalog.ir.core import Context, lowering, select, transform
 
 from .. import mir
 from ..expr import Call, Expr, Function, Kind, Number, Symbol, Var
@@ -54,9 +54,8 @@ def stratify(op: Program, ctx: Context) -> mir.Program:
     orders = {
         name: {tuple(range(len(each.columns))): None} for name, each in schema.relations.items()
     }
-    for step in (step for stratum in strata for step in walk(stratum)):
-        if isinstance(step, mir.Scan):
-            orders[step.index.relation][step.index.order] = None
+    for scan in (scan for stratum in strata for scan in select(stratum, mir.Scan)):
+        orders[scan.index.relation][scan.index.order] = None
     relations = [mir.Relation(name, schema.columns(name), tuple(orders[name])) for name in orders]
     return mir.Program(tuple(relations), strata)
 
@@ -116,10 +115,8 @@ def resolve_types(op: Rule, ctx: Context) -> Rule | None:
                     return replace(value, function=_FOR_SYMBOLS[function])
         return value
 
-    if all(resolve(each) is each for each in walk(op) if isinstance(each, Expr)):
-        return ctx.decline("nothing in it depends on a type")
-    heads = tuple(clauses.map_atom(head, resolve) for head in op.heads)
-    return Rule(heads, tuple(clauses.map_literal(literal, resolve) for literal in op.body))
+    resolved = transform(op, Expr, resolve)
+    return ctx.decline("nothing in it depends on a type") if resolved is op else resolved
 
 
 @lowering(DIALECT, Rule, produces=("hir", "expr"))

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from srdatalog.ir.core import Context, Op, rewrite, walk
+from srdatalog.ir.core import Context, Op, rewrite, select
 
 from ..expr import Call, Number, Var, may_fail, variables
 from .clauses import (
@@ -113,7 +113,7 @@ def hoist_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
 def tabulate_computed_key(op: Rule, ctx: Context) -> list[Item] | None:
     """A function that cannot be undone can be written out as a relation, and that looked up."""
-    computes = any(isinstance(each, Call) for literal in op.body for each in walk(literal))
+    computes = any(any(select(literal, Call)) for literal in op.body)
     return tabulated(op, ctx, tabulate_key) if computes else None
 
 
@@ -126,7 +126,7 @@ def tabulate_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
 def tabulate_used_columns(op: Rule, ctx: Context) -> list[Item] | None:
     """Rows that differ only in columns that a rule ignores derive the same, so one is enough."""
-    joins = len(list(reads(*op.body))) > 1
+    joins = len(reads(*op.body)) > 1
     return tabulated(op, ctx, tabulate_columns) if joins else None
 
 

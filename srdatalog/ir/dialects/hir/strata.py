@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from srdatalog.ir.core import Op, children
+from srdatalog.ir.core import Op, analysis, children
 
-from ..expr import Number, Symbol
+from ..expr import Number, Symbol, Var
 from .ops import Aggregate, Atom, Not, Program, Reduce, Rule
 
 
@@ -17,15 +17,21 @@ class Read(NamedTuple):
     aggregated: bool
 
 
-def reads(*ops: Op) -> Iterator[Read]:
-    stack = [(op, False, False) for op in reversed(ops)]
-    while stack:
-        op, negated, aggregated = stack.pop()
-        if isinstance(op, Atom):
-            yield Read(op, negated, aggregated)
-        negated ^= isinstance(op, Not)
-        aggregated |= isinstance(op, Aggregate | Reduce)
-        stack += [(child, negated, aggregated) for child in reversed(children(op))]
+def reads(*ops: Op) -> list[Read]:
+    return [read for op in ops if not isinstance(op, Var | Number | Symbol) for read in _reads(op)]
+
+
+@analysis
+def _reads(op: Op) -> list[Read]:
+    below = reads(*children(op))
+    match op:
+        case Atom():
+            return [Read(op, negated=False, aggregated=False), *below]
+        case Not():
+            return [read._replace(negated=not read.negated) for read in below]
+        case Aggregate() | Reduce():
+            return [read._replace(aggregated=True) for read in below]
+    return below
 
 
 def rules_of(program: Program) -> list[Rule]:
@@ -34,9 +40,7 @@ def rules_of(program: Program) -> list[Rule]:
 
 def head_reads(rule: Rule) -> Iterator[tuple[Atom, Read]]:
     """Yield each head with all that deriving it reads, which includes aggregates in the head."""
-    for head in rule.heads:
-        computed = [value for value in head.arguments if not isinstance(value, Number | Symbol)]
-        yield from ((head, read) for read in reads(*rule.body, *computed))
+    return ((head, read) for head in rule.heads for read in reads(*rule.body, *head.arguments))
 
 
 def dependencies(program: Program, relations: Iterable[str]) -> dict[str, list[str]]:

@@ -7,6 +7,7 @@ from srdatalog.ir.core import Op, VerificationError, children, walk
 from ..expr import Call, Expr, Function, Kind, Number, Symbol, Var
 from .clauses import (
     MAX_ALTERNATIVES,
+    aggregates_in,
     alternatives,
     count_alternatives,
     grounded,
@@ -53,14 +54,14 @@ def rule_errors(rule: Rule, schema: Declared) -> Errors:
     for op in ops:
         yield from _name_errors(op, schema)
     yield from _wildcard_errors(rule, ops)
-    if unsupported := list(_shape_errors(rule, ops)):
+    aggregates = aggregates_in(rule)
+    if unsupported := list(_shape_errors(rule, aggregates)):
         yield from unsupported
         return
-    has_aggregate = any(isinstance(op, Aggregate) for op in ops)
     for body in alternatives(And(rule.body)):
         for head in rule.heads:
             clause = Rule((head,), body)
-            clause = lift_aggregates(clause) if has_aggregate else clause
+            clause = lift_aggregates(clause) if aggregates else clause
             yield from _grounding_errors(clause)
             kinds, parts = schema.infer(clause.body), list(walk(clause))
             # After an overload, the kinds around it are not those that its author meant.
@@ -96,21 +97,17 @@ def _wildcard_errors(rule: Rule, ops: list[Op]) -> Errors:
                     yield error(child, "ungrounded", message)
 
 
-def _shape_errors(rule: Rule, ops: list[Op]) -> Errors:
+def _shape_errors(rule: Rule, aggregates: list[Aggregate]) -> Errors:
     if count_alternatives(And(rule.body)) > MAX_ALTERNATIVES:
         message = f"this rule multiplies out to more than {MAX_ALTERNATIVES} alternatives"
         yield error(rule, "too-complex", message, "move a disjunction into a relation of its own")
-    for op in ops:
-        if isinstance(op, Aggregate):
-            hint = "move it into a relation of its own"
-            if count_alternatives(And(op.body)) != 1:
-                yield error(
-                    op, "unsupported", "a disjunction in an aggregate is not supported", hint
-                )
-            for inner in walk(op):
-                if isinstance(inner, Aggregate) and inner is not op:
-                    yield error(inner, "unsupported", "nested aggregates are not supported", hint)
-                    break
+    hint = "move it into a relation of its own"
+    for aggregate in aggregates:
+        if count_alternatives(And(aggregate.body)) != 1:
+            message = "a disjunction in an aggregate is not supported"
+            yield error(aggregate, "unsupported", message, hint)
+        for inner in aggregates_in(*children(aggregate))[:1]:
+            yield error(inner, "unsupported", "nested aggregates are not supported", hint)
 
 
 def _grounding_errors(clause: Rule) -> Errors:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from srdatalog.ir.core import Context, Op, lowering, walk
+from srdatalog.ir.core import Context, Op, inherited, lowering, select
 
 from ... import mir
 from ...expr import Call, Expr, Function, Number, Var
@@ -66,12 +66,9 @@ def lower_round(op: mir.Fixpoint, ctx: Context) -> Body:
 @lowering(DIALECT, mir.ExecutePipeline, consumes=_FROM, produces=_TO)
 def lower_pipeline(op: mir.ExecutePipeline, ctx: Context) -> cf.Statement:
     """Prepare the indexes and run the steps; both are skipped while the delta is empty."""
-    steps = list(walk(op))
-    scans = {
-        step.index: step for step in steps if isinstance(step, mir.Scan) and not _is_delta(step)
-    }
+    scans = {scan.index: scan for scan in select(op, mir.Scan) if not _is_delta(scan)}
     prepare = [SaPrepare(_index(s), s.version is mir.Version.COMPLETE) for s in scans.values()]
-    head = next(step.relation for step in steps if isinstance(step, mir.InsertInto))
+    head = next(select(op, mir.InsertInto)).relation
     block = cf.Block(head, (*prepare, *ctx.lower_all(op.first, cf.Statement)))
     if isinstance(op.first, mir.Scan) and _is_delta(op.first):
         return cf.If(SaAny(SaDelta(op.first.index.relation)), (block,))
@@ -117,7 +114,9 @@ def lower_column_join(op: mir.ColumnJoin, ctx: Context) -> Body:
             narrowing, found = _narrow(cursor, (Var(op.variable),))
             body = (*narrowing, cf.If(found, body))
         loop = _loop((op.variable,), SaKeys(ranges, descending), body, ctx)
-    if op.sweep is not mir.Sweep.ALL and isinstance(aggregate := _owner(ctx), mir.Aggregate):
+    if op.sweep is not mir.Sweep.ALL and isinstance(
+        aggregate := ctx.inherited(_owner), mir.Aggregate
+    ):
         _, seen = _cells(aggregate)
         loop = replace(loop, until=seen)
     return (*limiting, loop)
@@ -151,7 +150,7 @@ def lower_aggregate(op: mir.Aggregate, ctx: Context) -> Body:
 
 @lowering(DIALECT, mir.Collect, consumes=_FROM, produces=_TO)
 def lower_collect(op: mir.Collect, ctx: Context) -> Body | None:
-    if not isinstance(aggregate := _owner(ctx), mir.Aggregate):
+    if not isinstance(aggregate := ctx.inherited(_owner), mir.Aggregate):
         return ctx.decline("it is in no aggregate")
     total, seen = _cells(aggregate)
     if aggregate.function is Function.ADD:
@@ -177,7 +176,7 @@ def lower_exists(op: mir.Exists, ctx: Context) -> Body:
 
 @lowering(DIALECT, mir.Found, consumes=_FROM, produces=_TO)
 def lower_found(op: mir.Found, ctx: Context) -> cf.Assign | None:
-    if not isinstance(test := _owner(ctx), mir.Exists):
+    if not isinstance(test := ctx.inherited(_owner), mir.Exists):
         return ctx.decline("it is in no existence test")
     return cf.Assign(test.name, Number(1))
 
@@ -231,13 +230,14 @@ def _cells(aggregate: mir.Aggregate) -> tuple[str, str]:
     return f"{aggregate.variable}.total", f"{aggregate.variable}.seen"
 
 
-def _owner(ctx: Context) -> Op | None:
-    """Return the aggregate or existence test whose body the matched step is in."""
-    return next((op for op, field, _ in ctx.ancestors() if field == "body"), None)
+@inherited(root=None)
+def _owner(parent: Op, field: str, above: Op | None) -> Op | None:
+    """The aggregate or existence test whose body a step is in."""
+    return parent if field == "body" else above
 
 
 def _loop(names: tuple[str, ...], items: cf.Sequence, body: Body, ctx: Context) -> cf.For:
-    owner = _owner(ctx)
+    owner = ctx.inherited(_owner)
     return cf.For(names, items, body, until=owner.name if isinstance(owner, mir.Exists) else None)
 
 

@@ -1,4 +1,4 @@
-from srdatalog.ir.core import Context, rewrite, walk
+from srdatalog.ir.core import Context, rewrite, select
 
 from ...expr import Call, Function, Var, may_fail, variables
 from ...iir import cf
@@ -23,7 +23,7 @@ def count_as_product(op: cf.For, ctx: Context) -> cf.Assign | None:
     """Adding the same amount for each row adds that amount times the number of rows."""
     match op:
         case cf.For(names, items, (cf.Assign(cell, Call(Function.ADD, (total, amount))),), None):
-            if total != cf.Read(cell) or any(isinstance(each, cf.Read) for each in walk(amount)):
+            if total != cf.Read(cell) or any(select(amount, cf.Read)):
                 return ctx.decline("the loop does not just add to a cell")
         case _:
             return None

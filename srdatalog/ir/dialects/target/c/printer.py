@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from textwrap import fill
 
-from srdatalog.ir.core import walk
+from srdatalog.ir.core import select
 
 from .ops import (
     Address,
@@ -94,9 +94,8 @@ def _functions(name: str, head: str, parameters: dict[str, Type], body: _Body) -
 
 
 def _free(loop: For, types: dict[str, Type]) -> dict[str, Type]:
-    inside = list(walk(loop))
-    own = {op.name for op in inside if isinstance(op, Declare)}
-    used = (op.identifier for op in inside if isinstance(op, Name) and op.identifier not in own)
+    own = {op.name for op in select(loop, Declare)}
+    used = (op.identifier for op in select(loop, Name) if op.identifier not in own)
     return {name: types[name] for name in used if name in types}
 
 
