@@ -101,7 +101,7 @@ def hoist_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
     for aggregate in aggregates:
         if not outer.isdisjoint(variables(*aggregate.body) - variables(aggregate.target)):
             ctx.decline("the aggregate shares a variable with the rule")
-        elif not may_fail(aggregate) and (survey := surveyed(ctx)):
+        elif not may_fail(aggregate) and (survey := ctx.inherited(surveyed)):
             result = Var(ctx.fresh(aggregate.aggregator.value))
             value = Atom(result.name, (result,))
             if table := survey.defined(Rule((value,), (equation(result, aggregate),))):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from srdatalog.ir.core import Context
+from srdatalog.ir.core import Context, Op, inherited
 
 from ..expr import Expr, Kind, Number, Symbol, Var
 from .clauses import alternatives, lift_aggregates
@@ -10,48 +10,51 @@ from .ops import And, Atom, Column, Declaration, Item, Program, Rule, Wildcard
 from .schema import Schema, kind_of, uncast
 from .strata import components, dependencies, reads
 
+_COLUMN = "column#"  # No written name holds a `#`, so this tells a table from a written relation.
+
 
 class Survey:
     """The relations that were written, and which of them are recursive together."""
 
-    def __init__(self) -> None:
-        self.schema = Schema()
+    def __init__(self, program: Program) -> None:
+        self.schema = Schema(program)
         self._component: dict[str, frozenset[str]] = {}
+        for names in components(dependencies(program, self.schema.relations)):
+            written = frozenset(name for name in names if not self._is_table(name))
+            self._component |= dict.fromkeys(written, written)
 
-    def read(self, program: Program) -> None:
-        if not self.schema.relations:
-            self.schema.read(program)
-            groups = components(dependencies(program, self.schema.relations))
-            self._component = {name: names for names in map(frozenset, groups) for name in names}
+    def _is_table(self, name: str) -> bool:
+        return any(x.name.startswith(_COLUMN) for x in self.schema.relations[name].columns)
 
     def is_recursive(self, atom: Atom, rule: Rule) -> bool:
         return any(atom.relation in self._component.get(head.relation, ()) for head in rule.heads)
 
     def defined(self, rule: Rule) -> list[Item] | None:
         """Declare a new relation with its one rule, unless that reads another new relation."""
-        if any(read.atom.relation not in self.schema.relations for read in reads(*rule.body)):
+        if any(read.atom.relation not in self._component for read in reads(*rule.body)):
             return None
         [head] = rule.heads
         kinds = self.schema.infer(lift_aggregates(rule).body)
         types = [(kind_of(value, kinds) or Kind.NUMBER).value for value in head.arguments]
-        columns = tuple(Column(f"column{number}", type) for number, type in enumerate(types))
+        columns = tuple(Column(f"{_COLUMN}{number}", type) for number, type in enumerate(types))
         return [Declaration(head.relation, columns), rule]
 
 
-def surveyed(ctx: Context) -> Survey | None:
-    """Return the run's survey, if the matched rule is in a program."""
-    if (program := ctx.enclosing(Program)) is None:
-        return None
-    survey = ctx.state(Survey)
-    survey.read(program)
-    return survey
+@inherited(root=None)
+def surveyed(parent: Op, field: str, above: Survey | None) -> Survey | None:
+    """The survey of the program that a rule is in.
+
+    It is not made anew when an item changes, and need not be: no rewrite of a rule changes a
+    written declaration, or makes two written relations recursive together.
+    """
+    return Survey(parent) if isinstance(parent, Program) else above
 
 
 def tabulated(
     rule: Rule, ctx: Context, tabulate: Callable[[Rule, Survey, Context], list[Item] | None]
 ) -> list[Item] | None:
     """Try `tabulate` on each head with each alternative, and split the rule if it takes any."""
-    if (survey := surveyed(ctx)) is None:
+    if (survey := ctx.inherited(surveyed)) is None:
         return None
     parts = [Rule((head,), body) for body in alternatives(And(rule.body)) for head in rule.heads]
     results = [tabulate(part, survey, ctx) or [part] for part in parts]
