@@ -1,21 +1,18 @@
 from srdatalog.ir.core import Context, rewrite
 
+from .analyses import constant
 from .functions import Function
 from .ops import DIALECT, Call, Expr, Number, Symbol
-from .semantics import MEANING
 
 
 @rewrite(DIALECT, Call)
 def fold_constants(op: Call, ctx: Context) -> Number | Symbol | None:
     """A function of constants is a constant."""
-    values = [each.value for each in op.arguments if isinstance(each, Number | Symbol)]
-    if len(values) < len(op.arguments):
+    if not all(isinstance(each, Number | Symbol) for each in op.arguments):
         return None
-    try:
-        value = MEANING[op.function](*values)
-    except ArithmeticError:
+    if (value := constant(op)) is None:
         return ctx.decline("it fails, which is an error only if the program gets here")
-    return Symbol(value) if isinstance(value, bytes) else Number(int(value))
+    return Symbol(value) if isinstance(value, bytes) else Number(value)
 
 
 @rewrite(DIALECT, Call)

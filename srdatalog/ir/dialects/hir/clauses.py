@@ -8,6 +8,7 @@ from math import prod
 from srdatalog.ir.core import Op, analysis, children, select, transform
 
 from ..expr import Call, Expr, Function, Var, may_fail, variables
+from ..expr.analyses import constant
 from .ops import Aggregate, Aggregator, And, Atom, Constraint, Literal, Not, Or, Reduce, Rule
 from .schema import uncast
 
@@ -52,6 +53,17 @@ def alternatives(literal: Literal, negated: bool = False) -> list[Body]:
         case Constraint(condition) if negated:
             return [(replace(literal, condition=Call(Function.LOGICAL_NOT, (condition,))),)]
     return [(Not(literal, location=literal.location) if negated else literal,)]
+
+
+def possible_alternatives(rule: Rule) -> list[Rule]:
+    """Return the alternatives of a rule that have no constraint which is constant and false."""
+    if not rule.body:  # A program may hold facts by the thousand.
+        return [rule]
+    return [
+        Rule(rule.heads, body)
+        for body in alternatives(And(rule.body))
+        if not any(isinstance(x, Constraint) and constant(x.condition) == 0 for x in body)
+    ]
 
 
 def is_simple(literal: Literal) -> bool:

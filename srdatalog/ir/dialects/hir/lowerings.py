@@ -1,6 +1,7 @@
 """From `hir` to `mir`. A rule passes through the lowerings on `Rule` from top to bottom."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
@@ -24,7 +25,7 @@ from .ops import (
     Wildcard,
 )
 from .schema import Schema, kind_of
-from .strata import components, dependencies, rules_of
+from .strata import components, dependencies, needed_by_outputs, rules_of
 
 _FOR_SYMBOLS = {
     Function.MINIMUM: Function.SYMBOL_MINIMUM,
@@ -38,12 +39,9 @@ def stratify(op: Program, ctx: Context) -> mir.Program:
     schema = ctx.state(Schema)
     schema.read(op)
     rules = defaultdict(list)
-    for rule in rules_of(op):
-        for head in rule.heads:
-            rules[head.relation].append(
-                rule if len(rule.heads) == 1 else replace(rule, heads=(head,))
-            )
-    groups = components(dependencies(op, schema.relations))
+    for rule in _rules_to_run(op):
+        rules[rule.heads[0].relation].append(rule)
+    groups = components(dependencies(rules_of(op), schema.relations))
     strata = ctx.lower_all(
         [
             Stratum(tuple(names), tuple(r for name in names for r in rules[name]))
@@ -58,6 +56,20 @@ def stratify(op: Program, ctx: Context) -> mir.Program:
         orders[scan.index.relation][scan.index.order] = None
     relations = [mir.Relation(name, schema.columns(name), tuple(orders[name])) for name in orders]
     return mir.Program(tuple(relations), strata)
+
+
+def _rules_to_run(program: Program) -> Iterator[Rule]:
+    """Yield a rule for each head. What no output needs must not fail, or count without end.
+
+    That holds whichever rewrites have run, so such a rule is left out if it computes anything.
+    """
+    rules = rules_of(program)
+    possible = [each for rule in rules for each in clauses.possible_alternatives(rule)]
+    needed = needed_by_outputs(program, possible)
+    for rule in rules:
+        for head in rule.heads:
+            if head.relation in needed or not any(select(rule, Call)):
+                yield rule if len(rule.heads) == 1 else replace(rule, heads=(head,))
 
 
 @lowering(DIALECT, Stratum, produces=("mir",))
@@ -83,7 +95,7 @@ def separate_recursion(op: Stratum, ctx: Context) -> mir.Stratum:
     )
 
 
-@lowering(DIALECT, Rule, produces=("hir", "expr"))
+@lowering(DIALECT, Rule, produces=("hir", "expr"), required=True)
 def split_alternatives(op: Rule, ctx: Context) -> list[Rule] | None:
     """A rule with a disjunction derives what its alternatives derive."""
     if all(map(clauses.is_simple, op.body)):
@@ -91,7 +103,7 @@ def split_alternatives(op: Rule, ctx: Context) -> list[Rule] | None:
     return [Rule(op.heads, body) for body in clauses.alternatives(And(op.body))]
 
 
-@lowering(DIALECT, Rule, produces=("hir", "expr"))
+@lowering(DIALECT, Rule, produces=("hir", "expr"), required=True)
 def lift_aggregates(op: Rule, ctx: Context) -> Rule | None:
     """An aggregate in an expression is a variable that a `Reduce` binds."""
     if not clauses.aggregates_in(op):
@@ -99,7 +111,7 @@ def lift_aggregates(op: Rule, ctx: Context) -> Rule | None:
     return clauses.lift_aggregates(op)
 
 
-@lowering(DIALECT, Rule, produces=("hir", "expr"))
+@lowering(DIALECT, Rule, produces=("hir", "expr"), required=True)
 def resolve_types(op: Rule, ctx: Context) -> Rule | None:
     """Casts have no effect, and symbols are ordered by functions of their own."""
     kinds = ctx.state(Schema).infer(op.body)
@@ -119,7 +131,7 @@ def resolve_types(op: Rule, ctx: Context) -> Rule | None:
     return ctx.decline("nothing in it depends on a type") if resolved is op else resolved
 
 
-@lowering(DIALECT, Rule, produces=("hir", "expr"))
+@lowering(DIALECT, Rule, produces=("hir", "expr"), required=True)
 def name_arguments(op: Rule, ctx: Context) -> Rule | None:
     """`r(x - 1)` means `t = x - 1, r(t)`, which leaves the planner free to start at either end."""
     numbers = count(1)

@@ -20,7 +20,6 @@ from .ops import (
     Constraint,
     Declaration,
     Directive,
-    Input,
     Item,
     Literal,
     Program,
@@ -28,18 +27,15 @@ from .ops import (
     Wildcard,
 )
 from .projection import tabulate_columns
-from .schema import Schema
-from .strata import dependencies, reads, search
+from .strata import needed_by_outputs, reads, rules_of
 from .tabulation import surveyed, tabulated
 
 
 @rewrite(DIALECT, Program)
 def drop_unused_relations(op: Program, ctx: Context) -> Program:
     """What no output depends on need not be computed. Inputs are still read, and so checked."""
-    directives = [item for item in op.items if isinstance(item, Directive)]
-    outputs = [item.relation for item in directives if not isinstance(item, Input)]
-    needed = search(dependencies(op, Schema(op).relations), outputs).keys()
-    declared = needed | {item.relation for item in directives}
+    needed = needed_by_outputs(op, rules_of(op))
+    declared = needed | {item.relation for item in op.items if isinstance(item, Directive)}
     items: list[Item] = []
     for item in op.items:
         if isinstance(item, Rule):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from srdatalog.ir.core import Op, analysis, children
 
 from ..expr import Number, Symbol, Var
-from .ops import Aggregate, Atom, Not, Program, Reduce, Rule
+from .ops import Aggregate, Atom, Declaration, Not, Output, PrintSize, Program, Reduce, Rule
 
 
 class Read(NamedTuple):
@@ -43,14 +43,21 @@ def head_reads(rule: Rule) -> Iterator[tuple[Atom, Read]]:
     return ((head, read) for head in rule.heads for read in reads(*rule.body, *head.arguments))
 
 
-def dependencies(program: Program, relations: Iterable[str]) -> dict[str, list[str]]:
+def dependencies(rules: Iterable[Rule], relations: Iterable[str]) -> dict[str, list[str]]:
     """Map each of `relations` to those among them that its rules read."""
     graph: dict[str, dict[str, None]] = {name: {} for name in relations}
-    for rule in rules_of(program):
+    for rule in rules:
         for head, read in head_reads(rule):
             if head.relation in graph and read.atom.relation in graph:
                 graph[head.relation][read.atom.relation] = None
     return {name: list(needs) for name, needs in graph.items()}
+
+
+def needed_by_outputs(program: Program, rules: list[Rule]) -> set[str]:
+    """Return the relations that a program's outputs depend on, by way of `rules`."""
+    outputs = [item.relation for item in program.items if isinstance(item, Output | PrintSize)]
+    relations = (item.name for item in program.items if isinstance(item, Declaration))
+    return set(search(dependencies(rules, relations), outputs))
 
 
 def search(graph: Mapping[str, Iterable[str]], starts: Iterable[str]) -> dict[str, str | None]:

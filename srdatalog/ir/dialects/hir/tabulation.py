@@ -8,7 +8,7 @@ from ..expr import Expr, Kind, Number, Symbol, Var
 from .clauses import alternatives, lift_aggregates
 from .ops import And, Atom, Column, Declaration, Item, Program, Rule, Wildcard
 from .schema import Schema, kind_of, uncast
-from .strata import components, dependencies, reads
+from .strata import components, dependencies, reads, rules_of
 
 _COLUMN = "column#"  # No written name holds a `#`, so this tells a table from a written relation.
 
@@ -19,7 +19,7 @@ class Survey:
     def __init__(self, program: Program) -> None:
         self.schema = Schema(program)
         self._component: dict[str, frozenset[str]] = {}
-        for names in components(dependencies(program, self.schema.relations)):
+        for names in components(dependencies(rules_of(program), self.schema.relations)):
             written = frozenset(name for name in names if not self._is_table(name))
             self._component |= dict.fromkeys(written, written)
 

@@ -75,7 +75,7 @@ def _output_errors(program: Program) -> Errors:
 
 
 def _stratification_errors(program: Program, schema: Schema) -> Errors:
-    graph = dependencies(program, schema.relations)
+    graph = dependencies(rules_of(program), schema.relations)
     stratum = {name: number for number, names in enumerate(components(graph)) for name in names}
     for rule in rules_of(program):
         for head, (atom, negated, aggregated) in head_reads(rule):
