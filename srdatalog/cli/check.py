@@ -30,4 +30,4 @@ def check(
     else:
         text = read_program(program)
         report = datalog.check(text, file=str(program))
-        finish(report, output_format, datalog.render_report(report, text))
+        finish(report, output_format, report.render(text))

@@ -11,6 +11,7 @@ from srdatalog.ir.dialects import hir
 from srdatalog.ir.dialects.expr import Call, Expr, Function, Number, Symbol, Var
 
 from .layout import suits_rfc4180
+from .lexer import INVALID, REFUSED
 
 _LEVELS = (
     "lor",
@@ -107,7 +108,9 @@ class Builder(Transformer[Token, object]):
         self.file = file
 
     def at(self, token: Token) -> Location:
-        return Location(self.file, token.line or 1, token.column or 1)
+        line, column = token.line or 1, token.column or 1
+        is_written = token and token.type not in (REFUSED, INVALID)  # Those hold their reasons.
+        return Location(self.file, line, column, None, column + len(token) if is_written else None)
 
     def declaration(self, names: tuple[Token, ...], *rest: object) -> list[hir.Item]:
         columns = tuple(part for part in rest if isinstance(part, hir.Column))

@@ -1,8 +1,6 @@
 """From a program's text to `hir`, and to the report of all that is wrong with it."""
 
 import os
-import re
-from functools import partial
 from pathlib import Path
 
 from srdatalog.ir.core import (
@@ -19,8 +17,6 @@ from .parser import Parsed, parse_statements
 from .text import read_program
 
 SOURCE: tuple[str, ...] = ("expr", "hir")
-
-printable = partial(_base.printable, keep="\t")
 
 
 def parse(text: str, *, file: str = "<program>") -> hir.Program:
@@ -49,49 +45,35 @@ def checked(text: str, file: str) -> tuple[hir.Program, VerificationReport]:
 
 
 def _parse(text: str, file: str) -> Parsed:
-    return parse_statements(text.removeprefix("\ufeff"), printable(file))
+    return parse_statements(text.removeprefix("\ufeff"), _base.printable(file, keep="\t"))
 
 
 def _report(parsed: Parsed) -> VerificationReport:
     compiler = Compiler()
     compiler.register_dialect(expr.DIALECT)
     compiler.register_dialect(hir.DIALECT)
-    found = PassDriver(compiler).verify(hir.Program(tuple(parsed.items))).diagnostics
+    # A type whose declaration did not parse is taken to exist, with nothing known about it.
+    lost_types = [hir.TypeDeclaration(name, ()) for name in parsed.lost_names]
+    found = PassDriver(compiler).verify(hir.Program((*parsed.items, *lost_types))).diagnostics
     errors = parsed.errors + parsed.notes + [x for x in found if not _is_consequence(x, parsed)]
     errors.sort(key=lambda e: (e.location.line, e.location.column) if e.location else (0, 0))
     return VerificationReport(diagnostics=tuple(errors))
 
 
 def _is_consequence(error: VerificationError, parsed: Parsed) -> bool:
-    """Tell whether a name is missing only because its declaration did not parse."""
-    return error.code.startswith("undeclared") and error.message.split()[1] in parsed.lost_names
+    """Tell whether an error is there only because a declaration did not parse."""
+    match error.op:
+        case hir.Atom(name) | hir.Directive(name):
+            return error.code == "undeclared-relation" and name in parsed.lost_names
+        case hir.TypeDeclaration(members=()):
+            return True
+    return False
 
 
 def render_report(report: VerificationReport, text: str | None = None) -> str:
     """Show each diagnostic with its line and a caret. The lines come from `text`, or the files."""
-    sources: dict[str, list[str]] = {}
-    blocks = []
-    for diagnostic in report.diagnostics:
-        at = diagnostic.location
-        # A path in the IR says nothing to a program's author, unless a rule is at fault.
-        plain = diagnostic if diagnostic.rule else diagnostic.model_copy(update={"path": None})
-        head, *rest = str(plain).split("\n")
-        if at is not None:
-            if at.file not in sources:
-                sources[at.file] = (_read(at.file) if text is None else text).split("\n")
-            rest[:0] = _excerpt(sources[at.file], at.line, at.column)
-        blocks.append("\n".join(map(printable, [head, *rest])))
-    return "\n".join([*blocks, str(report).rpartition("\n")[2]])
+    return report.render(_read if text is None else text)
 
 
-def _read(file: str) -> str:
-    return read_program(Path(file)) if Path(file).is_file() else ""
-
-
-def _excerpt(lines: list[str], line: int, column: int) -> list[str]:
-    if not 0 < line <= len(lines) or not lines[line - 1]:
-        return []
-    start = max(0, column - 80) if len(lines[line - 1]) > 120 else 0
-    shown = lines[line - 1].rstrip("\r")[start : start + 120]
-    lead = re.sub(r"[^\t]", " ", printable(shown[: column - 1 - start]))
-    return [f"{line:>5} | {shown}", f"{'':>5} | {lead}^"]
+def _read(file: str) -> str | None:
+    return read_program(Path(file)) if Path(file).is_file() else None

@@ -113,6 +113,60 @@ def test_all_errors_are_reported_at_once_without_their_consequences():
     assert found == [(1, "syntax"), (3, "syntax"), (4, "undeclared-relation"), (5, "ungrounded")]
 
 
+@pytest.mark.parametrize(
+    ("text", "missing"),
+    [
+        (".output lost a(as(1, Lost)) :- lost(_). .decl c(x: Lost) .type T = Lost", []),
+        (".type T = Lost | number | Other", ["type Other is not declared"]),
+        (".type T <: number .decl c(x: T) c(1). other(1).", ["relation other is not declared"]),
+    ],
+)
+def test_only_the_names_of_a_broken_declaration_are_excused(text, missing):
+    broken = ".decl lost(x number)\n.type Lost <: 1\n"
+    found = datalog.check(PRELUDE + broken + text).diagnostics
+    assert [each.code for each in found[:2]] == ["syntax", "syntax"]
+    assert [each.message for each in found[2:]] == missing
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ".decl @c(x: number) .decl c(y: number)",
+        ".decl c(x: @number, x: symbol)",
+        ".type @T <: number .type T <: number",
+        '.output @a .output b(filename="a.csv")',
+    ],
+)
+def test_a_redeclaration_points_at_the_first(text):
+    [error] = datalog.check(PRELUDE + text.replace("@", "")).diagnostics
+    [first] = error.related
+    assert (first.location.line, first.location.column) == (2, text.index("@") + 1)
+
+
+def test_a_word_is_underlined_and_a_refused_construct_is_pointed_at():
+    text = ".decl edge(x: number)\n.decl edge(y: number)\nedge(nil).\n"
+    assert datalog.render_report(datalog.check(text, file="p.dl"), text) == (
+        "p.dl:2:7: error[redeclared]: relation edge is declared twice\n"
+        "    2 | .decl edge(y: number)\n"
+        "      |       ^^^^\n"
+        "  p.dl:1:7: note: the first is here\n"
+        "    1 | .decl edge(x: number)\n"
+        "      |       ^^^^\n"
+        "p.dl:3:6: error[unsupported]: records are not supported\n"
+        "    3 | edge(nil).\n"
+        "      |      ^\n"
+        "2 errors"
+    )
+
+
+@pytest.mark.parametrize("divisor", ['"a" * 2000000000', "min()", 'substr(1, "a")', "cat(1, 2)"])
+def test_an_ill_typed_constant_is_reported_and_not_evaluated(divisor):
+    text = PRELUDE + f"a(x) :- b(x), !(x > 0, x / ({divisor}) > 1)."
+    codes = {each.code for each in datalog.check(text).diagnostics}
+    assert codes
+    assert codes <= {"type-mismatch", "arity", "syntax"}
+
+
 def test_parse_raises_with_the_report():
     with pytest.raises(VerificationFailed, match=r"p\.dl:1:3: error\[syntax\]"):
         datalog.parse("a(,).", file="p.dl")

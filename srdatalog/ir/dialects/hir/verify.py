@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from os.path import normpath
 
-from srdatalog.ir.core import Op, VerificationError, verifier
+from srdatalog.ir.core import Op, Related, VerificationError, verifier
 
 from .ops import DIALECT, Declaration, Directive, Output, Program, Rule, TypeDeclaration
 from .schema import Schema
@@ -31,10 +31,11 @@ def _place(op: Op | None) -> object:
 def _item_errors(item: Op, schema: Declared) -> Errors:
     match item:
         case Declaration(name, columns):
-            yield from _redeclaration(item, f"relation {name}", schema.relations[name])
+            if (first := schema.relations[name]) is not item:
+                yield _redeclared(item, first, f"relation {name} is declared twice")
             for position, column in enumerate(columns):
-                if any(other.name == column.name for other in columns[:position]):
-                    yield error(column, "redeclared", f"{name} has two columns named {column.name}")
+                if other := next((x for x in columns[:position] if x.name == column.name), None):
+                    yield _redeclared(column, other, f"{name} has two columns named {column.name}")
                 yield from unknown_type(column, column.type, schema)
         case TypeDeclaration():
             yield from _type_errors(item, schema)
@@ -44,17 +45,23 @@ def _item_errors(item: Op, schema: Declared) -> Errors:
             yield from rule_errors(item, schema)
 
 
-def _redeclaration(item: Op, what: str, first: Op) -> Errors:
-    if first is not item:
-        hint = f"the first is on line {first.location.line}" if first.location else None
-        yield error(item, "redeclared", f"{what} is declared twice", hint)
+def _redeclared(op: Op, first: Op, message: str, hint: str | None = None) -> VerificationError:
+    related = (Related(message="the first is here", location=first.location),)
+    return VerificationError(
+        op=op,
+        code="redeclared",
+        message=message,
+        hint=hint,
+        related=related if first.location else (),
+    )
 
 
 def _type_errors(item: TypeDeclaration, schema: Declared) -> Errors:
     if item.name in ("number", "symbol", "float", "unsigned"):
         yield error(item, "redeclared", f"type {item.name} is built in")
         return
-    yield from _redeclaration(item, f"type {item.name}", schema.types[item.name])
+    if (first := schema.types[item.name]) is not item:
+        yield _redeclared(item, first, f"type {item.name} is declared twice")
     for member in item.members:
         yield from unknown_type(item, member, schema)
     if len({schema.kinds[member] for member in item.members if member in schema.kinds}) > 1:
@@ -71,7 +78,7 @@ def _output_errors(program: Program) -> Errors:
             first = writers.setdefault(normpath(item.filename), item)
             if first != item:
                 message = f"{item.filename} is already the output file of {first.relation}"
-                yield error(item, "redeclared", message, "give one of them another filename=")
+                yield _redeclared(item, first, message, "give one of them another filename=")
 
 
 def _stratification_errors(program: Program, schema: Schema) -> Errors:
