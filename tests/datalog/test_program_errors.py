@@ -167,6 +167,11 @@ def test_an_ill_typed_constant_is_reported_and_not_evaluated(divisor):
     assert codes <= {"type-mismatch", "arity", "syntax"}
 
 
+def test_a_constant_out_of_range_is_reported_and_not_evaluated():
+    text = PRELUDE + f"a(x) :- b(x), !(x > 0, x / strlen(to_string(0x{'f' * 5000})) > 1)."
+    assert [each.code for each in datalog.check(text).diagnostics] == ["number-range"]
+
+
 def test_parse_raises_with_the_report():
     with pytest.raises(VerificationFailed, match=r"p\.dl:1:3: error\[syntax\]"):
         datalog.parse("a(,).", file="p.dl")

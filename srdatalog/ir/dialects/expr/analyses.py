@@ -6,7 +6,7 @@ from srdatalog.ir.core import Op, analysis, children
 
 from .functions import Function, Kind
 from .ops import Call, Expr, Number, Symbol, Var
-from .semantics import MEANING
+from .semantics import LARGEST, MEANING, SMALLEST
 
 
 def variables(*ops: Op) -> set[str]:
@@ -39,10 +39,12 @@ def _may_fail(op: Op) -> bool:
 
 @analysis
 def constant(op: Expr) -> int | bytes | None:
-    """Return the value of an expression of literals alone, unless it fails or is ill typed."""
+    """Return the value of an expression of literals alone, unless it fails or is invalid."""
     match op:
-        case Number(value) | Symbol(value):
-            return value
+        case Number(number) if SMALLEST <= number <= LARGEST:
+            return number
+        case Symbol(text):
+            return text
         case Call(function, arguments):
             values = [each for each in map(constant, arguments) if each is not None]
             kinds = [Kind.SYMBOL if isinstance(each, bytes) else Kind.NUMBER for each in values]
