@@ -1,7 +1,7 @@
 """What every layer needs: the op, exceptions, wording, versioned files and reports."""
 
 from .documents import FORMAT_VERSION, Document, decode, read_bytes, replacing, write_atomically
-from .op import display_name
+from .op import display_name, facts_of
 from .wording import brief, clip, describe_exception, printable, suggest, with_hint
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "decode",
     "describe_exception",
     "display_name",
+    "facts_of",
     "printable",
     "read_bytes",
     "replacing",

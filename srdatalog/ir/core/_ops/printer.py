@@ -41,11 +41,11 @@ def summarize(op: Op, depth: int = 2) -> str:
         if isinstance(value, Op):
             return summarize(value, depth - 1)
         parts = parts_of(value)
-        if parts and (len(parts[1]) > 3 or _holds_ops(value)):
+        if parts and (len(parts[1]) > 3 or holds_ops(value)):
             return _enclose(value, parts[0], [*map(item, parts[1][:3])], cut=len(parts[1]) > 3)
         return clip(spell_value(value), 40)
 
-    shown = _shown(op)
+    shown = shown_fields(op)
     if not depth and any(field.kind != "data" for field, _ in shown):
         return f"{display_name(type(op))}(...)"
     parts = [f"{field.name}={item(value)}" for field, value in shown]
@@ -97,13 +97,13 @@ class _Printer:
             label = f"{self._labels[id(op)]} = "
         if short := self._inline_op(op, _WIDTH):
             return label + short + self._place(op), []
-        fields = [(field.name, value, field.kind == "ops") for field, value in _shown(op)]
+        fields = [(field.name, value, field.kind == "ops") for field, value in shown_fields(op)]
         head, below = _with_fields(display_name(type(op)), fields)
         return label + head + self._place(op), below
 
     def _container(self, value: object) -> tuple[str, list[_Line]]:
         parts, cls = parts_of(value), type(value)
-        if parts is None or not _holds_ops(value):
+        if parts is None or not holds_ops(value):
             return spell_value(value), []
         if short := self._inline(value, _WIDTH):
             return short, []
@@ -119,7 +119,7 @@ class _Printer:
         if (width := width - len(display_name(type(op))) - 2) < 0:
             return None
         parts = []
-        for field, value in _shown(op):
+        for field, value in shown_fields(op):
             items = value if field.kind == "ops" and isinstance(value, tuple) else None
             texts = self._inline_each((value,) if items is None else items, width)
             if texts is None:
@@ -142,7 +142,7 @@ class _Printer:
             if self._uses[id(value)] > 1:
                 return self._labels.get(id(value))
             return None if self._locations else self._inline_op(value, width)
-        if (parts := parts_of(value)) is None or not _holds_ops(value):
+        if (parts := parts_of(value)) is None or not holds_ops(value):
             return spell_value(value)
         texts = self._inline_each(parts[1], width - 2)
         text = None if texts is None else _enclose(value, parts[0], texts)
@@ -156,7 +156,7 @@ def _with_fields(name: str, fields: list[tuple[str, object, bool]]) -> tuple[str
     """Put the fields that hold ops below the head of an op or record, and the others in it."""
     data, below = [], []
     for field, value, is_operand_tuple in fields:
-        if _holds_ops(value) or (is_operand_tuple and type(value) is tuple and value):
+        if holds_ops(value) or (is_operand_tuple and type(value) is tuple and value):
             below.append(_below(field, value, is_operand_tuple))
         else:
             data.append(f"{field}={spell_value(value)}")
@@ -164,12 +164,12 @@ def _with_fields(name: str, fields: list[tuple[str, object, bool]]) -> tuple[str
 
 
 def _below(key: str, value: object, is_operand_tuple: bool = False) -> _Line:
-    if type(value) is tuple and (is_operand_tuple or _holds_ops(value)):
+    if type(value) is tuple and (is_operand_tuple or holds_ops(value)):
         return _Line(f"{key}:", value, has_items_below=True)
     return _Line(f"{key}: ", value)
 
 
-def _holds_ops(value: object) -> bool:
+def holds_ops(value: object) -> bool:
     if isinstance(value, Op) or (type(value) is tuple and value and isinstance(value[0], Op)):
         return True
     return any(found is not None for found in gather(value))
@@ -188,7 +188,8 @@ def _commas(parts: list[str]) -> str:
     return ", ".join(parts)
 
 
-def _shown(op: Op) -> list[tuple[Field, object]]:
+def shown_fields(op: Op) -> list[tuple[Field, object]]:
+    """Return the fields that do not hold their default, with values for `spell_value`."""
     shown: list[tuple[Field, object]] = []
     for field in layout_of(type(op)).fields:
         value, default = getattr(op, field.name), field.spec.default

@@ -5,7 +5,8 @@ import inspect
 from .binding import bind
 from .collection import collection_paused
 from .execution import Verify
-from .observers import EVERY_RUN
+from .observers import EVERY_RUN, Witness
+from .origins import builder_of
 from .sandbox import lower_for_real, walker_at
 from .walker import Walker
 
@@ -15,7 +16,9 @@ __all__ = [
     "EVERY_RUN",
     "IS_COMPILED",
     "Verify",
+    "Witness",
     "bind",
+    "builder_of",
     "collection_paused",
     "lower_for_real",
     "walker_at",

@@ -171,6 +171,8 @@ class Execution:
         if any(diagnostic.severity == "error" for diagnostic in found):
             raise Halt(*found, cause=cause)
         self._diagnostics += found
+        if self._run.witness is not None:
+            self._run.witness.warned(found)
 
 
 def _without_repeats(

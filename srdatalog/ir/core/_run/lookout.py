@@ -28,7 +28,7 @@ class Lookout(Zipper):
     def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
         memo = Memo(program)
         super().__init__(run.unbuilt, memo, Limits(run.max_steps, memo), bound.asks_again)
-        self.run, self.bound = run, bound
+        self.run, self.bound, self.witness = run, bound, run.witness
         self.frame = Frame(None, ASIDE, program, FINISHED, False)  # Where a rule was last called.
         self.has_looked = False  # Whether any rule has looked around, or been handed a value.
         self.is_careful = False  # Whether that, or anything else, rules out the shortcuts.

@@ -25,7 +25,7 @@ from .walker import Walker
 class Lowerer(Walker):
     def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
         super().__init__(run, bound, program)
-        self.unlowered = Unlowered(bound, self.memo, self.adopter.shared)
+        self.unlowered = Unlowered(bound, self.memo, self.adopter.shared, run.witness)
         self.leftovers: list[VerificationError] = []
         self.inserted_outside: list[Op] | None = None  # If the root is part of a larger program.
         self._shared, self._originals = self.adopter.shared, self.unlowered.originals
@@ -131,6 +131,8 @@ class Lowerer(Walker):
             frame: Frame | None = Frame(caller, ASIDE, op, plan, True)
         else:
             outcome = self.adopt(caller, origin.builder, origin, op, is_result=False)
+            if self.witness is not None:
+                self.witness.handed(origin.builder.id, self.shown(caller.op), ops_of(outcome)[0])
             if (frame := self.visit(caller, ASIDE, outcome)) and frame.due and not frame.fresh:
                 self.limits.idle_call(frame, len(self._waiting))
         stacks = self._stacks

@@ -17,6 +17,7 @@ class Origin:
         self.run = run
         self.builder = builder
         self.is_copy = False
+        self.is_adopted = False
         self.changers: tuple[BoundRule, ...] = ()  # The last stage's, and at most two of them.
         self.firings = 0  # Of the builder.
         self.copies: dict[BoundRule | None, Origin] = {}  # By the changer.
@@ -30,6 +31,7 @@ class Origin:
         """Return the origin of an op that the rule returned but did not build, as a constant."""
         if self._adopted is None:
             self._adopted = Origin(self.run, self.builder)
+            self._adopted.is_adopted = True
         return self._adopted
 
     def copied(self, changer: BoundRule | None) -> Origin:
@@ -51,6 +53,14 @@ def origin_of(op: object, unbuilt: Origin) -> Origin:
     """Return an op's origin in a run. `unbuilt` is that of the run's input."""
     origin = getattr(op, "__built__", None)
     return origin if isinstance(origin, Origin) and origin.run is unbuilt.run else unbuilt
+
+
+def builder_of(op: Op) -> str | None:
+    """Return the id of the rule that built an op, or the op that it is a copy of."""
+    origin = getattr(op, "__built__", None)
+    if isinstance(origin, Origin) and origin.builder is not None and not origin.is_adopted:
+        return origin.builder.id
+    return None
 
 
 def set_origin(op: Op, origin: Origin) -> None:

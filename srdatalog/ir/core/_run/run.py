@@ -9,7 +9,7 @@ from .._base.report import VerificationError
 from .._ops.traversal import walk
 from .binding import BoundRule
 from .memory import Memory
-from .observers import Firing, Observer
+from .observers import Firing, Observer, Witness
 from .origins import Origin
 from .signals import Halt
 
@@ -28,6 +28,10 @@ class Run:
         self.memory = memory
         self.max_steps = max_steps
         self.observers = observers
+        self.witness: Witness | None = None
+        for observer in observers:
+            if isinstance(observer, Witness):
+                self.witness = observer
         self.unbuilt = Origin(object(), None)
         self.steps = 0  # In the stages that have ended.
         self.stopped = False

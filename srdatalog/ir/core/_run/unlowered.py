@@ -14,14 +14,17 @@ from .._ops.traversal import fold_into
 from .binding import BoundStage, Plan
 from .frames import ASIDE, Frame
 from .memo import TWIN, Memo
+from .observers import Witness
 from .signals import Ambiguous
 
 _SPARE_POSITIONS: Final = 10_000  # A program is made a tree if that adds these, and triples it.
 
 
 class Unlowered:
-    def __init__(self, bound: BoundStage, memo: Memo, shared: set[int]) -> None:
-        self._bound, self._memo, self._shared = bound, memo, shared
+    def __init__(
+        self, bound: BoundStage, memo: Memo, shared: set[int], witness: Witness | None
+    ) -> None:
+        self._bound, self._memo, self._shared, self._witness = bound, memo, shared, witness
         self.originals: dict[int, Op] = {}  # By the ids of their twins.
         self.top: Frame | None = None  # Where the root stands, if it is part of a larger program.
         self._twins: list[Op] = []
@@ -72,6 +75,8 @@ class Unlowered:
         self._twins.append(copy)
         self._memo.known[id(copy)] = TWIN
         self._memo.inputs().add(id(copy))
+        if self._witness is not None:
+            self._witness.twinned(op, copy)
         return copy
 
     def _size(self, root: Op) -> int:

@@ -16,6 +16,7 @@ from .._ops.splicing import Outcome, Splice
 from .frames import Frame
 from .limits import Limits
 from .memo import PLACED, Memo
+from .observers import Witness
 from .origins import Origin
 from .signals import Unbuildable
 
@@ -27,6 +28,7 @@ class Zipper:
         self.limits = limits
         self.asks_again = asks_again
         self.is_tracking = False
+        self.witness: Witness | None = None
         self._restless: list[Frame] = []  # Frames that any firing at all may concern.
         self._wakes = 0
 
@@ -55,7 +57,8 @@ class Zipper:
             items = frame.splice.items
             return items[0] if len(items) == 1 and isinstance(items[0], Op) else frame.splice
         if frame.stale:
-            origin = getattr(frame.op, "__built__", None)
+            old = frame.op
+            origin = getattr(old, "__built__", None)
             if not isinstance(origin, Origin) or origin.run is not self.unbuilt.run:
                 origin = self.unbuilt
             origin = origin.copies.get(frame.changer) or origin.copied(frame.changer)
@@ -64,12 +67,14 @@ class Zipper:
             try:
                 if frame.row is None:
                     rebuild = frame.plan.rebuild
-                    frame.op = rebuild(frame.op, frame.operands, origin)
+                    frame.op = rebuild(old, frame.operands, origin)
                 else:
                     frame.op = frame.slots().build(origin)
             except Exception as error:
                 raise Unbuildable(frame, None, error) from None
             frame.stale = False
+            if self.witness is not None:
+                self.witness.rebuilt(old, frame.op)
         return frame.op
 
     def track(self, frame: Frame) -> None:
