@@ -37,10 +37,18 @@ from .conventions import (
 from .opt_input import Request
 from .page import render_page
 from .queries import SourceOption, TargetOption
-from .recording import Recorder, Recording, StagePrinter, StepLimit, Tracer
+from .recording import Recorder, Recording, StagePrinter, StepLimit
 from .reproducers import write_reproducer
 from .settings import ScheduleOption, SetOption
 from .tables import counted, table
+from .tracing import (
+    TraceDeclinesOption,
+    TraceFilter,
+    TraceOption,
+    Tracer,
+    TraceRuleOption,
+    TraceStageOption,
+)
 from .user_code import running, user_traceback
 
 _STDOUT = Path("-")
@@ -85,9 +93,10 @@ def opt(
     print_changed: Annotated[
         bool, typer.Option("--print-changed", help="Show the IR after each stage that changed it.")
     ] = False,
-    trace: Annotated[
-        bool, typer.Option("--trace", help="Show each firing, and why rules declined.")
-    ] = False,
+    trace: TraceOption = False,
+    trace_rule: TraceRuleOption = None,
+    trace_stage: TraceStageOption = None,
+    trace_declines: TraceDeclinesOption = False,
     stats: Annotated[
         bool, typer.Option("--stats", help="Show time per stage and firings per rule.")
     ] = False,
@@ -117,16 +126,19 @@ def opt(
     plan = source, target, pipeline_file, schedule, disable, stop_after
     request = Request(file, reader, *plan, settings, verify.value if verify else None)
     driver = PassDriver(request.compiler(modules))
-    recorder, tracer, limit = Recorder(), Tracer(keep=as_json), StepLimit(stop_at_step or 0)
+    traced = TraceFilter(trace_rule or (), trace_stage or (), trace_declines)
+    trace = bool(trace or trace_rule or trace_stage or trace_declines)
+    recorder, limit = Recorder(), StepLimit(stop_at_step or 0)
     wanted: dict[Observer, object] = {
         recorder: html or reproducer,
-        tracer: trace,
         limit: stop_at_step is not None,
         StagePrinter(only_changed=not print_after_all): print_after_all or print_changed,
     }
     try:
         with running("a rule or verifier"):
             job, pipeline = request.prepare(driver.compiler)
+            tracer = Tracer(traced, pipeline, driver.compiler, keep=as_json)
+            wanted[tracer] = trace
             observers = filter(wanted.get, wanted)
             result = driver.execute(
                 job.program, pipeline, observers=observers, config=job.config, verify=job.verify

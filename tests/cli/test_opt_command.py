@@ -55,7 +55,6 @@ def test_trace_and_stats(cli, tutorial):
     text = cli(f"{FULL} --trace --stats")
     assert text.out == cli(FULL).out
     assert "step 2: lam:fold_add:Add" in text.err
-    assert "x is not bound to a number" in text.err
     assert ["lam:drop_dead_let:Let", "2"] in map(str.split, text.err.splitlines())
     document = cli(f"{FULL} --trace --stats --format json").json
     steps = [event["step"] for event in document["trace"] if event["event"] == "fired"]
