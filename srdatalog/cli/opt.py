@@ -13,6 +13,7 @@ from srdatalog.ir.core import (
     PassDependencyError,
     PassDriver,
     RunResult,
+    SrdatalogError,
     Stats,
     VerificationError,
     VerificationFailed,
@@ -22,7 +23,6 @@ from srdatalog.ir.core import (
 )
 from srdatalog.ir.core._base import display_name, with_hint, write_atomically
 from srdatalog.ir.core._formats import Table
-from srdatalog.ir.core._run import collection_paused
 
 from .conventions import (
     FINDING,
@@ -35,7 +35,7 @@ from .conventions import (
     tell,
 )
 from .opt_input import Request
-from .page import render_page
+from .page import History, write_failure, write_run
 from .queries import SourceOption, TargetOption
 from .recording import Recorder, Recording, StagePrinter, StepLimit
 from .reproducers import write_reproducer
@@ -125,16 +125,17 @@ def opt(
     as_json, as_sarif = output is ReportFormat.JSON, output is ReportFormat.SARIF
     plan = source, target, pipeline_file, schedule, disable, stop_after
     request = Request(file, reader, *plan, settings, verify.value if verify else None)
-    driver = PassDriver(request.compiler(modules))
     traced = TraceFilter(trace_rule or (), trace_stage or (), trace_declines)
     trace = bool(trace or trace_rule or trace_stage or trace_declines)
-    recorder, limit = Recorder(), StepLimit(stop_at_step or 0)
+    recorder, history, limit = Recorder(), History(), StepLimit(stop_at_step or 0)
     wanted: dict[Observer, object] = {
         recorder: html or reproducer,
+        history: html,
         limit: stop_at_step is not None,
         StagePrinter(only_changed=not print_after_all): print_after_all or print_changed,
     }
     try:
+        driver = PassDriver(request.compiler(modules))
         with running("a rule or verifier"):
             job, pipeline = request.prepare(driver.compiler)
             tracer = Tracer(traced, pipeline, driver.compiler, keep=as_json)
@@ -149,7 +150,13 @@ def opt(
             print_json(report.to_sarif() if as_sarif else _document(report))
         else:
             tell(request.render(report))
+        if html:
+            write_failure(html, request, report)
         raise typer.Exit(FINDING) from None
+    except SrdatalogError as error:
+        if html:
+            write_failure(html, request, error)
+        raise
 
     run, report = Recording(job.program, pipeline, recorder.stages, result), result.report
     if output is ReportFormat.TEXT:
@@ -157,9 +164,7 @@ def opt(
     if stop_at_step is not None and limit.steps < stop_at_step:
         tell(f"note: the run ended after {counted(limit.steps, 'step')}")
     if html:
-        with collection_paused():
-            page = render_page(file.name, run)
-        write_atomically(html, page.encode(errors="backslashreplace"))
+        write_run(html, request, run, history, stopped=limit.has_stopped)
     if reproducer and not report.ok:
         with running("a rule or verifier"):
             write_reproducer(reproducer, driver, job, run)

@@ -60,9 +60,11 @@ class StepLimit(Observer):
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self.steps = 0
+        self.has_stopped = False
 
     def fired(self, firing: Firing) -> None:
         self.steps = firing.step
 
     def should_stop(self) -> bool:
-        return self.steps >= self._limit
+        self.has_stopped = self.steps >= self._limit
+        return self.has_stopped

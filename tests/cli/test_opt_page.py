@@ -1,93 +1,371 @@
-"""`opt --html`, as a browser shows it."""
+"""`opt --html`, as a user meets it in a browser."""
 
-import html
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from srdatalog.cli.line_diff import common_runs
-from srdatalog.ir.core import Op, dump_ir
+from srdatalog.ir.core import Pipeline
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PAGE = "opt example.json -m lambda_compiler --target stack --html p.html"
+expect = pytest.importorskip("playwright.sync_api").expect
+pytestmark = pytest.mark.slow
+
+LOWER = "--target out"
 MARKUP = "</script><!--<img src=x>&amp;"
 
 
-@pytest.fixture
-def browse(folder):
-    """Open the page at a fragment, and return the document that its script leaves."""
-    if CHROMIUM is None:
-        pytest.skip("no chromium is on PATH")
-
-    def run(fragment=""):
-        command = [CHROMIUM, "--headless", "--disable-gpu", f"--user-data-dir={folder / 'profile'}"]
-        command += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        command += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-        command += ["--dump-dom", (folder / "p.html").as_uri() + fragment]
-        return subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
-
-    return run
+def rows(scope):
+    """The kind and the text of each row that is drawn."""
+    found = scope.locator(".row").evaluate_all(
+        "rows => rows.map(row => [row.classList[1], row.textContent.trim()])"
+    )
+    return list(map(tuple, found))
 
 
-def rows(document):
-    found = re.findall(r'<div class="([^"]*)" data-line="\d*">([^<]*)</div>', document)
-    return [(kind, html.unescape(text).strip()) for kind, text in found]
+def follow(page, link):
+    """Click a link, and wait until the page has answered."""
+    page.evaluate("window.answer = new Promise(done => addEventListener('hashchange', done)); 0")
+    link.click()
+    page.evaluate("answer.then(() => 0)")
 
 
-def test_a_stage_is_shown_as_a_diff(cli, tutorial, browse):
-    tutorial()
-    assert cli(PAGE).status == 0
-    document = browse("#1")
-    assert rows(document)[0] == ("same", "lam.Program")
-    assert ("removed", "body: lam.Let(name='unused')") in rows(document)
-    assert any(kind == "added" and "Num(value=3)" in text for kind, text in rows(document))
-    assert '<a href="#1" class="box rewrite current">' in document
-    assert re.search(r'<div data-view="1">.*?lam:drop_dead_let:Let</td><td>2<', document)
+def click_op(page, text, nth=0):
+    row = page.locator("#pane .row:not(.removed)", has_text=text).first
+    follow(page, row.locator(".op").nth(nth))
 
 
-def test_a_large_program_opens_at_its_error_and_text_stays_text(cli, tutorial, browse):
-    lam = tutorial()
-    ops = [lam.Num(number) for number in range(4096)]
-    ops[3000] = lam.Var(MARKUP)
-    while len(ops) > 1:
-        ops = list(map(lam.Add, ops[::2], ops[1::2]))
-    Path("example.json").write_text(dump_ir(lam.Program(ops[0])))
-    assert cli(PAGE).status == 1
-    document = browse()
-    [target] = [text for kind, text in rows(document) if "target" in kind]
-    assert MARKUP in target
-    assert "<img" not in document
-    assert len(rows(document)) < 1000
-    assert 'class="fold"' in document
+def lineage(page):
+    """The first line of each op in the history, with what is said of it."""
+    entries = page.locator("#history li").all()
+    return [(rows(entry)[0][1], entry.locator(".origin").inner_text().strip()) for entry in entries]
 
 
-def test_the_page_needs_nothing_else_and_links_a_crash_to_its_op(cli, tutorial):
-    tutorial("return Num(a + b)", "raise ValueError('<b>')")
-    cli(PAGE)
-    page = Path("p.html").read_text()
-    assert "default-src 'none'" in page
-    assert not re.search(r'https?:|url\(|@import| src=|href="[^#]', page)
-    assert "ValueError: &lt;b&gt;" in page
-    line = int(re.search(r'href="#1:(\d+)" class="diagnostic error"', page)[1])
-    assert "Var(name='one')" in cli(PAGE + " --stop-after 0").out.splitlines()[line - 1]
+def marked_row(page):
+    return page.locator("#pane .row:has(.target)")
 
 
-OPS = [Op() for _ in range(4)]
-LINES = st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(OPS)), max_size=12)
+def many(toy, count, **special):
+    """A block of numbers, with other ops at some places, as in `at7=op`."""
+    return toy.Block(tuple(special.get(f"at{n}", toy.Num(n)) for n in range(count)))
 
 
-@settings(deadline=None)
-@given(LINES, LINES)
-def test_common_runs_are_equal_and_in_order(old, new):
-    end_old = end_new = 0
-    for i, j, length in common_runs(old, new):
-        assert i >= end_old and j >= end_new and length > 0
-        end_old, end_new = i + length, j + length
-        assert [text for text, _ in old[i:end_old]] == [text for text, _ in new[j:end_new]]
-    assert common_runs(old, old) == [(0, 0, len(old))] * bool(old)
+# Clicking a rule
+
+
+def test_a_rule_lists_its_firings_with_before_and_after(cli, browse):
+    Path("p.dl").write_text(".decl n(x: number) .output n\nn(0).\nn(x + 1) :- n(x), x < 120.\n")
+    assert cli("opt p.dl --html p.html").status == 0
+    page = browse()
+    follow(page, page.locator("#rules a", has_text="drop_true_filter"))
+    [firing] = page.locator(".firings li").all()
+    assert rows(firing.locator(".before"))[0] == ("removed", "mir.Filter")
+    assert "Filter" not in firing.locator(".after").inner_text()
+    assert ("same", "then: mir.InsertInto(relation='n')") in rows(firing.locator(".after"))
+    expect(firing.locator(".source")).to_contain_text("n(x + 1) :- n(x), x < 120.")
+
+
+def test_firings_are_of_one_stage_come_in_batches_and_open_whole(write_page, browse):
+    text = "".join(f"{n} + 1\n" for n in range(30)) + "+7 + 8\n"
+    write_page(text, "--schedule", "fold, tidy, fold")
+    page = browse("#3")
+    follow(page, page.locator("#rules a", has_text="fold_add"))
+    assert page.locator(".firings h3 a").all_inner_texts() == ["step 32"]
+    follow(page, page.locator("a.box").nth(1))
+    follow(page, page.locator("#rules a", has_text="fold_add"))
+    page.get_by_role("button", name="5 more firings").press("Enter")
+    expect(page.locator(":focus")).to_have_text("step 26")
+    follow(page, page.get_by_role("link", name="step 30"))
+    assert rows(page) == [
+        ("removed", "src.Add(lhs=src.Num(value=29), rhs=src.Num(value=1))"),
+        ("added", "src.Num(value=30)"),
+    ]
+    page.go_back()
+    expect(page.locator("#heading")).to_contain_text("30 firings in 1. fold")
+
+
+# Clicking an op
+
+
+def test_an_op_leads_back_through_the_stages(write_page, browse):
+    write_page("5\n(1 + 2) + 4\n", LOWER)
+    page = browse("#3")
+    click_op(page, "push 7", -1)
+    assert lineage(page) == [
+        (
+            "out.Code(name='push 7')",
+            "Built by out:lower_num:Num in 3. lower src, at step 4. It replaced:",
+        ),
+        ("src.Num(value=7)", "Built by src:fold_add:Add in 1. fold, at step 2. It replaced:"),
+        (
+            "src.Add(lhs=src.Num(value=3), rhs=src.Num(value=4))",
+            "Copied in 1. fold to hold changed operands. It was:",
+        ),
+        ("src.Add", "From the input."),
+    ]
+    expect(page.locator("#history h2")).to_contain_text("p.txt:2:1")
+    expect(page.locator("#history .source mark")).to_have_text("(1 + 2) + 4")
+    follow(page, page.locator("#history li").nth(1).get_by_role("link", name="1. fold"))
+    expect(page.locator("#heading")).to_contain_text("1. fold")
+    expect(marked_row(page)).to_contain_text("src.Num(value=7)")
+    follow(page, page.locator("#history").get_by_role("link", name="input"))
+    assert marked_row(page).inner_text().strip() == "src.Add"
+
+
+def test_an_op_that_was_handed_on_or_moved_says_so(write_page, browse):
+    write_page("1 - +y\n", LOWER)
+    page = browse("#3")
+    click_op(page, "negate")
+    assert [story for _, story in lineage(page)][1:] == [
+        "Built by out:lower_sub:Sub in 3. lower src, and handed to ctx.lower for:",
+        "Copied in 2. tidy to hold changed operands. It was:",
+        "From the input.",
+    ]
+    click_op(page, "load y", -1)
+    moved = "Returned by src:drop_plus:Plus in the place of src.Plus, at step 1."
+    expect(page.locator("#history .reuse")).to_have_text(moved)
+
+
+def test_an_origin_that_cannot_be_told_is_not_guessed(write_page, browse, toy):
+    write_page(toy.Block((toy.Name("answer"), toy.Name("x"))), LOWER)
+    page = browse("#3")
+    click_op(page, "declare x")
+    [(_, story)] = lineage(page)
+    assert story.startswith("Built by out:lower_name:Name. First returned by out:lower_block")
+    assert story.endswith("cannot be told.")
+    click_op(page, "push 42")
+    op, story = lineage(page)[-1]
+    assert op == "src.Num(value=42)"
+    assert story.startswith("Not built by a rule") and story.endswith("cannot be told.")
+    expect(page.locator("#history h2")).to_contain_text("no source location")
+
+
+def test_firings_past_the_limit_are_counted_and_the_page_says_so(
+    write_page, browse, toy, monkeypatch
+):
+    monkeypatch.setattr("srdatalog.cli.page.history.STAGE_MEGABYTES", 1)
+    write_page(toy.Block(tuple(toy.Name(f"old{n} " + "x" * 600_000) for n in range(4))))
+    page = browse("#1")
+    click_op(page, "new3")
+    [(_, story)] = lineage(page)
+    assert story.startswith("Built by src:resolve:Name.") and "cannot be told" in story
+    follow(page, page.locator("#rules a", has_text="resolve"))
+    expect(page.locator("#heading")).to_contain_text("4 firings")
+    expect(page.locator(".firings li")).to_have_count(2)
+    expect(page.locator("#note")).to_contain_text("from step 3 on are only counted")
+
+
+# Runs that do not end well
+
+
+@pytest.mark.parametrize(
+    ("program", "options", "status", "words"),
+    [
+        ("1 +* 2\n", "", 1, "error[syntax]"),
+        ("1\n", "--source out --target src", 1, "error[no-route]"),
+        ("1 * 2; [3]\n", "", 2, "NotImplementedError: List"),
+        ("1\n", "-m absent", 2, 'no module or file is named "absent"'),
+    ],
+)
+def test_a_failure_before_the_run_replaces_the_page(
+    write_page, browse, program, options, status, words
+):
+    assert write_page("1\n").status == 0
+    assert write_page(program, options).status == status
+    page = browse()
+    expect(page.locator("#outcome")).to_have_text("failed")
+    expect(page.locator(".diagnostic.error")).to_contain_text(words)
+
+
+def test_a_syntax_error_shows_its_line(cli, browse):
+    Path("p.dl").write_text(".decl n(x: number)\nn(1) :- ) .\n")
+    assert cli("opt p.dl --html p.html").status == 1
+    excerpt = browse().locator(".diagnostic .source").first
+    expect(excerpt.locator("code")).to_have_text("n(1) :- ) .")
+    expect(excerpt.locator("mark")).to_have_text(")")
+
+
+def test_a_run_that_is_cut_short_says_stopped(write_page, browse):
+    write_page("1 + 2 + 3\n", f"{LOWER} --stop-at-step 1")
+    page = browse()
+    expect(page.locator("header")).to_contain_text("stoppedat step 1")
+    expect(page.locator(".box.skipped")).to_have_count(2)
+    write_page("1 + 2 + 3\n", f"{LOWER} --stop-at-step 100")
+    expect(browse().locator("#outcome")).to_have_text("ok")
+
+
+def test_a_crash_shows_its_traceback_its_source_and_its_op(write_page, browse):
+    assert write_page("1 + 2\nx - doomed\n").status == 1
+    page = browse()
+    traceback = page.locator("#traceback").inner_text()
+    assert "in resolve\n    raise ValueError" in traceback and "srdatalog" not in traceback
+    assert traceback.endswith("ValueError: <b>no such name</b>")
+    expect(page.locator(".diagnostic .source mark")).to_have_text("doomed")
+    expect(marked_row(page)).to_contain_text("doomed")
+    expect(page.locator("#note")).to_contain_text("built the op at fault from the one")
+    follow(page, page.get_by_role("link", name="Where its op came from"))
+    assert [op for op, _ in lineage(page)] == ["src.Name(text='crash')", "src.Name(text='doomed')"]
+
+
+@pytest.mark.parametrize("options", ["", "--verify firing"])
+def test_an_op_at_fault_is_found_in_nested_fields(write_page, browse, toy, options):
+    whens = tuple((toy.Name(f"a{n}"), toy.Name(f"b{n}")) for n in range(3))
+    write_page(toy.Case(whens, {"x": toy.Num(1), "total": toy.Name("broken")}), options)
+    name = "broken" if options else "unbound"
+    expect(marked_row(browse())).to_have_text(re.compile(f"'total': src.Name.text='{name}'"))
+    assert browse().locator(".target").inner_text() == "src.Name"
+
+
+# Reading the IR
+
+
+def test_folded_lines_can_be_searched(write_page, browse, toy):
+    write_page(many(toy, 3000, at1500=toy.Name("a (needle"), at2900=toy.Name("A (Needle")))
+    page = browse()
+    assert "needle" not in page.locator("#pane").inner_text().lower()
+    page.keyboard.press("/")
+    page.keyboard.type("(needle")
+    for key, count, text in [("", 1, "(needle"), ("Enter", 2, "(Needle"), ("Shift+Enter", 1, "(n")]:
+        if key:
+            page.keyboard.press(key)
+        expect(page.locator("#matches")).to_have_text(f"{count} of 2")
+        expect(page.locator(".match")).to_contain_text(text)
+        expect(page.locator(".match")).to_be_in_viewport()
+    page.keyboard.type("s")
+    expect(page.locator("#matches")).to_have_text("0 found")
+    expect(page.locator(".match")).to_have_count(0)
+
+
+def test_a_stage_has_a_plain_view(write_page, browse):
+    printed = write_page("1 + 2\nx + y + z\n").out
+    page = browse("#1")
+    assert {kind for kind, _ in rows(page)} == {"same", "removed", "added"}
+    follow(page, page.get_by_role("link", name="Plain IR"))
+    assert rows(page) == [("same", line.strip()) for line in printed.splitlines()]
+    expect(page.locator(":focus")).to_have_text("Plain IR")
+
+
+def test_a_change_in_the_middle_of_a_long_line_shows(write_page, browse, toy):
+    text = "a" * 3000 + "old" + "z" * 3000
+    write_page(toy.Block((toy.Name(text),)))
+    page = browse("#1")
+    expect(page.locator(".changed")).to_have_text(["old", "new"])
+    expect(page.locator(".added .changed")).to_be_in_viewport()
+    page.locator(".added .more").first.press("Enter")
+    expect(page.locator(".added")).to_contain_text(text.replace("old", "new"))
+    expect(page.locator(".added :focus")).to_have_count(1)
+
+
+def test_lines_that_only_moved_are_not_changes(write_page, browse, toy):
+    write_page(toy.Plus(many(toy, 20)))
+    page = browse("#2")
+    assert [row for row in rows(page) if row[0] != "moved"] == [
+        ("removed", "src.Plus"),
+        ("removed", "operand: src.Block"),
+        ("added", "src.Block"),
+    ]
+    expect(page.locator("#heading small")).to_have_text("+1 \N{MINUS SIGN}2, 21 moved")
+
+
+def test_text_stays_text(write_page, browse, toy):
+    write_page(f"unbound  # {MARKUP}\n")
+    page = browse()
+    expect(page.locator(".source")).to_contain_text(MARKUP)
+    expect(page.locator("img")).to_have_count(0)
+    write_page(toy.Name(f"unbound {MARKUP}"))
+    page = browse()
+    expect(marked_row(page)).to_contain_text(MARKUP)
+    expect(page.locator(".diagnostic")).to_contain_text(MARKUP)
+    expect(page.locator("img")).to_have_count(0)
+
+
+# Layout, focus and links
+
+
+def test_a_narrow_screen_shows_the_op_at_fault_and_whole_words(write_page, browse, toy):
+    op = toy.Name("unbound")
+    for _ in range(30):
+        op = toy.Add(toy.Num(1), op)
+    write_page(many(toy, 2000, at1500=op))
+    page = browse(width=390)
+    expect(page.locator(".target")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".diagnostic")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    broken = page.locator(".diagnostic pre").evaluate(
+        """pre => [...pre.textContent.matchAll(/\\b[a-z]{4,}(?=[ :])/g)].filter(word => {
+            const range = new Range();
+            range.setStart(pre.firstChild, word.index);
+            range.setEnd(pre.firstChild, word.index + word[0].length);
+            return range.getClientRects().length > 1;
+        })"""
+    )
+    assert broken == []
+    assert page.locator(".diagnostic pre").bounding_box()["width"] > 320
+    follow(page, page.locator(".target"))
+    expect(page.locator(".target")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#history .origin")).to_be_in_viewport(ratio=1)
+
+
+def test_opening_a_fold_by_keyboard_keeps_the_focus_there(write_page, browse, toy):
+    write_page(many(toy, 700))
+    page = browse()
+    page.locator("#pane .op").first.focus()
+    page.keyboard.press("Tab")
+    expect(page.locator(":focus")).to_have_text("102 more lines")
+    page.keyboard.press("Enter")
+    expect(page.locator(".row:has(:focus)")).to_have_attribute("data-line", "601")
+    expect(page.locator(":focus")).to_be_in_viewport()
+
+
+def test_the_keyboard_reaches_an_op_and_comes_back_to_it(write_page, browse):
+    write_page("1 + x\n2 + y\n3 + z\n")
+    page = browse()
+    page.locator("#pane .op").first.focus()
+    for key in ("ArrowDown", "ArrowDown", "ArrowUp", "ArrowDown", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#history")).to_be_focused()
+    expect(page.locator("#history .source mark")).to_have_text("2")
+    page.keyboard.press("Escape")
+    expect(page.locator("#history")).to_be_hidden()
+    expect(page.locator(".row:has(:focus)")).to_contain_text("value=2")
+    expect(page.locator(":focus")).to_have_text("src.Num")
+
+
+def test_each_click_on_a_diagnostic_goes_to_its_op(write_page, browse, toy):
+    write_page(many(toy, 2000, at1500=toy.Name("unbound")))
+    page = browse()
+    for _ in range(2):
+        page.locator("#pane").evaluate("pane => pane.scrollTo(0, 0)")
+        expect(page.locator(".target")).not_to_be_in_viewport()
+        page.locator(".diagnostic pre").click()
+        expect(page.locator(".target")).to_be_in_viewport()
+        expect(page.locator(".target")).to_be_focused()
+
+
+def test_stages_of_one_name_have_links_of_their_own(write_page, browse, cli):
+    stages = Pipeline.from_json(cli("plan -m toy --source src --format json").out).stages
+    same = tuple(stage.model_copy(update={"name": "same"}) for stage in stages)
+    Pipeline(source=("src",), stages=same).save("same.json")
+    write_page("dated\n+1\n", "--pipeline same.json")
+    page = browse()
+    follow(page, page.locator(".diagnostic.warning pre"))
+    expect(page.locator(".box[aria-current] b")).to_have_text("1. same")
+    expect(marked_row(page)).to_contain_text("deprecated")
+    follow(page, page.locator("a.box", has_text="2. same"))
+    expect(page.locator("#rules li")).to_contain_text(["drop_plus"])
+
+
+def test_each_round_of_a_repeated_stage_has_a_box(write_page, browse):
+    write_page("+1 + 2\n", f"{LOWER} --schedule", "repeat(fold, tidy, at_most=2), lower(src)")
+    page = browse()
+    assert page.locator("a.box b").all_inner_texts() == [
+        *("input", "1. fold, round 1", "2. tidy, round 1"),
+        *("1. fold, round 2", "2. tidy, round 2", "3. lower src"),
+    ]
+    follow(page, page.locator("a.box", has_text="1. fold, round 2"))
+    assert "src.Num(value=3)" in page.locator(".added").inner_text()
+
+
+@pytest.mark.parametrize("fragment", ["#9", "#x&op=99999&rule=-1&step=77&diagnostic=0", "#1:14"])
+def test_an_address_from_another_run_shows_the_input(write_page, browse, fragment):
+    write_page("1 + 2\n")
+    expect(browse(fragment).locator("#heading")).to_contain_text("input")

@@ -1,0 +1,10 @@
+"""`opt --html`: a run as one self-contained web page.
+
+The page holds each op of the run once, with where it came from. Its scripts, in `assets`, print
+and compare only what is being looked at, so a stage or a firing adds no more than its new ops.
+"""
+
+from .document import write_failure, write_run
+from .history import History
+
+__all__ = ["History", "write_failure", "write_run"]

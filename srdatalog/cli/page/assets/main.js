@@ -1,0 +1,168 @@
+// Showing what the address asks for. What is there already keeps its folds, scroll and focus.
+
+let shown = { base: {} }; // The pane's address, and the `viewer`, `note` and history `op` with it.
+let clicked = null; // The link that led here.
+
+function showRule(base) {
+  const isWanted = ({ view, rule }) =>
+    rule === base.rule && (view === base.view || base.view === 0);
+  const count = run.views[base.view].counts.find(([rule]) => rule === base.rule)?.[1] ?? 0;
+  const scope = base.view ? run.views[base.view].title : "the whole run";
+  const indices = findFirings(isWanted);
+  fill(
+    byId("heading"),
+    ruleName(base.rule),
+    element("small", {}, `${counted(count, "firing")} in ${scope}`),
+  );
+  fill(
+    byId("modes"),
+    link({ view: base.view }, base.view ? "Back to the stage" : "Back to the input"),
+  );
+  fill(byId("pane"), drawFirings(indices, base));
+  return { note: indices.length < count ? limitNote(base.view) : "" };
+}
+
+function showStep(base, { step, view, rule, op, result }) {
+  return showIr(base, [`step ${step}: `, link({ view, rule }, ruleName(rule))], [op], result);
+}
+
+function showStage(base) {
+  const { title, before, after } = run.views[base.view];
+  if (after !== null && after !== before) return showIr(base, title, [before], [after]);
+  const remark = after === null ? "failed on this input" : base.view > 0 && "no change";
+  return showIr(base, title, null, [before], remark);
+}
+
+// With no `before` there is nothing to compare.
+function showIr(base, title, before, after, remark) {
+  const lines = printOps(after);
+  const isDiff = before && !base.plain;
+  const rows = isDiff ? diffRows(printOps(before), lines, originalOf) : plainRows(lines);
+  const viewer = new Viewer(rows, base);
+  const summary = isDiff ? tally(rows) : remark || counted(lines.length, "line");
+  const modes = [
+    link({ ...base, plain: undefined }, "Changes"),
+    link({ ...base, plain: 1 }, "Plain IR"),
+  ];
+  fill(byId("heading"), title, element("small", {}, summary));
+  fill(
+    byId("modes"),
+    before && modes,
+    element("button", { onclick: () => save(lines, base) }, "Save"),
+  );
+  markCurrent(byId("modes"), base);
+  fill(byId("pane"), viewer.element);
+  return { viewer, note: "" };
+}
+
+function tally(rows) {
+  const count = (kind) => rows.filter((row) => row.kind === kind).length;
+  const moved = count("moved") ? `, ${figure(count("moved"))} moved` : "";
+  return `+${figure(count("added"))} −${figure(count("removed"))}${moved}`;
+}
+
+function save(lines, { view, step }) {
+  const text = lines.map((line) => `${indentOf(line)}${line.text}\n`).join("");
+  const download = step ? `step-${step}.ir` : view ? `stage-${view}.ir` : "input.ir";
+  element("a", { download, href: URL.createObjectURL(new Blob([text])) }).click();
+}
+
+function showPane({ view, plain, rule, step }) {
+  const base = { view, plain, rule, step };
+  if (address(base) === address(shown.base)) return;
+  if (view !== shown.base.view) fill(byId("rules"), drawRules(view));
+  const [index] = step ? findFirings((firing) => firing.step === step) : [];
+  const firing = index !== undefined && firingAt(index);
+  const pane = firing
+    ? showStep(base, firing)
+    : rule === undefined
+      ? showStage(base)
+      : showRule(base);
+  shown = { ...pane, base, op: shown.op };
+  search.attach(shown.viewer);
+  byId("pane").scrollTo(0, 0);
+  markCurrent(byId("rules"), { view, rule: firing ? firing.rule : rule });
+  markCurrent(byId("pipeline"), { view });
+  byId("pipeline")
+    .querySelector("[aria-current]")
+    .scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+function showHistory({ op }) {
+  if (op === shown.op) return;
+  const panel = byId("history");
+  shown.op = op;
+  panel.hidden = op === undefined;
+  fill(panel, op !== undefined && drawHistory(op));
+  if (op === undefined) return;
+  panel.scrollTo(0, 0);
+  panel.focus();
+  byId("close").onclick = () => {
+    clicked = byId("pane").querySelector(".target");
+    location.hash = address({ ...currentState(), op: undefined });
+  };
+}
+
+// Return the op to mark for a diagnostic, and what to say if that is not its own.
+function blamed({ op, view }) {
+  if (op === null) return { note: "This diagnostic is about no one op." };
+  const found = shownForebear(op, run.views[view]);
+  if (found === undefined) return { note: "Where the op at fault stands cannot be told." };
+  const isBuilt = originalOf(found) !== originalOf(op);
+  return {
+    op: found,
+    note: isBuilt ? "This stage built the op at fault from the one that is marked." : "",
+  };
+}
+
+function showTarget({ diagnostic, at, op }) {
+  const wanted = diagnostic === undefined ? { op: at ?? op } : blamed(run.diagnostics[diagnostic]);
+  byId("note").textContent = wanted.note || shown.note;
+  byId("pane").querySelector(".target")?.classList.remove("target");
+  if (clicked?.matches("#pane .op")) {
+    clicked.classList.add("target");
+    clicked.scrollIntoView({ block: "nearest", inline: "nearest" });
+    return clicked;
+  }
+  const target = wanted.op !== undefined && shown.viewer?.find(wanted.op);
+  if (!target) return null;
+  target.classList.add("target");
+  bringIntoView(target);
+  return target;
+}
+
+function show() {
+  const state = currentState();
+  const focused = document.activeElement;
+  showPane(state);
+  showHistory(state);
+  const target = showTarget(state);
+  markCurrent(byId("diagnostics"), { view: state.view, diagnostic: state.diagnostic ?? -1 });
+  const isFocusLost =
+    focused !== document.body &&
+    !focused.checkVisibility() &&
+    document.activeElement !== byId("history");
+  if (isFocusLost || (target && clicked?.matches(".diagnostic > :first-child"))) {
+    (target ?? byId("modes").querySelector("[aria-current]") ?? byId("heading")).focus({
+      preventScroll: true,
+    });
+  }
+  clicked = null;
+}
+
+fill(byId("diagnostics"), drawDiagnostics());
+if (run.views.length) {
+  fill(byId("pipeline"), drawPipeline());
+  addEventListener("hashchange", show);
+  addEventListener("click", (event) => {
+    const followed = event.target.closest("a[href^='#']");
+    if (!followed || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    clicked = followed;
+    if (followed.hash !== location.hash) return;
+    event.preventDefault(); // The address stays, so nothing else would happen.
+    show();
+  });
+  show();
+} else {
+  byId("pipeline").hidden = byId("view").hidden = true;
+}

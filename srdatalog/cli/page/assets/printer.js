@@ -1,0 +1,151 @@
+// Ops as the lines of `format_ir`. A test holds the two to the same text.
+//
+// A line has its `depth`, its `text` without indentation, and `names`: for each op on it, the
+// `op` and where its name or label starts and ends in the text.
+
+const WIDTH = 72;
+const DEEPEST_INDENT = 40;
+
+function indentOf({ depth }) {
+  return depth > DEEPEST_INDENT ? `${"  ".repeat(DEEPEST_INDENT)}[${depth}] ` : "  ".repeat(depth);
+}
+
+// Print some ops, one below the other. With `most`, the time does not depend on their size.
+function printOps(roots, most = Infinity) {
+  const printer = new Printer(countUses(roots, most * 20));
+  const lines = [];
+  const open = [{ entries: unnamed(roots), depth: 0 }];
+  while (open.length && lines.length < most) {
+    const { entries, depth } = open.at(-1);
+    const entry = entries.next().value;
+    if (!entry) {
+      open.pop();
+      continue;
+    }
+    const below = printer.print(entry);
+    lines.push({ depth, text: printer.text, names: printer.names });
+    if (below) open.push({ entries: below, depth: depth + 1 });
+  }
+  return lines;
+}
+
+function* unnamed(items) {
+  for (const value of items) yield { lead: "", value };
+}
+
+function named(key, value) {
+  const hasItemsBelow = Array.isArray(value);
+  return { lead: hasItemsBelow ? `${key}:` : `${key}: `, value, hasItemsBelow };
+}
+
+// Count characters as Python does, as far as it matters whether they fit.
+function lengthOf(text) {
+  return text.length <= 4 * WIDTH && /[\ud800-\udbff]/.test(text) ? [...text].length : text.length;
+}
+
+class Printer {
+  labels = new Map();
+
+  constructor(uses) {
+    this.uses = uses;
+  }
+
+  // Write an entry's own line to `text` and `names`, and return the entries below it.
+  print({ lead, value, hasItemsBelow }) {
+    this.restart(lead);
+    if (hasItemsBelow) return unnamed(value);
+    if (isOp(value)) return this.op(value);
+    if (this.inline(value, WIDTH)) return null;
+    this.restart(lead);
+    this.write(Array.isArray(value) ? "tuple" : (value.record ?? "mapping"));
+    if (Array.isArray(value)) return unnamed(value);
+    if (value.record) return this.fields(value.keys, value.items);
+    return value.keys.map((key, n) => named(textOf(key), value.items[n])).values();
+  }
+
+  restart(text) {
+    this.text = text;
+    this.names = [];
+    this.length = 0;
+  }
+
+  write(text, op) {
+    const start = this.text.length;
+    if (op !== undefined) this.names.push({ op, start, end: start + text.length });
+    this.text += text;
+    this.length += lengthOf(text);
+    return true;
+  }
+
+  op(op) {
+    if (this.labels.has(op)) {
+      this.write(this.labels.get(op), op);
+      return null;
+    }
+    if (this.uses.get(op) > 1) {
+      this.labels.set(op, `%${this.labels.size + 1}`);
+      this.write(`${this.labels.get(op)} = `);
+    }
+    const lead = this.text;
+    if (this.inlineOp(op, WIDTH)) return null;
+    this.restart(lead);
+    this.write(shapeOf(op).name, op);
+    return this.fields(shapeOf(op).fields, valuesOf(op));
+  }
+
+  // Write the data of an op or record, and return the fields that hold ops.
+  fields(names, values) {
+    const data = [];
+    const below = [];
+    values.forEach((value, n) => {
+      if (isOp(value) || itemsOf(value)?.length) below.push(named(names[n], value));
+      else data.push(`${names[n]}=${itemsOf(value) ? "()" : textOf(value)}`);
+    });
+    if (data.length || !below.length) this.write(`(${data.join(", ")})`);
+    return below.values();
+  }
+
+  // This and `inline` tell whether what they wrote fits. If not, the line is begun again.
+  inlineOp(op, width) {
+    const { name, fields, isOperandTuple } = shapeOf(op);
+    if ((width -= lengthOf(name) + 2) < 0) return false;
+    this.write(name, op);
+    this.write("(");
+    for (const [n, value] of valuesOf(op).entries()) {
+      const isTuple = isOperandTuple[n] && Array.isArray(value);
+      this.write(`${n ? ", " : ""}${fields[n]}=${isTuple ? "[" : ""}`);
+      if ((width = this.inlineEach(isTuple ? value : [value], width)) === null) return false;
+      width -= lengthOf(fields[n]) + 1;
+      if (isTuple) this.write("]");
+    }
+    this.write(")");
+    return width >= 0;
+  }
+
+  inline(value, width) {
+    if (isOp(value)) {
+      if (!(this.uses.get(value) > 1)) return this.inlineOp(value, width);
+      return this.labels.has(value) && this.write(this.labels.get(value), value);
+    }
+    if (!itemsOf(value)) return this.write(textOf(value));
+    const { record, keys } = value;
+    const [opening, closing] = record ? [`${record}(`, ")"] : Array.isArray(value) ? "[]" : "{}";
+    const keyAt = (n) => (record ? `${keys[n]}=` : `${textOf(keys[n])}: `);
+    const start = this.length;
+    this.write(opening);
+    if (this.inlineEach(itemsOf(value), width - 2, opening !== "[" && keyAt) === null) return false;
+    this.write(closing);
+    return this.length - start <= width;
+  }
+
+  // Give the width that is left, or null if a value does not fit.
+  inlineEach(values, width, keyAt) {
+    for (let n = 0; n < values.length; n++) {
+      this.write((n ? ", " : "") + (keyAt ? keyAt(n) : ""));
+      const start = this.length;
+      if (width <= 0 || !this.inline(values[n], width)) return null;
+      width -= this.length - start + 2;
+    }
+    return width;
+  }
+}

@@ -1,0 +1,46 @@
+"use strict";
+// The run, as `contents.py` wrote it. Ops, rules, places and views are known by their numbers.
+
+const run = JSON.parse(document.getElementById("run").textContent);
+
+const shapeOf = (op) => run.shapes[run.ops[op][0]];
+const placeOf = (op) => run.ops[op][1];
+const originOf = (op) => run.ops[op][2];
+const valuesOf = (op) => run.ops[op].slice(3);
+
+const isOp = (value) => typeof value === "number";
+// The items of a tuple, record or mapping that holds ops. Any other value has none.
+const itemsOf = (value) => (Array.isArray(value) ? value : value.items);
+const textOf = (data) => (typeof data === "string" ? data : run.texts[data.text]);
+
+function firingAt(index) {
+  const [step, view, rule, op, ...result] = run.firings[index];
+  return { step, view, rule, op, result };
+}
+
+function findFirings(isWanted) {
+  const found = [];
+  run.firings.forEach(([step, view, rule], index) => {
+    if (isWanted({ step, view, rule })) found.push(index);
+  });
+  return found;
+}
+
+// Count how often each op under `roots` is used, looking at no more than `most` uses.
+function countUses(roots, most = Infinity) {
+  const uses = new Map();
+  const pending = [roots];
+  while (pending.length) {
+    for (const value of pending.pop()) {
+      if (most-- <= 0) return uses;
+      if (isOp(value)) {
+        const before = uses.get(value) ?? 0;
+        uses.set(value, before + 1);
+        if (!before) pending.push(valuesOf(value));
+      } else if (itemsOf(value)) {
+        pending.push(itemsOf(value));
+      }
+    }
+  }
+  return uses;
+}
