@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,11 @@ from srdatalog.ir.core import Location
 
 def contents():
     page = Path("p.html").read_text("utf-8")
-    return json.loads(re.search(r'id="run">(.*?)</script>', page)[1])
+    run, firings = map(json.loads, re.findall(r'id="(?:run|firings)">(.*?)</script>', page))
+    cells, ops = iter(run["cells"]), []
+    for shape in cells:
+        ops.append([shape, *islice(cells, 2 + len(run["shapes"][shape]["fields"]))])
+    return run | {"firings": firings, "ops": ops}
 
 
 def predecessor(run, op):

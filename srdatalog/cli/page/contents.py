@@ -44,7 +44,7 @@ def report_contents(report: VerificationReport, history: History, sources: Sourc
         "rules": list(map(printable, history.rules)),
         "firings": history.firings,
         "shapes": history.ops.shapes(),
-        "ops": history.ops.rows,
+        "cells": history.ops.cells,
         "texts": list(history.ops.texts),
         **_places(history.ops.places, sources),
     }

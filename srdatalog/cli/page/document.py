@@ -59,17 +59,22 @@ def _sources(request: Request) -> SourceText:
 
 def _write(path: Path, request: Request, outcome: str, summary: str, contents: Contents) -> None:
     style, script = _assets(*_STYLES), _assets(*_SCRIPTS)
-    data = json.dumps(contents, separators=(",", ":"), check_circular=False)
     page = Template(_assets("page.html")).substitute(
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
         title=escape(printable(request.file.name)),
         outcome=outcome,
         summary=summary,
         style=style,
-        data=data.replace("<", "\\u003c"),
+        firings=_json(contents.pop("firings")),
+        run=_json(contents),
         script=script,
     )
     write_atomically(path, page.encode())
+
+
+def _json(value: object) -> str:
+    """Write JSON that cannot end the element it stands in."""
+    return json.dumps(value, separators=(",", ":"), check_circular=False).replace("<", "\\u003c")
 
 
 def _assets(*names: str) -> str:

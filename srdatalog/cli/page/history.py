@@ -56,7 +56,7 @@ class History(Witness):
 
     def before_stage(self, stage: Stage, program: Op) -> None:
         self.number(program)
-        self.parts.append(Part(len(self.ops.rows), self.ops.size + STAGE_MEGABYTES * 10**6))
+        self.parts.append(Part(self.ops.count, self.ops.size + STAGE_MEGABYTES * 10**6))
 
     def after_stage(self, stage: Stage, program: Op) -> None:
         self.number(program)

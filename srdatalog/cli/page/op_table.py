@@ -28,7 +28,8 @@ class OpTable:
     """
 
     def __init__(self) -> None:
-        self.rows: list[list[object]] = []
+        self.cells: list[object] = []  # The rows, end to end, which a browser reads far faster.
+        self.count = 0
         self.places = Numbering[Location]()
         self.texts = Numbering[str]()
         self.size = 0  # In bytes, roughly.
@@ -43,9 +44,10 @@ class OpTable:
     def add(self, root: Op, origin_of: Callable[[Op], object]) -> int:
         """Return an op's number. It and the ops under it get a row, unless they have one."""
         number = self._number(root)
-        while len(self.rows) < len(self._ops):
-            op = self._ops[len(self.rows)]
-            self.rows.append(self._row(op, origin_of(op)))
+        while self.count < len(self._ops):
+            op = self._ops[self.count]
+            self.cells += self._row(op, origin_of(op))
+            self.count += 1
         return number
 
     def place(self, location: object) -> int | None:

@@ -3,6 +3,11 @@
 // A row has a `kind` (same, moved, removed or added) and a `line`. All but the removed have their
 // `number` in the new text, and those that stayed have their `old` line too.
 
+const MOST_AS_TEXT = 20_000; // A longer stretch with no op in common counts as replaced whole.
+const MOST_PAIRED = 2000; // In a longer change, only long lines are told where they differ.
+
+const isLong = ({ text }) => text.length > 240;
+
 function plainRows(lines) {
   return lines.map((line, j) => ({ kind: "same", line, number: j + 1 }));
 }
@@ -11,7 +16,7 @@ function plainRows(lines) {
 function diffRows(before, after, identify) {
   // Lines of the same op are matched first, and then, between those, lines that occur just once.
   const opOf = ({ names }) => (names.length ? identify(names[0].op) : null);
-  const keys = [(line) => `${opOf(line)} ${line.text}`, ({ text }) => text];
+  const keys = [opOf, ({ text }) => text];
   const rows = [];
 
   function keep(i, j) {
@@ -27,7 +32,8 @@ function diffRows(before, after, identify) {
       while (isEqual(i, j)) keep(i++, j++);
       for (; isEqual(endI - 1, endJ - 1); tail++) [endI, endJ] = [endI - 1, endJ - 1];
     }
-    if (level < keys.length && i < endI && j < endJ) {
+    const isTooLong = level > 0 && endI - i + endJ - j > MOST_AS_TEXT;
+    if (level < keys.length && i < endI && j < endJ && !isTooLong) {
       const pairs = uniquePairs(before.slice(i, endI), after.slice(j, endJ), keys[level]);
       const [firstI, firstJ] = [i, j];
       for (const [a, b] of longestChain(pairs)) {
@@ -51,7 +57,7 @@ function diffRows(before, after, identify) {
   return rows;
 }
 
-// Return `[i, j]` for each key that both sides have exactly once, in the order of `j`.
+// Return `[i, j]` for equal lines whose key each side has just once, in the order of `j`.
 // A line with no op on it, such as `body:`, says too little to count.
 function uniquePairs(before, after, keyOf) {
   const [inBefore, inAfter] = [before, after].map((lines) => {
@@ -65,7 +71,8 @@ function uniquePairs(before, after, keyOf) {
   });
   const pairs = [];
   for (const [key, j] of inAfter) {
-    if (j >= 0 && inBefore.get(key) >= 0) pairs.push([inBefore.get(key), j]);
+    const i = inBefore.get(key);
+    if (j >= 0 && i >= 0 && before[i].text === after[j].text) pairs.push([i, j]);
   }
   return pairs;
 }
@@ -89,6 +96,9 @@ function longestChain(pairs) {
 
 // Give each other's line, as `counterpart`, to rows that show the same op or else begin alike.
 function pairUp(removed, added, opOf) {
+  if (removed.length + added.length > MOST_PAIRED) {
+    [removed, added] = [removed, added].map((rows) => rows.filter(({ line }) => isLong(line)));
+  }
   if (!removed.length || !added.length) return;
   const beginnings = [({ text }) => text.slice(0, 100), ({ text }) => text.split("(", 1)[0]];
   for (const keyOf of [(line) => opOf(line) ?? line.text, ...beginnings]) {

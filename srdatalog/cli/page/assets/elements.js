@@ -38,8 +38,8 @@ function currentState() {
     plain: number("plain"),
     rule: index("rule", run.rules),
     step: number("step"),
-    op: index("op", run.ops),
-    at: index("at", run.ops),
+    op: index("op", rowStarts),
+    at: index("at", rowStarts),
     diagnostic: index("diagnostic", run.diagnostics),
   };
 }

@@ -8,11 +8,11 @@ function copiedFrom(op) {
 function predecessor(op) {
   const origin = originOf(op);
   return typeof origin === "number"
-    ? run.firings[origin][3]
+    ? allFirings()[origin][3]
     : (copiedFrom(op) ?? origin?.handedFor);
 }
 
-const originals = new Int32Array(run.ops.length);
+const originals = new Int32Array(rowStarts.length);
 for (let op = 0; op < originals.length; op++) {
   originals[op] = copiedFrom(op) === undefined ? op : originals[copiedFrom(op)];
 }
@@ -25,7 +25,7 @@ const opsByRoot = new Map();
 function isUnder(op, root) {
   if (root === null) return false;
   if (!opsByRoot.has(root)) {
-    const isThere = new Uint8Array(run.ops.length);
+    const isThere = new Uint8Array(rowStarts.length);
     for (const each of countUses([root]).keys()) isThere[each] = 1;
     opsByRoot.set(root, isThere);
   }
@@ -43,7 +43,7 @@ let firingsByResult = null;
 function reusesOf(op) {
   if (!firingsByResult) {
     firingsByResult = new Map();
-    run.firings.forEach((_, index) => {
+    allFirings().forEach((_, index) => {
       for (const each of new Set(firingAt(index).result)) {
         if (originOf(each) === index || originOf(each)?.returnedBy === index) continue;
         if (!firingsByResult.has(each)) firingsByResult.set(each, []);

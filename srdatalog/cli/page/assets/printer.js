@@ -23,7 +23,7 @@ function printOps(roots, most = Infinity) {
       continue;
     }
     const below = printer.print(entry);
-    lines.push({ depth, text: printer.text, names: printer.names });
+    lines.push({ depth, text: printer.parts.join(""), names: printer.names.slice() });
     if (below) open.push({ entries: below, depth: depth + 1 });
   }
   return lines;
@@ -38,19 +38,15 @@ function named(key, value) {
   return { lead: hasItemsBelow ? `${key}:` : `${key}: `, value, hasItemsBelow };
 }
 
-// Count characters as Python does, as far as it matters whether they fit.
-function lengthOf(text) {
-  return text.length <= 4 * WIDTH && /[\ud800-\udbff]/.test(text) ? [...text].length : text.length;
-}
-
 class Printer {
   labels = new Map();
+  surrogates = 0;
 
   constructor(uses) {
     this.uses = uses;
   }
 
-  // Write an entry's own line to `text` and `names`, and return the entries below it.
+  // Write an entry's own line to `parts` and `names`, and return the entries below it.
   print({ lead, value, hasItemsBelow }) {
     this.restart(lead);
     if (hasItemsBelow) return unnamed(value);
@@ -64,17 +60,26 @@ class Printer {
   }
 
   restart(text) {
-    this.text = text;
+    this.parts = [text];
     this.names = [];
-    this.length = 0;
+    this.end = text.length;
   }
 
   write(text, op) {
-    const start = this.text.length;
-    if (op !== undefined) this.names.push({ op, start, end: start + text.length });
-    this.text += text;
-    this.length += lengthOf(text);
+    if (op !== undefined) this.names.push({ op, start: this.end, end: this.end + text.length });
+    this.parts.push(text);
+    this.end += text.length;
     return true;
+  }
+
+  // Python counts a character once where JavaScript may count it twice.
+  data(text) {
+    if (text.length <= 4 * WIDTH) this.surrogates += text.match(/[\ud800-\udbff]/g)?.length ?? 0;
+    return this.write(text);
+  }
+
+  column() {
+    return this.end - this.surrogates;
   }
 
   op(op) {
@@ -86,7 +91,7 @@ class Printer {
       this.labels.set(op, `%${this.labels.size + 1}`);
       this.write(`${this.labels.get(op)} = `);
     }
-    const lead = this.text;
+    const lead = this.parts.join("");
     if (this.inlineOp(op, WIDTH)) return null;
     this.restart(lead);
     this.write(shapeOf(op).name, op);
@@ -108,14 +113,15 @@ class Printer {
   // This and `inline` tell whether what they wrote fits. If not, the line is begun again.
   inlineOp(op, width) {
     const { name, fields, isOperandTuple } = shapeOf(op);
-    if ((width -= lengthOf(name) + 2) < 0) return false;
+    if ((width -= name.length + 2) < 0) return false;
     this.write(name, op);
     this.write("(");
-    for (const [n, value] of valuesOf(op).entries()) {
+    for (let n = 0, values = valuesOf(op); n < values.length; n++) {
+      const value = values[n];
       const isTuple = isOperandTuple[n] && Array.isArray(value);
       this.write(`${n ? ", " : ""}${fields[n]}=${isTuple ? "[" : ""}`);
       if ((width = this.inlineEach(isTuple ? value : [value], width)) === null) return false;
-      width -= lengthOf(fields[n]) + 1;
+      width -= fields[n].length + 1;
       if (isTuple) this.write("]");
     }
     this.write(")");
@@ -127,24 +133,25 @@ class Printer {
       if (!(this.uses.get(value) > 1)) return this.inlineOp(value, width);
       return this.labels.has(value) && this.write(this.labels.get(value), value);
     }
-    if (!itemsOf(value)) return this.write(textOf(value));
+    if (!itemsOf(value)) return this.data(textOf(value));
     const { record, keys } = value;
     const [opening, closing] = record ? [`${record}(`, ")"] : Array.isArray(value) ? "[]" : "{}";
     const keyAt = (n) => (record ? `${keys[n]}=` : `${textOf(keys[n])}: `);
-    const start = this.length;
+    const start = this.column();
     this.write(opening);
     if (this.inlineEach(itemsOf(value), width - 2, opening !== "[" && keyAt) === null) return false;
     this.write(closing);
-    return this.length - start <= width;
+    return this.column() - start <= width;
   }
 
   // Give the width that is left, or null if a value does not fit.
   inlineEach(values, width, keyAt) {
     for (let n = 0; n < values.length; n++) {
-      this.write((n ? ", " : "") + (keyAt ? keyAt(n) : ""));
-      const start = this.length;
+      if (n) this.write(", ");
+      if (keyAt) this.data(keyAt(n));
+      const start = this.column();
       if (width <= 0 || !this.inline(values[n], width)) return null;
-      width -= this.length - start + 2;
+      width -= this.column() - start + 2;
     }
     return width;
   }

@@ -1,14 +1,13 @@
 // Drawing one row of IR. Each op's name is a link to its history.
 
-const LONG_LINE = 240; // A longer line wraps, and its dull stretches are folded.
+// A long line wraps, and its dull stretches are folded.
 const AROUND = 100; // The characters that stay in view on each side of what matters.
 
 // `base` is the address to which the links add their op, and `match` a part to highlight.
 function drawRow(row, base, match) {
   const { text, names } = row.line;
   const changed = row.counterpart && changedPart(text, row.counterpart.text);
-  const isLong = text.length > LONG_LINE;
-  const folds = isLong && !row.isOpen ? dullParts(text, [changed, match, ...names]) : [];
+  const folds = isLong(row.line) && !row.isOpen ? dullParts(text, [changed, match, ...names]) : [];
   const marks = [
     ["changed", changed],
     ["match", match],
@@ -57,7 +56,11 @@ function drawRow(row, base, match) {
     parts,
     stretch(names.at(-1)?.end ?? 0, text.length),
   );
-  const drawn = element("div", { className: `row ${row.kind}${isLong ? " long" : ""}` }, code);
+  const drawn = element(
+    "div",
+    { className: `row ${row.kind}${isLong(row.line) ? " long" : ""}` },
+    code,
+  );
   drawn.dataset.line = row.number ?? "";
   drawn.dataset.sign = signOf(row);
   return drawn;

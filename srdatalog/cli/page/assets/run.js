@@ -1,12 +1,19 @@
 "use strict";
 // The run, as `contents.py` wrote it. Ops, rules, places and views are known by their numbers.
 
-const run = JSON.parse(document.getElementById("run").textContent);
+const read = (id) => JSON.parse(document.getElementById(id).textContent);
+const run = read("run");
+const allFirings = () => (run.firings ??= read("firings")); // Not needed to open the page.
 
-const shapeOf = (op) => run.shapes[run.ops[op][0]];
-const placeOf = (op) => run.ops[op][1];
-const originOf = (op) => run.ops[op][2];
-const valuesOf = (op) => run.ops[op].slice(3);
+// The rows of `op_table.py` stand end to end. A row's shape tells how long it is.
+const rowStarts = [];
+for (let at = 0; at < run.cells.length; at += 3 + run.shapes[run.cells[at]].fields.length) {
+  rowStarts.push(at);
+}
+const shapeOf = (op) => run.shapes[run.cells[rowStarts[op]]];
+const placeOf = (op) => run.cells[rowStarts[op] + 1];
+const originOf = (op) => run.cells[rowStarts[op] + 2];
+const valuesOf = (op) => run.cells.slice(rowStarts[op] + 3, rowStarts[op + 1]);
 
 const isOp = (value) => typeof value === "number";
 // The items of a tuple, record or mapping that holds ops. Any other value has none.
@@ -14,13 +21,13 @@ const itemsOf = (value) => (Array.isArray(value) ? value : value.items);
 const textOf = (data) => (typeof data === "string" ? data : run.texts[data.text]);
 
 function firingAt(index) {
-  const [step, view, rule, op, ...result] = run.firings[index];
+  const [step, view, rule, op, ...result] = allFirings()[index];
   return { step, view, rule, op, result };
 }
 
 function findFirings(isWanted) {
   const found = [];
-  run.firings.forEach(([step, view, rule], index) => {
+  allFirings().forEach(([step, view, rule], index) => {
     if (isWanted({ step, view, rule })) found.push(index);
   });
   return found;
