@@ -2,7 +2,7 @@
 
 from .containers import is_record, parts_of, record_values, spell_step
 from .layout import Steps, layout_of
-from .printer import format_lines, holds_ops, shown_fields, spell_value, summarize
+from .printer import holds_ops, shown_fields, spell_value, summarize
 from .splicing import Splice, with_operands
 from .traversal import Link, bottom_up, climb, spell_path, walk_links
 
@@ -12,7 +12,6 @@ __all__ = [
     "Steps",
     "bottom_up",
     "climb",
-    "format_lines",
     "holds_ops",
     "is_record",
     "layout_of",

@@ -25,13 +25,8 @@ def format_ir(root: Op, *, locations: bool = False) -> str:
     A subtree that is used several times is shown once, as `%1 = ...`, and then as `%1`.
     Fields that hold their default are left out.
     """
-    return "\n".join(line for line, _ in format_lines(root, locations=locations))
-
-
-def format_lines(root: Op, *, locations: bool = False) -> list[tuple[str, Op]]:
-    """Return the lines of `format_ir`, each with the outermost op that it shows or is part of."""
     require_op(root)
-    return _Printer(root, locations).lines(root)
+    return "\n".join(_Printer(root, locations).lines(root))
 
 
 def summarize(op: Op, depth: int = 2) -> str:
@@ -71,20 +66,20 @@ class _Printer:
         self._uses = Counter(id(child) for op in walk(root) for child in children(op))
         self._labels: dict[int, str] = {}
 
-    def lines(self, root: Op) -> list[tuple[str, Op]]:
+    def lines(self, root: Op) -> list[str]:
         lines = []
-        stack = [(0, _Line("", root), root)]
+        stack = [(0, _Line("", root))]
         while stack:
-            depth, line, op = stack.pop()
+            depth, line = stack.pop()
             if isinstance(line.value, Op):
-                head, below = self._op(op := line.value)
+                head, below = self._op(line.value)
             elif line.has_items_below and isinstance(line.value, tuple):
                 head, below = "", [_Line("", item) for item in line.value]
             else:
                 head, below = self._container(line.value)
-            stack += [(depth + 1, each, op) for each in reversed(below)]
+            stack += [(depth + 1, each) for each in reversed(below)]
             marker = f"[{depth}] " if depth > DEEPEST_INDENT else ""
-            lines.append(("  " * min(depth, DEEPEST_INDENT) + marker + line.lead + head, op))
+            lines.append("  " * min(depth, DEEPEST_INDENT) + marker + line.lead + head)
         return lines
 
     def _op(self, op: Op) -> tuple[str, list[_Line]]:
