@@ -223,7 +223,7 @@ def test_folded_lines_can_be_searched(write_page, browse, toy):
     page = browse()
     assert "needle" not in page.locator("#pane").inner_text().lower()
     page.keyboard.press("/")
-    page.keyboard.type("(needle")
+    page.keyboard.insert_text("(needle")
     for key, count, text in [("", 1, "(needle"), ("Enter", 2, "(Needle"), ("Shift+Enter", 1, "(n")]:
         if key:
             page.keyboard.press(key)

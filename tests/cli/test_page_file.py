@@ -75,6 +75,12 @@ def test_a_page_that_cannot_be_written_does_not_hide_the_failure(write_page):
     assert "error[syntax]" in outcome.err and "p.html: cannot be written" in outcome.err
 
 
+def test_a_call_that_cannot_start_replaces_only_a_page(cli):
+    Path("p.dl").write_text(".decl n(x: number)")
+    assert cli("opt --html p.dl p.html").status == 2
+    assert Path("p.dl").read_text() == ".decl n(x: number)"
+
+
 def test_data_that_cannot_be_printed_does_not_change_the_run(write_page, toy):
     class Unprintable:
         def __repr__(self):

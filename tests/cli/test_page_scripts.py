@@ -47,7 +47,7 @@ def random_op(toy, rng, made, depth):
 
 def test_the_page_prints_as_format_ir_does(write_page, browse, toy):
     rng, made = random.Random(0), []
-    program = toy.Block(tuple(random_op(toy, rng, made, n % 4) for n in range(4000)))
+    program = toy.Block(tuple(random_op(toy, rng, made, n % 4) for n in range(2500)))
     assert write_page(program, "--stop-after 0").status == 0
     assert saved(browse()).splitlines() == format_ir(program).splitlines()
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from contextlib import suppress
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -19,12 +20,13 @@ from ..tables import counted
 from .contents import Contents, SourceText, report_contents, run_contents
 from .history import History
 
+_DOCTYPE = b"<!DOCTYPE html>"
 _STYLES = ("theme.css", "layout.css", "code.css")
 # They share one scope, and each uses only those before it.
 _SCRIPTS = (
     *("run.js", "printer.js", "diff.js", "lineage.js"),
     *("elements.js", "source.js", "rows.js", "viewer.js", "search.js"),
-    *("firings.js", "history.js", "overview.js", "keys.js", "main.js"),
+    *("firings.js", "pane.js", "history.js", "overview.js", "keys.js", "main.js"),
 )
 
 
@@ -42,6 +44,8 @@ def write_run(
 
 def write_failure(path: Path, request: Request, why: VerificationReport | SrdatalogError) -> None:
     """Say why there is no run, so that an earlier page does not pass for this one."""
+    if _is_another_file(path):  # The input and the page may have been swapped in the call.
+        return
     contents: Contents = {"views": []}
     if isinstance(why, SrdatalogError):
         contents["error"], why = printable(f"error: {why}", keep="\n\t"), VerificationReport()
@@ -50,6 +54,14 @@ def write_failure(path: Path, request: Request, why: VerificationReport | Srdata
         _write(path, request, "failed", "there is no run to show", contents)
     except FormatError as error:  # The failure at hand is the one to end with.
         tell(f"error: {error}")
+
+
+def _is_another_file(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return stream.read(len(_DOCTYPE)) not in (b"", _DOCTYPE)
+    return False
 
 
 def _sources(request: Request) -> SourceText:

@@ -100,7 +100,10 @@ function pairUp(removed, added, opOf) {
     [removed, added] = [removed, added].map((rows) => rows.filter(({ line }) => isLong(line)));
   }
   if (!removed.length || !added.length) return;
-  const beginnings = [({ text }) => text.slice(0, 100), ({ text }) => text.split("(", 1)[0]];
+  const beginnings = [
+    ({ text }) => text.slice(0, 100),
+    ({ depth, text }) => `${depth} ${text.split("(", 1)[0]}`,
+  ];
   for (const keyOf of [(line) => opOf(line) ?? line.text, ...beginnings]) {
     const unpaired = removed.filter((row) => !row.counterpart).reverse();
     const waiting = Map.groupBy(unpaired, (row) => keyOf(row.line));

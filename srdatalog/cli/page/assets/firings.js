@@ -45,6 +45,7 @@ function drawFiring({ step, view, op, result }, base) {
   const facts = [
     base.view === 0 && run.views[view].title,
     placeOf(op) !== null && placeName(placeOf(op)),
+    !isSmall && "too large to compare here: open the step",
   ];
   const heading = element(
     "h3",
@@ -66,5 +67,6 @@ function limitNote(view) {
   const cut = (view ? [run.views[view]] : run.views).find((each) => each.firstUnrecordedStep);
   if (!cut) return "";
   const limit = `The page keeps about ${run.stageMegabytes} MB of a stage's firings`;
-  return `${limit}, so those of "${cut.title}" from step ${cut.firstUnrecordedStep} on are only counted.`;
+  const rest = `those of "${cut.title}" from step ${cut.firstUnrecordedStep} on`;
+  return `${limit}, so ${rest} are only counted.`;
 }

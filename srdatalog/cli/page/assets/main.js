@@ -3,85 +3,14 @@
 let shown = { base: {} }; // The pane's address, and the `viewer`, `note` and history `op` with it.
 let clicked = null; // The link that led here.
 
-function showRule(base) {
-  const isWanted = ({ view, rule }) =>
-    rule === base.rule && (view === base.view || base.view === 0);
-  const count = run.views[base.view].counts.find(([rule]) => rule === base.rule)?.[1] ?? 0;
-  const scope = base.view ? run.views[base.view].title : "the whole run";
-  const indices = findFirings(isWanted);
-  fill(
-    byId("heading"),
-    ruleName(base.rule),
-    element("small", {}, `${counted(count, "firing")} in ${scope}`),
-  );
-  fill(
-    byId("modes"),
-    link({ view: base.view }, base.view ? "Back to the stage" : "Back to the input"),
-  );
-  fill(byId("pane"), drawFirings(indices, base));
-  return { note: indices.length < count ? limitNote(base.view) : "" };
-}
-
-function showStep(base, { step, view, rule, op, result }) {
-  return showIr(base, [`step ${step}: `, link({ view, rule }, ruleName(rule))], [op], result);
-}
-
-function showStage(base) {
-  const { title, before, after } = run.views[base.view];
-  if (after !== null && after !== before) return showIr(base, title, [before], [after]);
-  const remark = after === null ? "failed on this input" : base.view > 0 && "no change";
-  return showIr(base, title, null, [before], remark);
-}
-
-// With no `before` there is nothing to compare.
-function showIr(base, title, before, after, remark) {
-  const lines = printOps(after);
-  const isDiff = before && !base.plain;
-  const rows = isDiff ? diffRows(printOps(before), lines, originalOf) : plainRows(lines);
-  const viewer = new Viewer(rows, base);
-  const summary = isDiff ? tally(rows) : remark || counted(lines.length, "line");
-  const modes = [
-    link({ ...base, plain: undefined }, "Changes"),
-    link({ ...base, plain: 1 }, "Plain IR"),
-  ];
-  fill(byId("heading"), title, element("small", {}, summary));
-  fill(
-    byId("modes"),
-    before && modes,
-    element("button", { onclick: () => save(lines, base) }, "Save"),
-  );
-  markCurrent(byId("modes"), base);
-  fill(byId("pane"), viewer.element);
-  return { viewer, note: "" };
-}
-
-function tally(rows) {
-  const count = (kind) => rows.filter((row) => row.kind === kind).length;
-  const moved = count("moved") ? `, ${figure(count("moved"))} moved` : "";
-  return `+${figure(count("added"))} −${figure(count("removed"))}${moved}`;
-}
-
-function save(lines, { view, step }) {
-  const text = lines.map((line) => `${indentOf(line)}${line.text}\n`).join("");
-  const download = step ? `step-${step}.ir` : view ? `stage-${view}.ir` : "input.ir";
-  element("a", { download, href: URL.createObjectURL(new Blob([text])) }).click();
-}
-
 function showPane({ view, plain, rule, step }) {
   const base = { view, plain, rule, step };
   if (address(base) === address(shown.base)) return;
   if (view !== shown.base.view) fill(byId("rules"), drawRules(view));
-  const [index] = step ? findFirings((firing) => firing.step === step) : [];
-  const firing = index !== undefined && firingAt(index);
-  const pane = firing
-    ? showStep(base, firing)
-    : rule === undefined
-      ? showStage(base)
-      : showRule(base);
-  shown = { ...pane, base, op: shown.op };
+  markCurrent(byId("rules"), { view, rule });
+  shown = { ...fillPane(base), base, op: shown.op };
   search.attach(shown.viewer);
   byId("pane").scrollTo(0, 0);
-  markCurrent(byId("rules"), { view, rule: firing ? firing.rule : rule });
   markCurrent(byId("pipeline"), { view });
   byId("pipeline")
     .querySelector("[aria-current]")
@@ -105,7 +34,7 @@ function showHistory({ op }) {
 
 // Return the op to mark for a diagnostic, and what to say if that is not its own.
 function blamed({ op, view }) {
-  if (op === null) return { note: "This diagnostic is about no one op." };
+  if (op === null) return { note: "This diagnostic names no op." };
   const found = shownForebear(op, run.views[view]);
   if (found === undefined) return { note: "Where the op at fault stands cannot be told." };
   const isBuilt = originalOf(found) !== originalOf(op);

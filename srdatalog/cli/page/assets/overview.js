@@ -1,7 +1,7 @@
 // The pipeline, the diagnostics, and the rules of a view.
 
 function drawPipeline() {
-  const outcome = byId("outcome").textContent;
+  const failed = byId("outcome").matches(".failed") ? run.views.length - 1 : null;
   const box = (title, detail) => [element("b", {}, title), element("small", {}, detail)];
   const ran = run.views.map(({ title, kind, dialects, counts, seconds }, view) => {
     const firings = counted(
@@ -11,7 +11,7 @@ function drawPipeline() {
     const detail = view
       ? `${firings}, ${figure(Number((seconds * 1000).toFixed(1)))} ms`
       : dialects;
-    const className = `box ${kind} ${view === run.views.length - 1 && outcome === "failed" ? outcome : ""}`;
+    const className = `box ${kind}${view === failed ? " failed" : ""}`;
     return element("a", { className, href: address({ view }) }, box(title, detail));
   });
   const notRun = run.notRun.map((title) =>
@@ -48,11 +48,7 @@ function drawDiagnostics() {
     ],
     cards,
     run.diagnosticsLeftOut > 0 &&
-      element(
-        "p",
-        {},
-        `The page lists the first ${cards.length}, and leaves out ${figure(run.diagnosticsLeftOut)}.`,
-      ),
+      element("p", {}, `${figure(run.diagnosticsLeftOut)} more are not listed.`),
     run.traceback && traceback,
   ];
 }

@@ -1,0 +1,75 @@
+// What the pane can show: a stage, a rule's firings, or one firing.
+// Each function fills it and its toolbar, and returns a `note`, and a `viewer` if it shows IR.
+
+// `base` is the pane's address.
+function fillPane(base) {
+  const [index] = base.step ? findFirings(({ step }) => step === base.step) : [];
+  if (index !== undefined) return showStep(base, firingAt(index));
+  return base.rule === undefined ? showStage(base) : showRule(base);
+}
+
+function showRule(base) {
+  const isWanted = ({ view, rule }) =>
+    rule === base.rule && (view === base.view || base.view === 0);
+  const count = run.views[base.view].counts.find(([rule]) => rule === base.rule)?.[1] ?? 0;
+  const scope = base.view ? run.views[base.view].title : "the whole run";
+  const indices = findFirings(isWanted);
+  fill(
+    byId("heading"),
+    ruleName(base.rule),
+    element("small", {}, `${counted(count, "firing")} in ${scope}`),
+  );
+  fill(
+    byId("modes"),
+    link({ view: base.view }, base.view ? "Back to the stage" : "Back to the input"),
+  );
+  fill(byId("pane"), drawFirings(indices, base));
+  return { note: indices.length < count ? limitNote(base.view) : "" };
+}
+
+function showStep(base, { step, view, rule, op, result }) {
+  markCurrent(byId("rules"), { view, rule });
+  return showIr(base, [`step ${step}: `, link({ view, rule }, ruleName(rule))], [op], result);
+}
+
+function showStage(base) {
+  const { title, before, after } = run.views[base.view];
+  if (after !== null && after !== before) return showIr(base, title, [before], [after]);
+  const remark = after === null ? "failed on this input" : base.view > 0 && "no change";
+  return showIr(base, title, null, [before], remark);
+}
+
+// With no `before` there is nothing to compare.
+function showIr(base, title, before, after, remark) {
+  const lines = printOps(after);
+  const isDiff = before && !base.plain;
+  const rows = isDiff ? diffRows(printOps(before), lines, originalOf) : plainRows(lines);
+  const viewer = new Viewer(rows, base);
+  const summary = isDiff ? tally(rows) : remark || counted(lines.length, "line");
+  const modes = [
+    link({ ...base, plain: undefined }, "Changes"),
+    link({ ...base, plain: 1 }, "Plain IR"),
+  ];
+  fill(byId("heading"), title, element("small", {}, summary));
+  fill(
+    byId("modes"),
+    before && modes,
+    element("button", { onclick: () => save(lines, base) }, "Save"),
+  );
+  markCurrent(byId("modes"), base);
+  fill(byId("pane"), viewer.element);
+  const limit = `Over ${figure(MOST_AS_TEXT)} lines in a row with no op in common are not compared.`;
+  return { viewer, note: rows.filter(isChange).length > MOST_AS_TEXT ? limit : "" };
+}
+
+function tally(rows) {
+  const count = (kind) => rows.filter((row) => row.kind === kind).length;
+  const moved = count("moved") ? `, ${figure(count("moved"))} moved` : "";
+  return `+${figure(count("added"))} −${figure(count("removed"))}${moved}`;
+}
+
+function save(lines, { view, step }) {
+  const text = lines.map((line) => `${indentOf(line)}${line.text}\n`).join("");
+  const download = step ? `step-${step}.ir` : view ? `stage-${view}.ir` : "input.ir";
+  element("a", { download, href: URL.createObjectURL(new Blob([text])) }).click();
+}
