@@ -9,7 +9,7 @@ from .documents import (
     replacing,
     write_atomically,
 )
-from .op import display_name
+from .op import display_name, facts_of
 from .wording import brief, clip, describe_exception, is_core, printable, suggest, with_hint
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "decode",
     "describe_exception",
     "display_name",
+    "facts_of",
     "is_core",
     "printable",
     "read_bytes",

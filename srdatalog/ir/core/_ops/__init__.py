@@ -14,7 +14,7 @@ from .equality import exact
 from .layout import Steps, layout_of, replaced
 from .name_checks import duplicates, unbound
 from .names import bound_by, bound_for_siblings, bound_throughout, references
-from .printer import format_lines, summarize
+from .printer import holds_ops, shown_fields, spell_value, summarize
 from .splicing import Splice, with_operands
 from .traversal import Link, bottom_up, climb, spell_path, walk_links
 
@@ -32,16 +32,18 @@ __all__ = [
     "duplicates",
     "exact",
     "field_types",
-    "format_lines",
     "frozen",
+    "holds_ops",
     "is_record",
     "layout_of",
     "parts_of",
     "record_values",
     "references",
     "replaced",
+    "shown_fields",
     "spell_path",
     "spell_step",
+    "spell_value",
     "summarize",
     "unbound",
     "walk_links",

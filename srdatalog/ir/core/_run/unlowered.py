@@ -14,17 +14,21 @@ from .._ops.traversal import fold_into
 from .binding import BoundStage, Plan
 from .frames import ASIDE, Frame
 from .memo import TWIN, Memo
+from .observers import Witness
 from .signals import Ambiguous
 
 _SPARE_POSITIONS: Final = 10_000  # A program is made a tree if that adds these, and triples it.
 
 
 class Unlowered:
-    def __init__(self, bound: BoundStage, memo: Memo, shared: set[int]) -> None:
-        self._bound, self._memo, self._shared = bound, memo, shared
+    def __init__(
+        self, bound: BoundStage, memo: Memo, shared: set[int], witness: Witness | None
+    ) -> None:
+        self._bound, self._memo, self._shared, self._witness = bound, memo, shared, witness
         self.originals: dict[int, Op] = {}  # By the ids of their twins.
         self.top: Frame | None = None  # Where the root stands, if it is part of a larger program.
         self._twins: list[Op] = []
+        self._early_twins = 0  # Those of `as_tree`.
         self._sizes: dict[int, tuple[Op, int]] = {}
 
     def as_tree(self, root: Op) -> Op:
@@ -46,6 +50,7 @@ class Unlowered:
                 start = len(done) - len(operands)
                 done[start:] = [self._with(op, operands, done[start:], is_new=id(op) in seen)]
                 seen.add(id(op))
+        self._early_twins = len(self._twins)
         assert isinstance(done[0], Op)
         return done[0]
 
@@ -58,7 +63,9 @@ class Unlowered:
             else x
             for x in old
         ]
-        return self._with(op, old, new, is_new=False)
+        op = self._with(op, old, new, is_new=False)
+        self._memo.late_inputs = len(self._twins) - self._early_twins
+        return op
 
     def _with(self, op: Op, old: list[object], new: list[object], *, is_new: bool) -> Op:
         origin = getattr(op, "__built__", None)
@@ -72,6 +79,8 @@ class Unlowered:
         self._twins.append(copy)
         self._memo.known[id(copy)] = TWIN
         self._memo.inputs().add(id(copy))
+        if self._witness is not None:
+            self._witness.twinned(op, copy)
         return copy
 
     def _size(self, root: Op) -> int:

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from srdatalog.ir.core import Context, Op, rewrite, walk
+from srdatalog.ir.core import Context, Op, rewrite, select
 
 from ..expr import Call, Number, Var, may_fail, variables
 from .clauses import (
@@ -20,7 +20,6 @@ from .ops import (
     Constraint,
     Declaration,
     Directive,
-    Input,
     Item,
     Literal,
     Program,
@@ -28,18 +27,15 @@ from .ops import (
     Wildcard,
 )
 from .projection import tabulate_columns
-from .schema import Schema
-from .strata import dependencies, reads, search
+from .strata import needed_by_outputs, reads, rules_of
 from .tabulation import surveyed, tabulated
 
 
 @rewrite(DIALECT, Program)
 def drop_unused_relations(op: Program, ctx: Context) -> Program:
     """What no output depends on need not be computed. Inputs are still read, and so checked."""
-    directives = [item for item in op.items if isinstance(item, Directive)]
-    outputs = [item.relation for item in directives if not isinstance(item, Input)]
-    needed = search(dependencies(op, Schema(op).relations), outputs).keys()
-    declared = needed | {item.relation for item in directives}
+    needed = needed_by_outputs(op, rules_of(op))
+    declared = needed | {item.relation for item in op.items if isinstance(item, Directive)}
     items: list[Item] = []
     for item in op.items:
         if isinstance(item, Rule):
@@ -101,7 +97,7 @@ def hoist_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
     for aggregate in aggregates:
         if not outer.isdisjoint(variables(*aggregate.body) - variables(aggregate.target)):
             ctx.decline("the aggregate shares a variable with the rule")
-        elif not may_fail(aggregate) and (survey := surveyed(ctx)):
+        elif not may_fail(aggregate) and (survey := ctx.inherited(surveyed)):
             result = Var(ctx.fresh(aggregate.aggregator.value))
             value = Atom(result.name, (result,))
             if table := survey.defined(Rule((value,), (equation(result, aggregate),))):
@@ -113,7 +109,7 @@ def hoist_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
 def tabulate_computed_key(op: Rule, ctx: Context) -> list[Item] | None:
     """A function that cannot be undone can be written out as a relation, and that looked up."""
-    computes = any(isinstance(each, Call) for literal in op.body for each in walk(literal))
+    computes = any(any(select(literal, Call)) for literal in op.body)
     return tabulated(op, ctx, tabulate_key) if computes else None
 
 
@@ -126,7 +122,7 @@ def tabulate_aggregate(op: Rule, ctx: Context) -> list[Item] | None:
 @rewrite(DIALECT, Rule, consumes=("expr",), produces=("expr",))
 def tabulate_used_columns(op: Rule, ctx: Context) -> list[Item] | None:
     """Rows that differ only in columns that a rule ignores derive the same, so one is enough."""
-    joins = len(list(reads(*op.body))) > 1
+    joins = len(reads(*op.body)) > 1
     return tabulated(op, ctx, tabulate_columns) if joins else None
 
 

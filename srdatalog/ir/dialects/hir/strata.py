@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from srdatalog.ir.core import Op, children
+from srdatalog.ir.core import Op, analysis, children
 
-from ..expr import Number, Symbol
-from .ops import Aggregate, Atom, Not, Program, Reduce, Rule
+from ..expr import Number, Symbol, Var
+from .ops import Aggregate, Atom, Declaration, Not, Output, PrintSize, Program, Reduce, Rule
 
 
 class Read(NamedTuple):
@@ -17,15 +17,21 @@ class Read(NamedTuple):
     aggregated: bool
 
 
-def reads(*ops: Op) -> Iterator[Read]:
-    stack = [(op, False, False) for op in reversed(ops)]
-    while stack:
-        op, negated, aggregated = stack.pop()
-        if isinstance(op, Atom):
-            yield Read(op, negated, aggregated)
-        negated ^= isinstance(op, Not)
-        aggregated |= isinstance(op, Aggregate | Reduce)
-        stack += [(child, negated, aggregated) for child in reversed(children(op))]
+def reads(*ops: Op) -> list[Read]:
+    return [read for op in ops if not isinstance(op, Var | Number | Symbol) for read in _reads(op)]
+
+
+@analysis
+def _reads(op: Op) -> list[Read]:
+    below = reads(*children(op))
+    match op:
+        case Atom():
+            return [Read(op, negated=False, aggregated=False), *below]
+        case Not():
+            return [read._replace(negated=not read.negated) for read in below]
+        case Aggregate() | Reduce():
+            return [read._replace(aggregated=True) for read in below]
+    return below
 
 
 def rules_of(program: Program) -> list[Rule]:
@@ -34,19 +40,24 @@ def rules_of(program: Program) -> list[Rule]:
 
 def head_reads(rule: Rule) -> Iterator[tuple[Atom, Read]]:
     """Yield each head with all that deriving it reads, which includes aggregates in the head."""
-    for head in rule.heads:
-        computed = [value for value in head.arguments if not isinstance(value, Number | Symbol)]
-        yield from ((head, read) for read in reads(*rule.body, *computed))
+    return ((head, read) for head in rule.heads for read in reads(*rule.body, *head.arguments))
 
 
-def dependencies(program: Program, relations: Iterable[str]) -> dict[str, list[str]]:
+def dependencies(rules: Iterable[Rule], relations: Iterable[str]) -> dict[str, list[str]]:
     """Map each of `relations` to those among them that its rules read."""
     graph: dict[str, dict[str, None]] = {name: {} for name in relations}
-    for rule in rules_of(program):
+    for rule in rules:
         for head, read in head_reads(rule):
             if head.relation in graph and read.atom.relation in graph:
                 graph[head.relation][read.atom.relation] = None
     return {name: list(needs) for name, needs in graph.items()}
+
+
+def needed_by_outputs(program: Program, rules: list[Rule]) -> set[str]:
+    """Return the relations that a program's outputs depend on, by way of `rules`."""
+    outputs = [item.relation for item in program.items if isinstance(item, Output | PrintSize)]
+    relations = (item.name for item in program.items if isinstance(item, Declaration))
+    return set(search(dependencies(rules, relations), outputs))
 
 
 def search(graph: Mapping[str, Iterable[str]], starts: Iterable[str]) -> dict[str, str | None]:
