@@ -43,7 +43,8 @@ def wrap(number):
 
 Neg, Not, Abs = (op_class(name, "operand") for name in ("Neg", "Not", "Abs"))
 Add, Sub, Mul, Div, And, Or, Xor, Shl, Shr, Lt, Eq, Max = (
-    op_class(name, "lhs", "rhs") for name in "Add Sub Mul Div And Or Xor Shl Shr Lt Eq Max".split()  # noqa: SIM905
+    op_class(name, "lhs", "rhs")
+    for name in "Add Sub Mul Div And Or Xor Shl Shr Lt Eq Max".split()  # noqa: SIM905
 )
 COMPUTE = {
     Neg: lambda a: -a,

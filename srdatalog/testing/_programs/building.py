@@ -190,7 +190,9 @@ class Builder:
             ops = (x for x in value if isinstance(x, Op))
             return sort.accepts(value) and all(map(self.grammar.has, ops))
         if (given := self.grammar.given.get(sort)) is not None:
-            return any(x is value or (type(x) is type(value) in (int, str) and x == value) for x in given)
+            return any(
+                x is value or (type(x) is type(value) in (int, str) and x == value) for x in given
+            )
         declared = option.type if (option := sort.option_for(value)) else None
         is_exact = not isinstance(declared, types.Instance) or type(value) is declared.cls
         return is_exact and sort.accepts(value)

@@ -57,7 +57,9 @@ class Generator:
     def some(self, sort: Sort, focus: Mentions) -> Iterator[Op]:
         """Yield a few small ops of a sort: of each class, those of accepted programs first."""
         for form in self.builder.forms(sort):
-            known = (x for values in self.stock.values.values() for x in values if type(x) is form.cls)
+            known = (
+                x for values in self.stock.values.values() for x in values if type(x) is form.cls
+            )
             yield from sorted((x for x in known if isinstance(x, Op)), key=size_of)[:2]
             self.builder.start(focus, ())
             with suppress(Unfit):

@@ -45,7 +45,9 @@ class Prober:
         while self._calls > 0 and (self._pending or swept < len(self._leads)):
             if not self._pending:
                 swept += 1
-                self._pending.append(with_other_numbers(self._generator.builder, self._spots(self._leads[-swept])))
+                self._pending.append(
+                    with_other_numbers(self._generator.builder, self._spots(self._leads[-swept]))
+                )
             try:
                 if self._bench.guard.call(self._probe):
                     swept = 0
@@ -63,7 +65,9 @@ class Prober:
                 if not (points := self._points_of(op)) <= self._points:
                     self._points |= points
                     self._leads.append(op)
-                    self._pending.append(neighbours(self._generator.builder, self._focus, self._spots(op)))
+                    self._pending.append(
+                        neighbours(self._generator.builder, self._focus, self._spots(op))
+                    )
                     return True
         if batch < _BATCH:
             self._pending.pop()

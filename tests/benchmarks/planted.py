@@ -1,0 +1,93 @@
+"""Plant faults one at a time, and see whether `check_rules` names them with its default settings.
+
+    python tests/benchmarks/planted.py [--seed N] [PART OF A FAULT'S NAME ...]
+
+Each fault is planted in a copy of the sources, and checked in a process of its own.
+"""
+
+import argparse
+import importlib
+import multiprocessing
+import shutil
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from planted_faults import FAULTS
+
+from srdatalog.ir.core import Compiler, PassDriver, walk_paths
+from srdatalog.testing import check_rules
+
+ROOT = Path(__file__).resolve().parents[2]
+EXPR = "srdatalog.ir.dialects.expr"
+SECONDS = 60
+
+
+def arguments_for(compiler):
+    """Return what `check_rules` is told about "lam", "query", "bril" or "expr"."""
+    load = importlib.import_module
+    if compiler == "expr":
+        (registry := Compiler()).register_dialect(load(EXPR).DIALECT)
+        driver, meaning = PassDriver(registry), load("expr_meaning").meaning
+        pipeline = driver.plan(["expr"])
+        return {"driver": driver, "pipeline": pipeline, "root": load(EXPR).Expr, "meaning": meaning}
+    if compiler == "bril":
+        module, opcodes = load("bril"), list(load("bril.primitives").PRIMITIVES)
+        own = {"root": module.ops.Program, "data": {"Apply.opcode": opcodes}}
+        meaning = load("bril.meaning").meaning
+    elif compiler == "query":
+        module, meaning = load("query_optimizer"), load("query_meaning").meaning
+        own = {"root": module.Plan}
+    else:
+        module, meaning = load("lambda_compiler"), load("lambda_meaning").meaning
+        own = {"root": module.Program}
+    return {"driver": module.driver, "pipeline": module.pipeline, "meaning": meaning, **own}
+
+
+def plant(fault, folder):
+    """Make the faulty copy the one that this process imports."""
+    shutil.copytree(ROOT / "docs/examples", folder, dirs_exist_ok=True)
+    shutil.copytree(ROOT / EXPR.replace(".", "/"), folder / "expr")
+    text = (folder / fault.file).read_text()
+    assert text.count(fault.old) == 1, f"{fault.name}: {fault.file} has changed"
+    (folder / fault.file).write_text(text.replace(fault.old, fault.new))
+    sys.path.insert(0, str(folder))
+    importlib.import_module("srdatalog.ir.dialects").__path__.insert(0, str(folder))
+
+
+def check(fault, seed):
+    """Return the ops in the program of each rule that is named, and the seconds taken."""
+    with tempfile.TemporaryDirectory() as folder:
+        plant(fault, Path(folder))
+        arguments = arguments_for(fault.name.partition(":")[0])
+        started = time.perf_counter()
+        report = check_rules(**arguments, seed=seed)
+        seconds = time.perf_counter() - started
+    return {
+        x.rule.split(":")[1]: len(list(walk_paths(x.program))) for x in report.findings
+    }, seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=[""])
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    faults = [fault for fault in FAULTS if any(part in fault.name for part in options.parts)]
+    named = accused = 0
+    for fault in faults:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            sizes, seconds = process.submit(check, fault, options.seed).result()
+        wrongly = sizes.keys() - set(fault.guilty.split())
+        found = [size for rule, size in sizes.items() if rule not in wrongly]
+        named += bool(found) and seconds <= SECONDS
+        accused += len(wrongly)
+        outcome = f"named, {max(found):2} ops" if found else "MISSED"
+        print(f"{fault.name:52} {outcome:14} {seconds:5.1f} s", *sorted(wrongly), flush=True)
+    print(f"{named} of {len(faults)} named within {SECONDS} s; {accused} right rules accused")
+
+
+if __name__ == "__main__":
+    main()
