@@ -13,7 +13,7 @@ from .grammar import Form, Grammar
 from .mentions import Mentions
 from .scalars import NAMES, near_limits
 from .sorts import Sort
-from .spots import Unfit, container, size_of
+from .spots import Spot, Unfit, container, size_of
 from .stock import Odds, Stock
 
 _T = TypeVar("_T")
@@ -30,17 +30,36 @@ class Builder:
         self.grammar, self.random, self.odds = grammar, random, Odds()
         self.boldness = 1.0  # It scales the share of large numbers.
         self._background, self._stock = background, stock
+        self._numbers: dict[Sort, list[int]] = {}
         self.start(background, ())
 
     def start(self, focus: Mentions, nearby: Sequence[object]) -> None:
         """`nearby` has the values of the program being varied, which are worth repeating."""
         self.choices: list[Hashable] = []
         self._focus, self._nearby = focus, list(nearby)
+        self._above: list[type] = []  # The classes of the ops around the value, outermost first.
+
+    def stand_at(self, spot: Spot) -> None:
+        """Say where the next value goes."""
+        above = (x.value for x in spot.upwards() if x is not spot)
+        self._above = [type(x) for x in above if isinstance(x, Op)][::-1]
+
+    def likeliest(self, choices: Sequence[_T], weights: Sequence[float] = ()) -> _T:
+        """Choose with a leaning to what has been accepted in such a place.
+
+        What is valid may depend on the kind of function, say, or on the kind of statement.
+        """
+        of, outer, inner = self.odds.of, tuple(self._above[:2]), (None, *self._above[-2:])
+        pairs = zip(choices, weights or [1] * len(choices), strict=True)
+        odds = [weight * of(x) ** 0.5 * of((x, outer)) * of((x, inner)) for x, weight in pairs]
+        [choice] = self.random.choices(choices, odds) if choices else [self._any(choices)]
+        self.choices += choice, (choice, outer), (choice, inner)
+        return choice
 
     def value(self, sort: Sort, size: float) -> object:
         """Return a value of about `size` ops, or raise `Unfit`."""
         if (given := self.grammar.given.get(sort)) is not None:
-            return self._given(given)
+            return self._given(sort, given)
         if (value := self._reused(sort, size)) is not None:
             return value
         return self.of_form(self.form(sort, size), size)
@@ -56,12 +75,11 @@ class Builder:
             return self._any(among)
         wanted = self._focus.classes if self.random.random() < 0.6 else ()
         weights = [
-            self.odds.of(form)
-            * (6 if form.cls in wanted and size > 1 else 1)
+            (6 if form.cls in wanted and size > 1 else 1)
             * (0.3 if form.is_leaf and size > 2 else 1)
             for form in among
         ]
-        return self._chosen(among, weights)
+        return self.likeliest(among, weights)
 
     def of_form(self, form: Form, size: float, operands: Sequence[object] = ()) -> object:
         """Build a value of one form. An op takes each of `operands` that it has a place for."""
@@ -85,8 +103,12 @@ class Builder:
             if fits := [(x, v) for x in free for v in (operand, (operand,)) if x.accepts(v)]:
                 placed.update([fits[0] if len(operands) > 1 else self.random.choice(fits)])
         rest = [sort for sort in form.parts if sort not in placed]
-        placed.update(zip(rest, self._values(rest, size - 1), strict=True))
         assert form.cls is not None
+        self._above.append(form.cls)
+        try:
+            placed.update(zip(rest, self._values(rest, size - 1), strict=True))
+        finally:
+            self._above.pop()
         build: Callable[..., Op] = form.cls
         try:
             return build(**{sort.field: value for sort, value in placed.items()})
@@ -122,11 +144,7 @@ class Builder:
         if size < -4 or any(self.grammar.sizes[part] == math.inf for part in form.parts):
             return shortest
         lengths = range(shortest, form.option.bounds.longest(shortest + len(_LENGTHS) - 1) + 1)
-        weights = [
-            weight * self.odds.of((form, length)) ** 2
-            for length, weight in zip(lengths, _LENGTHS, strict=False)
-        ]
-        return self._chosen([(form, length) for length in lengths], weights)[1]
+        return self.likeliest([(form, length) for length in lengths], _LENGTHS[: len(lengths)])[1]
 
     def _scalar(self, form: Form) -> object:
         random, declared, bounds = self.random, form.option.type, form.option.bounds
@@ -162,7 +180,7 @@ class Builder:
     def _word(self, form: Form, words: Sequence[object]) -> object:
         """The verifiers and the evaluator know which words mean something, such as opcodes."""
         choices = [(form, word) for word in (*words, *form.samples[:3])]
-        return self._chosen(choices, [self.odds.of(choice) ** 2 for choice in choices])[1]
+        return self.likeliest(choices)[1]
 
     def _reused(self, sort: Sort, size: float) -> object:
         """Perhaps return a value that the program has already, or that another had here."""
@@ -206,23 +224,28 @@ class Builder:
                 found += map(form.integers.wrapped, _only(int, values)) if cls is int else values
         return [value for value in found if self.fits(sort, value)]
 
-    def _given(self, values: Sequence[object]) -> object:
+    def numbers(self, sort: Sort) -> list[int]:
+        """List many integers that may stand at a place."""
+        if sort not in self._numbers:
+            found = (x for form in self.forms(sort) for x in form.integers.many())
+            self._numbers[sort] = [x for x in found if self.fits(sort, x)]
+        return self._numbers[sort]
+
+    def _given(self, sort: Sort, values: Sequence[object]) -> object:
+        places = self.random.choices(range(len(values)), k=12) if values else []
         if self.random.random() < 0.3:
             known = [*self._nearby, *self._focus.values(int), *self._focus.values(str)]
             plain = {x for x in known if isinstance(x, int | str)}
-            values = [x for x in values if isinstance(x, int | str) and x in plain] or values
-        self._nearby.append(value := self._any(values))
+            places = [
+                n for n, x in enumerate(values) if isinstance(x, int | str) and x in plain
+            ] or places
+        self._nearby.append(value := values[self.likeliest([(sort, n) for n in places])[1]])
         return value
 
     def _any(self, values: Sequence[_T]) -> _T:
         if not values:
             raise Unfit
         return self.random.choice(values)
-
-    def _chosen(self, choices: Sequence[_T], weights: Sequence[float]) -> _T:
-        [choice] = self.random.choices(choices, weights) if choices else [self._any(choices)]
-        self.choices.append(choice)
-        return choice
 
 
 def _only(cls: type[_T], values: Sequence[object]) -> list[_T]:

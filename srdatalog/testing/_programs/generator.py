@@ -1,8 +1,9 @@
 """Programs that are well typed and well scoped. The caller says which of them it could use."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from inspect import isfunction
 from itertools import islice
 from random import Random
@@ -11,7 +12,7 @@ from srdatalog.ir.core import Dialect, Op
 from srdatalog.ir.core._base import describe_exception
 
 from .building import Builder
-from .grammar import Grammar
+from .grammar import Form, Grammar
 from .mentions import Mentions
 from .mutation import Mutation
 from .naming import Mender
@@ -21,6 +22,7 @@ from .spots import Spot, Unfit, below, size_of
 from .stock import Stock
 
 LARGEST = 40  # Ops in a program, unless it comes from a larger seed.
+_ATTENTION, _SUCCESS = 400, 50  # The attempts that a gap gets, and what one success counts for.
 _MOST_SPOTS = 5000  # Of one program.
 _SPOTS_KEPT = 500  # For so many programs.
 
@@ -34,12 +36,22 @@ def background_of(dialects: Sequence[Dialect], *others: object) -> Mentions:
     return found
 
 
+@dataclass
+class Gap:
+    """Places of one declared type, where an op of one class could go."""
+
+    places: list[tuple[Spot, Form]] = field(default_factory=list)
+    attention: int = 0
+
+
 class Generator:
     def __init__(self, grammar: Grammar, background: Mentions, seed: int) -> None:
         self.grammar, self.random = grammar, Random(seed)
         self.background, self.stock = background, Stock(self.random)
         self.builder = Builder(grammar, background, self.stock, self.random)
         self.obstacles: Counter[str] = Counter()  # Why programs could not be made.
+        self._gaps: defaultdict[Hashable, Gap] = defaultdict(Gap)
+        self._gap: Gap | None = None  # That of the program that was made last.
         self._mender = Mender(self.builder)
         self._spots: dict[int, list[Spot]] = {}
 
@@ -54,6 +66,24 @@ class Generator:
                 self.obstacles[cause if isinstance(cause, str) else describe_exception(cause)] += 1
         return None
 
+    def novel(self) -> Op | None:
+        """Put some class of op at some kind of place, and most often where that is seldom accepted.
+
+        A construct that is hardly ever valid by chance, such as a `print`, may be what matters.
+        """
+        gap = min(self._gaps.values(), key=lambda gap: gap.attention, default=None)
+        if gap is None or gap.attention > _ATTENTION:
+            return None
+        gap.attention += 1
+        spot, form = min(self.random.choices(gap.places, k=2), key=lambda x: size_of(x[0].root()))
+        operands = [x.value for x in spot.inside() if x.sort.holds_ops] if gap.attention % 2 else []
+        self.builder.start(self.background, ())
+        self.builder.stand_at(spot)
+        new = self.builder.of_form(form, self.random.choice((1, 2, 3)), operands)
+        program = self._mender.mended(spot.put(new))
+        self._gap = gap
+        return program
+
     def some(self, sort: Sort, focus: Mentions) -> Iterator[Op]:
         """Yield a few small ops of a sort: of each class, those of accepted programs first."""
         for form in self.builder.forms(sort):
@@ -65,15 +95,10 @@ class Generator:
             with suppress(Unfit):
                 yield from (x for x in [self.builder.of_form(form, 1)] if isinstance(x, Op))
 
-    def around(self, op: Op) -> Op | None:
-        """Return a program that holds an op, if an accepted one has a place for it."""
+    def mended(self, program: Op) -> Op:
+        """Return a well-scoped program that differs little, or raise `Unfit`."""
         self.builder.start(self.background, ())
-        for model in (op, *filter(None, (self.model() for _ in range(10)))):
-            spots = self.spots(model)[: 1 if model is op else None]
-            if places := [x for x in spots if x.sort.holds_ops and self.builder.fits(x.sort, op)]:
-                with suppress(Unfit):
-                    return self._mender.mended(self.random.choice(places).put(op))
-        return None
+        return self._mender.mended(program)
 
     def near(self, focus: Mentions, program: Op) -> Iterator[Op]:
         """Yield the variations of a program that a rule's patterns could be asking for."""
@@ -85,14 +110,31 @@ class Generator:
         """Learn from what became of the program that was made last."""
         self.builder.odds.record(self.builder.choices, accepted=accepted)
         self.builder.choices.clear()
+        if self._gap and accepted:
+            self._gap.attention += _SUCCESS
+        self._gap = None
 
-    def offer(self, program: Op, *, is_wanted: bool = False) -> bool:
+    def offer(self, program: Op, *, is_wanted: bool = False, is_dull: bool = False) -> None:
         """Keep an accepted program as a source of parts, if it is new in some way or wanted."""
-        return self.stock.offer(program, self.spots(program), is_wanted=is_wanted)
+        spots = self.spots(program)
+        if self.stock.offer(program, spots, is_wanted=is_wanted, is_dull=is_dull):
+            for spot in spots:
+                if spot.sort.holds_ops and spot.sort not in self.grammar.given:
+                    self._note_gaps(spot)
+
+    def _note_gaps(self, spot: Spot) -> None:
+        for form in (form for form in self.builder.forms(spot.sort) if form.cls):
+            places = self._gaps[spot.sort.declared, form.cls].places
+            places.append((spot, form))
+            if len(places) > 12:
+                del places[self.random.randrange(len(places))]
 
     def model(self) -> Op | None:
-        """Choose a program to vary, with a leaning to small ones."""
-        programs = self.stock.programs
+        """Choose a program to vary, with a leaning to small ones and away from dull ones."""
+        stock = self.stock
+        programs = (
+            stock.telling if stock.telling and self.random.random() < 0.85 else stock.programs
+        )
         return min(self.random.choices(programs, k=2), key=size_of) if programs else None
 
     def leaves(self, spot: Spot) -> Iterator[Op]:

@@ -114,7 +114,12 @@ class Mentions:
         yield from outer
 
     def _is_users(self, found: object) -> bool:
-        module = str(getattr(found, "__module__", ""))
+        # The `__module__` of a wrapper is that of the function it wraps.
+        module = str(
+            found.__globals__.get("__name__")
+            if isinstance(found, FunctionType)
+            else getattr(found, "__module__", "")
+        )
         if module.startswith(("srdatalog.ir.core", "srdatalog.testing")):
             return False
         if not isinstance(found, FunctionType):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from srdatalog.ir.core import Binds, Op, Refers
+from srdatalog.ir.core import Binds, Op, Refers, children
 from srdatalog.ir.core._ops import FrozenMapping
 
 from .building import Builder
@@ -16,8 +16,10 @@ class Mutation:
         self._builder, self._random, self._spots = builder, builder.random, spots
         self._ops = [spot for spot in spots if isinstance(spot.value, Op)]
 
-    def apply(self) -> Op:
-        """Return the changed program, or raise `Unfit`."""
+    def apply(self, *, is_slight: bool = False) -> Op:
+        """Return the changed program, or raise `Unfit`. A slight change keeps to data and leaves."""
+        if is_slight:
+            return self._other_data() if self._random.random() < 0.6 else self._other_leaf()
         changes: dict[Callable[[], Op], float] = {
             self._other_data: 5,
             self._other_op: 4,
@@ -38,12 +40,19 @@ class Mutation:
     def _other_data(self) -> Op:
         spot = self._pick([x for x in self._spots if not isinstance(x.value, Op | tuple)])
         new = self._builder.value(spot.sort, 2)
-        twins = [x for x in self._spots if x.sort is spot.sort and x.value is spot.value]
+        twins = [x for x in self._spots if x.sort is spot.sort and x.value == spot.value]
         return self._put(spot, new, twins)
 
     def _other_op(self) -> Op:
         spot = self._pick(self._ops)
         new = self._builder.value(spot.sort, self._random.choice((1, 1, 3, 3, 3, 5)))
+        return self._put(spot, new, [x for x in self._ops if x.value == spot.value])
+
+    def _other_leaf(self) -> Op:
+        spot = self._pick(
+            [x for x in self._ops if isinstance(x.value, Op) and not children(x.value)]
+        )
+        new = self._builder.value(spot.sort, 1)
         return self._put(spot, new, [x for x in self._ops if x.value == spot.value])
 
     def _other_class(self) -> Op:
@@ -120,7 +129,8 @@ class Mutation:
     def _pick(self, spots: Sequence[Spot]) -> Spot:
         if not spots:
             raise _NoPlace
-        return self._random.choice(spots)
+        self._builder.stand_at(spot := self._random.choice(spots))
+        return spot
 
 
 class _NoPlace(Unfit):

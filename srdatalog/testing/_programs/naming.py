@@ -82,8 +82,11 @@ class Mender:
                     continue
                 if visible and self._random.random() < 0.8:
                     return spot.put(self._random.choice(visible))
+                self._builder.stand_at(spot)
                 if ways := list(self._ways_to_declare(spot, namespace)):
-                    return self._declared(*self._random.choice(ways), namespace, name)
+                    way = self._builder.likeliest([(x.sort, form) for x, form in ways])
+                    place = self._random.choice([x for x, form in ways if (x.sort, form) == way])
+                    return self._declared(place, way[1], spot)
                 holder = _holder(spot)
                 return holder.put(self._builder.value(holder.sort, 1))
         raise Unfit
@@ -103,7 +106,10 @@ class Mender:
                         if any(not isinstance(over, tuple) for over in _scopes(form, namespace)):
                             yield field, form
 
-    def _declared(self, spot: Spot, form: Form, namespace: str, name: str) -> Op:
+    def _declared(self, spot: Spot, form: Form, use: Spot) -> Op:
+        """Put a binder for a `use` around an op, or into a tuple, where it goes before that use."""
+        assert use.sort.mark is not None
+        namespace, name = use.sort.mark.namespace.name, use.value
         binder = self._builder.of_form(form, 2)
         assert isinstance(binder, Op)
         top = Spot(binder, form.option.sort)
@@ -113,7 +119,10 @@ class Mender:
             if is_own and isinstance(mark, Binds) and mark.namespace.name == namespace:
                 binder = each.put(name)
                 if isinstance(items := spot.value, tuple):
-                    at = 0 if mark.over == "following" else len(items)
+                    own = (x.key for x in use.upwards() if x.above and x.above.value is items)
+                    last = next((key for key in own if isinstance(key, int)), len(items))
+                    is_ordered = mark.over == "following" or mark.value is not None
+                    at = self._random.randint(0, last) if is_ordered else len(items)
                     return spot.put((*items[:at], binder, *items[at:]))
                 return spot.put(_around(binder, mark, spot.value))
         raise Unfit

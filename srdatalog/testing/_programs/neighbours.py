@@ -27,11 +27,21 @@ def neighbours(builder: Builder, focus: Mentions, spots: Sequence[Spot]) -> Iter
     yield from _made(_with_other_lengths(builder, [x for x in spots if x.may_resize()]))
 
 
-def with_other_numbers(builder: Builder, spots: Sequence[Spot]) -> Iterator[Op]:
-    """Yield variations with each of many numbers, for a constant that the rule computes."""
-    for spot in (spot for spot in reversed(spots) if type(spot.value) is int):
-        numbers = (x for form in builder.forms(spot.sort) for x in form.integers.many())
-        yield from _made(partial(spot.put, x) for x in numbers if builder.fits(spot.sort, x))
+def with_other_numbers(
+    builder: Builder, spots: Sequence[Spot], chosen: Sequence[Spot]
+) -> Iterator[Op]:
+    """Yield variations with each of many numbers, for a constant that the rule computes.
+
+    Numbers that are equal also change together.
+    """
+    done: set[object] = set()
+    for spot in (spot for spot in reversed(chosen) if type(spot.value) is int):
+        numbers = builder.numbers(spot.sort)
+        twins = [x for x in spots if x.sort is spot.sort and x.value == spot.value]
+        if len(twins) > 1 and spot.value not in done:
+            done.add(spot.value)
+            yield from _made(partial(put_all, [(x, new) for x in twins]) for new in numbers)
+        yield from _made(partial(spot.put, new) for new in numbers)
 
 
 def _made(edits: Iterator[Callable[[], Op]]) -> Iterator[Op]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -48,6 +48,11 @@ class Spot:
         while spot is not None:
             yield spot
             spot = spot.above
+
+    def root(self) -> Op:
+        *_, top = self.upwards()
+        assert isinstance(top.value, Op)
+        return top.value
 
     def may_resize(self) -> bool:
         option = self.sort.option_for(self.value)

@@ -36,18 +36,21 @@ class Stock:
 
     def __init__(self, random: Random) -> None:
         self.programs: list[Op] = []
+        self.telling: list[Op] = []  # Those of them that are not dull.
         self.values: defaultdict[Sort, list[object]] = defaultdict(list)
         self._random = random
         self._known: set[Hashable] = set()
         self._traits: set[Hashable] = set()
 
-    def offer(self, program: Op, spots: Sequence[Spot], *, is_wanted: bool = False) -> bool:
+    def offer(self, program: Op, spots: Sequence[Spot], *, is_wanted: bool, is_dull: bool) -> bool:
         """Keep a program if it has a new trait or `is_wanted`, and tell whether it was kept."""
-        traits = set(_traits(spots))
+        traits = {(trait, dull) for trait in _traits(spots) for dull in (True, is_dull)}
         if traits <= self._traits and not is_wanted:
             return False
         self._traits |= traits
         self.programs.append(program)
+        if not is_dull:
+            self.telling.append(program)
         for spot in spots:
             value, kept = spot.value, self.values[spot.sort]
             if is_opaque(spot.sort) or (isinstance(value, Op) and size_of(value) > _LARGEST_PART):

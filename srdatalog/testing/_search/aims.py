@@ -11,6 +11,7 @@ from srdatalog.ir.core._ops import layout_of
 from .._programs.generator import Generator
 from .._programs.mentions import Mentions
 from .._programs.spots import size_of
+from .probing import Prober
 from .reach import Reach
 from .routes import Route
 
@@ -25,12 +26,18 @@ class Aim:
     """
 
     def __init__(
-        self, rule: str | None, routes: list[Route], focus: Mentions, generator: Generator
+        self,
+        rule: str | None,
+        routes: list[Route],
+        focus: Mentions,
+        generator: Generator,
+        prober: Prober | None = None,
     ) -> None:
         self.rule, self.routes, self.focus = rule, routes, focus
-        self.reach = Reach(rule or "", focus.codes)
+        self.reach = Reach(rule or "", focus.codes, calls=3)
         self.waiting: list[Op] = []  # Programs to try as they are.
-        self.leads: list[Op] = []  # Ops that get far into the rule.
+        self.prober, self.probing_work = prober, 0
+        self.judged = 0  # The firings in programs that were not the prober's.
         self.work = 0
         self.recent: list[Op] = []  # Some on which the rule has fired.
         self._generator, self._random = generator, generator.random
@@ -43,12 +50,18 @@ class Aim:
     def programs(self) -> list[Op]:
         return list({id(x): x for x in (*self._smallest.values(), *self.recent)}.values())
 
+    def should_probe(self) -> bool:
+        """Of probing and of varying whole programs, what yields more gets more of the work."""
+        if self.prober is None or not self.prober.is_of_use:
+            return False
+        probing, varying = self.probing_work + 1, self.work - self.probing_work + 1
+        odds = ((self.prober.judged + 1) / probing / ((self.judged + 1) / varying)) ** 0.5
+        return probing / varying <= min(max(odds, 1 / 8), 8)
+
     def next_program(self) -> Op | None:
         if self.waiting:
             return self.waiting.pop()
         roll = self._random.random()
-        if roll < (0.03 if self.recent else 0.15) and self.leads:
-            return self._generator.around(max(self._random.choices(self.leads, k=2), key=size_of))
         while roll < (0.15 if self.recent else 0.5) and self._near:
             if program := next(self._near[-1], None):
                 return program
@@ -102,5 +115,12 @@ def shape_of(firing: Firing) -> Iterator[Hashable]:
     data = (getattr(op, field.name) for field in layout_of(type(op)).data_fields if not field.mark)
     kind = firing.rule, type(op), *(x for x in data if isinstance(x, Enum | str | bool))
     yield kind, *map(type, firing.result[:1])
+    for new in firing.result[:1]:
+        yield kind, type(new), *_lengths(op), *_lengths(new)
     for number, child in enumerate(children(op)[:4]):
         yield kind, number, type(child)
+
+
+def _lengths(op: Op) -> Iterator[int]:
+    values = (getattr(op, field.name) for field in layout_of(type(op)).fields)
+    return (min(len(value), 3) for value in values if isinstance(value, tuple))

@@ -16,6 +16,7 @@ from .._programs.generator import Generator
 from .._programs.naming import closed_namespaces
 from .._programs.spots import ANY_OP, Spot, size_of
 from .trials import Bench, Case, Fault, Trial
+from .windows import Windows
 
 _KEPT = 6  # Passing runs, for each set of cases.
 _EXAMINED = 80  # Passing runs, for each case that is to be cleared.
@@ -31,9 +32,9 @@ class Verdict(NamedTuple):
 class Ledger:
     """The passing runs, and the `failures` of which none has all the cases of another."""
 
-    def __init__(self, bench: Bench, generator: Generator) -> None:
+    def __init__(self, bench: Bench, generator: Generator, windows: Windows) -> None:
         self.failures: list[Trial] = []
-        self._bench, self._generator = bench, generator
+        self._bench, self._generator, self._windows = bench, generator, windows
         self._passed: dict[frozenset[Case], list[Trial]] = {}
         self._is_cleared = cache(self._has_witness)
 
@@ -126,13 +127,7 @@ class Ledger:
             return False
         found = self._generator.spots(trial.program)
         leaves = [x for x in found if isinstance(x.value, Op) and not children(x.value)]
-        has_meaning = self._bench.subject.meaning is not None
-        return not has_meaning or all(self._matters(leaf, trial) for leaf in leaves)
-
-    def _matters(self, leaf: Spot, trial: Trial) -> bool:
-        oracle = self._bench.oracle
-        others = filter(None, (self._generator.other_value(leaf) for _ in range(_CHANGES)))
-        return any(oracle.differ(trial.reading, oracle.read(other)) for other in others)
+        return all(self._windows.shows(leaf, trial.reading, _CHANGES) for leaf in leaves)
 
 
 def _cases(trial: Trial) -> set[Case]:

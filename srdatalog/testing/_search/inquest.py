@@ -13,6 +13,7 @@ from .exhaustion import confirmed, is_modest
 from .routes import Route
 from .stepping import faulty_step
 from .trials import Bench, Fault, Trial
+from .windows import Windows
 
 _DOUBTS = 3  # How often a rule is given the benefit of the doubt before that is taken as its way.
 _SHRINKING = 30_000  # Ops in all the candidates for one finding.
@@ -28,12 +29,12 @@ class Charge(NamedTuple):
 
 
 class Inquest:
-    def __init__(self, bench: Bench, generator: Generator) -> None:
+    def __init__(self, bench: Bench, generator: Generator, windows: Windows) -> None:
         self.findings: dict[str, Charge] = {}
         self.unexplained: list[Charge] = []
         self.given_up: Counter[str] = Counter()  # By stage: runs that exhausted some limit.
         self._bench, self._generator, self._subject = bench, generator, bench.subject
-        self._ledger = Ledger(bench, generator)
+        self._ledger = Ledger(bench, generator, windows)
         self._excused: Counter[str] = Counter()
         self._doubted: Counter[object] = Counter()
         self._dropped: set[str] = set()
@@ -137,7 +138,9 @@ class Inquest:
         trial = self._shrunk(self._with_fewest_rules(trial))
         assert trial.fault is not None
         for _ in range(0 if trial.fault.is_exhaustion else _VARIATIONS):
-            other = self._generator.make(self._generator.background, trial.program)
+            other = self._bench.guarded(
+                self._generator.make, self._generator.background, trial.program
+            )
             if other and size_of(other) < size_of(trial.program):
                 trial = (
                     self._shrunk(new) if (new := self._again(trial, other, trial.route)) else trial

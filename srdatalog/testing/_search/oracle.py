@@ -15,11 +15,10 @@ from srdatalog.ir.core._base import describe_exception
 from srdatalog.ir.core._ops import layout_of
 
 from .._isolation.guard import Guard, Stuck
-from .reach import counting_lines
+from .metering import Meter, Runaway
 from .subject import Subject
 
 Comparison = Literal["same", "different", "unknown"]
-_SAMPLED = 32  # The work of one call in so many is measured.
 _INCOMPARABLE = "meanings that cannot be compared"
 
 
@@ -50,13 +49,12 @@ class Oracle:
         self._owners = subject.driver.compiler._op_owners()
         self._mixes: set[frozenset[str | None]] = set()  # Of dialects, which it has read.
         self._words: set[Hashable] = set()  # Op classes and their opcodes, likewise.
-        self._calls = 0
-        self.lines = 0  # About how many lines of the evaluator have run.
+        self._meter = Meter(subject.meaning) if subject.meaning else None
         self.obstacles: Counter[str] = Counter()  # Why programs had no meaning.
 
     def original(self, program: Op, seconds: float | None = None) -> Reading | None:
         """Return the meaning of an input, unless it has none that could be compared."""
-        reading = self.read(program, seconds)
+        reading = self.read(program, seconds, slack=1)
         if reading.error is not None:
             self.obstacles[f"meaning {reading}"] += 1
         elif self._agree is None and _is_function(reading.value):
@@ -66,20 +64,22 @@ class Oracle:
             return reading
         return None
 
-    def read(self, program: Op, seconds: float | None = None) -> Reading:
-        if (meaning := self._meaning) is None:
+    def read(self, program: Op, seconds: float | None = None, slack: float = 10) -> Reading:
+        """With `seconds`, nothing but the clock stops the evaluator."""
+        if (meter := self._meter) is None:
             return Reading()
-        self._calls += 1
+        slack = math.inf if seconds else slack
         try:
-            if self._calls % _SAMPLED:
-                return Reading(self._guard.call(lambda: meaning(program), seconds))
-            with counting_lines() as count:  # Unlike the time, this is the same on every run.
-                try:
-                    return Reading(self._guard.call(lambda: meaning(program), seconds))
-                finally:
-                    self.lines += _SAMPLED * 2 ** count[0].bit_length() * 3 // 4
+            return Reading(self._guard.call(lambda: meter.call(program, slack), seconds))
+        except Runaway:
+            return Reading(error=Stuck())
         except Exception as error:
             return Reading(error=error)
+
+    @property
+    def lines(self) -> int:
+        """About how many lines of the evaluator have run."""
+        return self._meter.lines if self._meter else 0
 
     def compare(self, program: Op, before: Reading, result: Op, after: Reading) -> Comparison:
         """Compare the meanings of a program and of what it has become."""

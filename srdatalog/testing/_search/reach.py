@@ -1,4 +1,4 @@
-"""How far a program gets into a rule's code, and how much work an evaluator does."""
+"""How far a program gets into a rule's code."""
 
 import sys
 from collections import Counter
@@ -12,20 +12,19 @@ from srdatalog.ir.core import Observer, Op, Stage
 if TYPE_CHECKING:
     from _typeshed import TraceFunction
 
-_SPAN = 2**20  # The points of one function.
-_MOST_CALLS = 12
+_SPAN = 2**20  # The points of one call.
 
 
 class Reach(Observer):
     """Gathers the *points* that one rule and its helpers pass, while its stage runs.
 
     A point is an instruction, not a line, since each part of a pattern that matches is progress.
-    So is each further call of a helper, for rules that match their patterns by recursion.
+    The first few `calls` of a helper each have their own points, since it may match each part.
     """
 
-    def __init__(self, rule: str, codes: Iterable[CodeType]) -> None:
-        self._rule = rule
-        self._bases = {id(code): number * _SPAN for number, code in enumerate(codes)}
+    def __init__(self, rule: str, codes: Iterable[CodeType], calls: int) -> None:
+        self._rule, self._most_calls = rule, calls
+        self._bases = {id(code): number * _SPAN * calls for number, code in enumerate(codes)}
         self._points: set[int] = set()
         self._calls: Counter[int] = Counter()
         self._outer: TraceFunction | None = None
@@ -54,31 +53,14 @@ class Reach(Observer):
             return None
         if base == 0:
             self._calls.clear()
-        elif self._calls[base] < _MOST_CALLS:
-            self._calls[base] += 1
-            self._points.add(-base - self._calls[base])
+        first = base + _SPAN * min(self._calls[base], self._most_calls - 1)
+        self._calls[base] += 1
         add = self._points.add
 
         def step(frame: FrameType, event: str, argument: object) -> "TraceFunction":
-            add(base + frame.f_lasti)
+            add(first + frame.f_lasti)
             return step
 
         frame.f_trace = step
         frame.f_trace_lines, frame.f_trace_opcodes = False, True
         return step
-
-
-@contextmanager
-def counting_lines() -> Iterator[list[int]]:
-    """Count the lines of Python that run in this block, in the one item of a list."""
-    count, outer = [0], sys.gettrace()
-
-    def step(frame: FrameType, event: str, argument: object) -> "TraceFunction":
-        count[0] += 1
-        return step
-
-    sys.settrace(step)
-    try:
-        yield count
-    finally:
-        sys.settrace(outer)

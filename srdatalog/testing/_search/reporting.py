@@ -108,6 +108,9 @@ def _problems(search: Search) -> Iterator[str]:
 
 def _warnings(search: Search) -> Iterator[str]:
     bench, inquest = search.bench, search.inquest
+    if (stock := search.generator.stock).programs and not stock.telling:
+        problem = "every program that was made has the same meaning, so a change would hardly show"
+        yield with_hint(problem, "give programs that do something as seeds=")
     unread = [x for x in search.subject.rules if search.fired[x] and not search.compared[x]]
     if unread := [rule for rule in unread if rule not in inquest.findings]:
         yield f"fired, but no result could be judged: {', '.join(unread)}"

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
-from srdatalog.ir.core import Op
+from srdatalog.ir.core import Op, walk
 
-from .._isolation.guard import Guard, Stuck
+from .._isolation.guard import Guard
 from .._programs.generator import Generator, background_of
 from .._programs.mentions import Mentions
 from .aims import Aim, shape_of
@@ -16,15 +17,15 @@ from .probing import Prober
 from .routes import Route
 from .subject import Subject
 from .trials import Bench, Trial
+from .windows import Windows
 
 # Work, as the bench counts it. These scale with `effort`.
-_IN_ALL = 20_000_000
-_FOR_A_RULE = 300_000, 2_000_000  # At least and at most, whatever that makes in all.
+_IN_ALL = 14_000_000
+_FOR_A_RULE = 450_000, 2_000_000  # At least and at most, whatever that makes in all.
 _TURN = 30_000
 _MAKING = 300  # One program.
 _HANG = 30_000
 _LINES_PER_WORK = 10  # Of the evaluator.
-_WARMING_UP = 300, 5000  # Programs: usually, and if hardly any is accepted.
 
 
 class Progress(NamedTuple):
@@ -40,14 +41,14 @@ class Search:
         dialects = subject.driver.compiler.dialects
         background = background_of(dialects, subject.meaning, *subject.config)
         self.generator = Generator(subject.grammar, background, subject.seed)
-        self.inquest = Inquest(self.bench, self.generator)
+        self._windows = Windows(self.bench, self.generator)
+        self.inquest = Inquest(self.bench, self.generator, self._windows)
         self.verdicts: Counter[str] = Counter()
         self.fired: Counter[str] = Counter()  # For each rule, on how many programs,
         self.compared: Counter[str] = Counter()  # and how many of those results were judged.
         self.refused: Counter[str] = Counter()  # Why the whole pipeline did not take programs.
         self.unfit_seeds = 0
         self._random = self.generator.random
-        self._usual: Counter[str] = Counter()  # The meanings of random programs.
 
     def run(self, tell: Callable[[Progress], None]) -> None:
         self._warm_up()
@@ -64,30 +65,53 @@ class Search:
         self.inquest.conclude()
 
     def _warm_up(self) -> None:
-        """Find some programs that the verifiers accept and that have a meaning."""
-        nowhere = replace(self.bench.routes.required, last=-1)
+        """Gather programs that are valid and have a meaning, until no new kind turns up."""
         for seed in self.subject.seeds:
-            self.unfit_seeds += not self._is_accepted(seed, nowhere, is_wanted=True)
-        usually, at_most = _WARMING_UP
-        for number in range(at_most):
-            if (
-                number >= usually
-                and len(self.generator.stock.programs) > (number < at_most / 2) * 9
-            ):
+            self.unfit_seeds += not self._is_accepted(seed, is_seed=True)
+        generator, guarded, fruitless = self.generator, self.bench.guarded, 0
+        for number in count():
+            patience, share = self._warming_limits()
+            if fruitless > patience or (number >= 20 and self._spent() > share * self._allowance()):
                 break
-            if self._spent() > self._allowance() / 2 and number >= 20:
-                break
-            model = self.generator.model() if number % 3 else None
-            program = self._guarded(self.generator.make, self.generator.background, model)
-            self.generator.judged(accepted=bool(program and self._is_accepted(program, nowhere)))
+            self.bench.work += _MAKING
+            known, model = len(generator.stock.programs), generator.model() if number % 4 else None
+            program = guarded(generator.novel) if number % 2 else None
+            program = program or guarded(generator.make, generator.background, model)
+            is_accepted = program is not None and self._is_accepted(program, is_fresh=not model)
+            generator.judged(accepted=is_accepted)
+            if generator.stock.telling[-1:] == [program] and program is not None:
+                self._adopt_results(program)
+            fruitless = 0 if len(generator.stock.programs) > known else fruitless + 1
 
-    def _is_accepted(self, program: Op, nowhere: Route, *, is_wanted: bool = False) -> bool:
-        trial = self.bench.attempt(program, nowhere)
+    def _warming_limits(self) -> tuple[int, float]:
+        """Return how many programs in a row may bring nothing new, and what share may be spent."""
+        stock = self.generator.stock
+        if len(stock.programs) < 6 or not stock.telling:
+            return 2500, 0.5
+        is_mostly_dull = len(stock.telling) < 0.75 * len(stock.programs)
+        return (1000, 0.25) if is_mostly_dull else (100, 0.04)
+
+    def _is_accepted(self, program: Op, *, is_seed: bool = False, is_fresh: bool = False) -> bool:
+        nowhere = replace(self.bench.routes.required, last=-1)
+        trial = self.bench.attempt(program, nowhere, is_patient=is_seed)
         self.verdicts[trial.verdict] += 1
-        if trial.verdict == "passed":
-            self.generator.offer(program, is_wanted=is_wanted)
-            self._usual[str(trial.reading)] += 1
-        return trial.verdict == "passed"
+        if trial.verdict != "passed":
+            return False
+        self._windows.usual[str(trial.reading)] += is_fresh
+        self.generator.offer(
+            program, is_wanted=is_seed, is_dull=self._windows.is_dull(trial.reading)
+        )
+        if not self._windows.is_dull(trial.reading):
+            self._windows.examine(program, trial.reading)
+        return True
+
+    def _adopt_results(self, program: Op) -> None:
+        """What the rules build may be a valid input too, and of a kind that chance seldom gives."""
+        log = self.bench.attempt(program, self.bench.routes.required).log
+        for result in dict.fromkeys(end.program for end in log.ends if end.program != program):
+            grammar = self.subject.grammar
+            if grammar.root.accepts(result) and all(map(grammar.has, walk(result))):
+                self._is_accepted(result)
 
     def _aim_at(self, rule: str) -> Aim:
         subject, focus = self.subject, self.subject.mentions[rule]
@@ -96,9 +120,8 @@ class Search:
             if any(issubclass(cls, wanted) for cls in subject.mentions[name].classes):
                 wanted += () if subject.is_lowering(rule) else (subject.rules[name].matches,)
         focus.classes += [cls for cls in wanted if cls not in focus.classes]
-        aim = Aim(rule, self.bench.routes.alone(rule), focus, self.generator)
-        aim.leads = Prober(self.bench, self.generator, rule).leads()
-        aim.waiting += filter(None, map(self.generator.around, aim.leads[-40:]))
+        prober = Prober(self.bench, self.generator, self._windows, rule)
+        aim = Aim(rule, self.bench.routes.alone(rule), focus, self.generator, prober)
         aim.waiting += subject.seeds
         return aim
 
@@ -119,10 +142,9 @@ class Search:
             aim = min(aims, key=lambda aim: aim.work / (1 if aim.recent else 3))
             if aim.work and (self._spent() >= end or aim.work > most):
                 break
-            started = self._turn_work()
-            while self._turn_work() < started + _TURN and aim.rule not in self.inquest.findings:
+            turn_end = aim.work + _TURN
+            while aim.work < turn_end and aim.rule not in self.inquest.findings:
                 self._shoot(aim)
-            aim.work += self._turn_work() - started
             done = min(self._spent() / self._allowance(), 1)
             tell(Progress(done, self.verdicts.total(), len(self.fired), len(self.inquest.findings)))
 
@@ -130,23 +152,35 @@ class Search:
         return self.bench.work + _HANG * self.bench.guard.hangs
 
     def _shoot(self, aim: Aim) -> None:
-        """Try one program."""
+        """Make one program and try it."""
+        started = self._turn_work()
         self.bench.work += _MAKING
         self.generator.builder.boldness = max(0.02, 0.8**self.bench.guard.hangs)
-        if (program := self._guarded(aim.next_program)) is None:
+        if aim.prober and aim.should_probe():
+            self._try(aim, aim.prober.next_program())
+            aim.probing_work += self._turn_work() - started
+        else:
+            trial = self._try(aim, self.bench.guarded(aim.next_program))
+            aim.judged += trial is not None and trial.verdict != "idle"
+        aim.work += self._turn_work() - started
+
+    def _try(self, aim: Aim, program: Op | None) -> Trial | None:
+        """Return the trial of a program, if that is new and valid, and not known to lack a meaning."""
+        if program is None:
             self.generator.judged(accepted=False)
-            return
-        route = self._route(aim)
-        if not aim.is_new(program, route):
-            return
+            return None
+        if not aim.is_new(program, route := self._route(aim)):
+            return None
         with aim.reach.gathering() as points:
             trial = self.bench.attempt(program, route, only_if=aim.rule, observers=[aim.reach])
-        self.generator.judged(accepted=trial.verdict not in ("invalid", "undefined"))
         self.verdicts[trial.verdict] += 1
-        if trial.verdict not in ("invalid", "undefined"):
-            self._learn(aim, trial, sorted(points))
-            self._count(trial)
-            self.inquest.consider(trial)
+        self.generator.judged(accepted=(accepted := trial.verdict not in ("invalid", "undefined")))
+        if not accepted:
+            return None
+        self._learn(aim, trial, sorted(points))
+        self._count(trial)
+        self.inquest.consider(trial)
+        return trial
 
     def _route(self, aim: Aim) -> Route:
         route = self._random.choice(aim.routes)
@@ -157,21 +191,19 @@ class Search:
     def _learn(self, aim: Aim, trial: Trial, points: list[int]) -> None:
         firings = [x for x in trial.log.firings[:50] if aim.rule in (None, x.rule)]
         features: list[Hashable] = [*points, *(x for each in firings for x in shape_of(each))]
-        if firings and trial.verdict != "idle" and not self._is_dull(trial):
+        if firings and trial.verdict != "idle" and not self._windows.is_dull(trial.reading):
             features += [(feature, "with a telling meaning") for feature in features]
             aim.note_firing(trial.program)
-        gains = aim.gains(trial.program, features)
-        if gains and (trial.verdict != "idle" or self.bench.oracle.original(trial.program)):
+            if self._random.random() < 0.1:
+                self._windows.examine(trial.program, trial.reading)
+        if not (gains := aim.gains(trial.program, features)):
+            return
+        is_idle = trial.verdict == "idle"
+        if reading := self.bench.oracle.original(trial.program) if is_idle else trial.reading:
             aim.keep(trial.program, gains)
-            self.generator.offer(trial.program)
+            self.generator.offer(trial.program, is_dull=self._windows.is_dull(reading))
             for op in (op for firing in firings for op in firing.result):
                 aim.focus.add_names(op)
-
-    def _is_dull(self, trial: Trial) -> bool:
-        """A program that prints nothing, say, hides what a rule does to it."""
-        [(usual, count)] = self._usual.most_common(1)
-        is_dominant = self.subject.meaning is not None and count > self._usual.total() / 2
-        return is_dominant and str(trial.reading) == usual
 
     def _count(self, trial: Trial) -> None:
         rules = dict.fromkeys(firing.rule for firing in trial.log.firings).keys()
@@ -180,10 +212,3 @@ class Search:
             self.compared.update(rules)
         if trial.verdict == "refused" and trial.route == self.bench.routes.whole:
             self.refused[trial.log.result.report.diagnostics[-1].message] += 1
-
-    def _guarded(self, make: Callable[..., Op | None], *arguments: object) -> Op | None:
-        """An op's own checks are a user's code too."""
-        try:
-            return self.bench.guard.call(lambda: make(*arguments))
-        except Stuck:
-            return None

@@ -3,21 +3,23 @@
 import copy
 import traceback
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVarTuple
 
 from srdatalog.ir.core import Firing, Observer, Op, VerificationError
 from srdatalog.ir.core._base import is_core
+from srdatalog.ir.core._ops import layout_of
 
 from .._isolation.guard import Guard, Stuck
-from .._programs.spots import size_of
+from .._programs.spots import Unfit, size_of
 from ..findings import Kind
 from ..replay import Log, StageEnd
 from .oracle import Oracle, Reading
 from .routes import Route, Routes
 from .subject import Subject
 
+_Ts = TypeVarTuple("_Ts")
 Case: TypeAlias = tuple[str, type[Op]]  # A rule, and the class of an op that it fired on.
 Verdict: TypeAlias = Literal[
     "invalid",  # The verifiers reject the program.
@@ -96,7 +98,16 @@ class Bench:
         self.subject, self.guard = subject, guard
         self.routes, self.oracle = Routes(subject), Oracle(subject, guard)
         self.work = 0
+        has_names = any(layout_of(cls).binders for cls in subject.grammar.classes)
+        self._weight = 70 if has_names else 35  # Of one op in one stage.
         self.rejections: Counter[str] = Counter()  # Why programs were invalid.
+
+    def guarded(self, make: Callable[[*_Ts], Op | None], *arguments: *_Ts) -> Op | None:
+        """Make a program, unless that fails or hangs: an op's own checks are a user's code too."""
+        try:
+            return self.guard.call(lambda: make(*arguments))
+        except (Stuck, Unfit):
+            return None
 
     def attempt(
         self,
@@ -142,7 +153,9 @@ class Bench:
             self.guard.call(execute, PATIENCE if is_patient else None)
         except MemoryError as error:
             raise Stuck(error) from None
-        self.work += 200 + 35 * size * (1 + len(log.begun)) + 80 * min(len(log.firings), 1000)
+        self.work += (
+            200 + self._weight * size * (1 + len(log.begun)) + 80 * min(len(log.firings), 1000)
+        )
         return log
 
     def _attempt(
@@ -171,7 +184,7 @@ class Bench:
             return replace(trial, verdict="invalid")
         if only_if and not error and not trial.has_fired(only_if):
             return trial
-        if (reading := self.oracle.original(program)) is None:
+        if (reading := self.oracle.original(program, seconds)) is None:
             return replace(trial, verdict="undefined")
         trial = replace(trial, reading=reading)
         return self._judge_error(trial, error) if error else self._judge_meaning(trial, seconds)
