@@ -45,6 +45,10 @@ class Finding(Model, frozen=True):
         """What the program has become, unless the rule raised or never came to an end."""
         return self._live()[1]
 
+    def _with_ops(self, program: Op, result: Op | None) -> Self:
+        self._ops = program, result  # type: ignore[misc]  # What is private is not frozen.
+        return self
+
     def _live(self) -> tuple[Op, Op | None]:
         if self._ops is None:
             hint = "read the text with parse_ir(finding.program_text, compiler)"

@@ -51,9 +51,9 @@ class Builder:
         """
         of, outer, inner = self.odds.of, tuple(self._above[:2]), (None, *self._above[-2:])
         pairs = zip(choices, weights or [1] * len(choices), strict=True)
-        odds = [weight * of(x) ** 0.5 * of((x, outer)) * of((x, inner)) for x, weight in pairs]
+        odds = [weight * min(of((x, outer)), of((x, inner))) for x, weight in pairs]
         [choice] = self.random.choices(choices, odds) if choices else [self._any(choices)]
-        self.choices += choice, (choice, outer), (choice, inner)
+        self.choices += (choice, outer), (choice, inner)
         return choice
 
     def value(self, sort: Sort, size: float) -> object:
@@ -62,7 +62,11 @@ class Builder:
             return self._given(sort, given)
         if (value := self._reused(sort, size)) is not None:
             return value
-        return self.of_form(self.form(sort, size), size)
+        form = self.form(sort, size)
+        leaves = self._stock.leaves.get(form.cls) if self.random.random() < 0.7 else None
+        if leaves and self.fits(sort, leaf := self.random.choice(leaves)):
+            return leaf
+        return self.of_form(form, size)
 
     def forms(self, sort: Sort) -> list[Form]:
         return self.grammar.forms.get(sort, [])
@@ -151,12 +155,14 @@ class Builder:
         cls = declared.cls if isinstance(declared, types.Instance) else object
         if cls is int:
             source = self._focus if random.random() < 0.85 else self._background
-            mentioned, nearby = _only(int, source.values(int)), _only(int, self._nearby)
-            return form.integers.draw(random, mentioned, nearby, self.boldness)
+            known, nearby = _only(int, source.values(int)), _only(int, self._nearby)
+            return form.integers.draw(random, known, nearby, self.boldness)
         if cls is str and form.option.sort.mark and not bounds.constraints:
             return self._name()
         if cls in (str, bytes) and (shortest := bounds.shortest()) > 1:
             return self._any([x * shortest for x in form.samples if isinstance(x, str | bytes)])
+        if cls in (str, bytes):
+            return self._word(form, cls)
         roll = random.random()
         if roll < 0.4 and (bounds.lower() or bounds.upper() or bounds.steps()):
             limit = near_limits(random, bounds)
@@ -166,28 +172,32 @@ class Builder:
             mentioned = [x for kind in kinds for x in self._focus.values(kind)]
             if wanted := list(filter(declared.accepts, mentioned)):
                 return random.choice(wanted)
-        if cls in (str, bytes) and roll > 0.2:
-            return self._word(form, [x for x in self._background.values(cls) if _is_word(x)])
         return self._any(form.samples)
 
     def _name(self) -> str:
         """Few names make for shadowing. A rule's own names are those that it may capture."""
-        own = [x for x in _only(str, self._focus.values(str)) if x.isidentifier()]
-        if own and self.random.random() < 0.15:
-            return self.random.choice(own)
+        roll = self.random.random()
+        source = self._focus.values(str) if roll < 0.1 else self._nearby if roll < 0.5 else ()
+        if known := [x for x in _only(str, source) if x.isidentifier()]:
+            return self.random.choice(known)
         return self.random.choice(NAMES)
 
-    def _word(self, form: Form, words: Sequence[object]) -> object:
+    def _word(self, form: Form, cls: type) -> object:
         """The verifiers and the evaluator know which words mean something, such as opcodes."""
-        choices = [(form, word) for word in (*words, *form.samples[:3])]
-        return self.likeliest(choices)[1]
+        sort = form.option.sort
+        known = [x for x in self._background.values(cls) if _is_word(x)]
+        sources = (self._nearby, self._focus.values(cls), known, known, form.samples)
+        pools = (*sources, *[self._stock.values.get(sort, ())] * 3)
+        texts = ([x for x in pool if type(x) is cls] for pool in pools)
+        words = [self.random.choice(pool) for pool in texts if pool]
+        return self.likeliest([(sort, word) for word in words])[1]
 
     def _reused(self, sort: Sort, size: float) -> object:
         """Perhaps return a value that the program has already, or that another had here."""
-        roll, is_text = self.random.random(), sort.is_text
-        if roll < (0.35 if is_text else 0.2):
-            source: Sequence[object] = [x for x in self._nearby if isinstance(x, str) == is_text]
-        elif roll < (0.7 if is_text else 0.3):
+        roll = 1 if sort.is_text else self.random.random()
+        if roll < 0.2:
+            source: Sequence[object] = self._nearby
+        elif roll < 0.3:
             source = self._stock.values.get(sort, ())
         elif roll < 0.35:
             source = self._focus.ops
@@ -221,7 +231,7 @@ class Builder:
         for form in self.forms(sort):
             for cls in dict.fromkeys(map(type, form.samples)):
                 values = focus.values(cls)
-                found += map(form.integers.wrapped, _only(int, values)) if cls is int else values
+                found += [form.integers.wrapped(x) if type(x) is int else x for x in values]
         return [value for value in found if self.fits(sort, value)]
 
     def numbers(self, sort: Sort) -> list[int]:

@@ -1,7 +1,7 @@
 """Programs that are well typed and well scoped. The caller says which of them it could use."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from inspect import isfunction
@@ -50,15 +50,15 @@ class Generator:
         self.background, self.stock = background, Stock(self.random)
         self.builder = Builder(grammar, background, self.stock, self.random)
         self.obstacles: Counter[str] = Counter()  # Why programs could not be made.
-        self._gaps: defaultdict[Hashable, Gap] = defaultdict(Gap)
+        self._gaps: defaultdict[object, Gap] = defaultdict(Gap)
         self._gap: Gap | None = None  # That of the program that was made last.
         self._mender = Mender(self.builder)
         self._spots: dict[int, list[Spot]] = {}
 
-    def make(self, focus: Mentions, model: Op | None = None) -> Op | None:
-        """Return a variation of `model`, or a new program. An attempt may come to nothing."""
+    def make(self, focus: Mentions, model: Op | None = None, site: Spot | None = None) -> Op | None:
+        """Vary `model`, first within any `site`, or make a new program. It may come to nothing."""
         try:
-            program = self._fresh(focus) if model is None else self._varied(focus, model)
+            program = self._fresh(focus) if model is None else self._varied(focus, model, site)
             if size_of(program) <= max(LARGEST, size_of(model) + 5 if model else 0):
                 return self._mender.mended(program)
         except Unfit as error:
@@ -168,8 +168,9 @@ class Generator:
         assert isinstance(program, Op)
         return program
 
-    def _varied(self, focus: Mentions, program: Op) -> Op:
+    def _varied(self, focus: Mentions, program: Op, site: Spot | None) -> Op:
         self.builder.start(focus, [spot.value for spot in self.spots(program)[1:200]])
         for _ in range(self.random.choice((1, 1, 1, 1, 2, 2, 3))):
-            program = Mutation(self.builder, self.spots(program)).apply()
+            spots = list(below(site, closed=self.grammar.given)) if site else self.spots(program)
+            program, site = Mutation(self.builder, spots).apply(), None
         return program

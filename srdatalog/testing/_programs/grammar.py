@@ -19,7 +19,7 @@ from .sorts import Option, Sort, any_of, fields_of, is_opaque
 from .spots import spots
 
 Root: TypeAlias = type[Op] | type[Never] | tuple[type[Op], ...] | UnionType
-_ANY_DATA = types.Either(tuple(map(types.Instance, (int, str, float, bool, type(None)))))
+_ANY_DATA: tuple[type, ...] = (int, str, float, bool, type(None))
 
 
 @dataclass(eq=False)
@@ -106,7 +106,7 @@ class Grammar:
             case types.Instance(base) if issubclass(base, Op):
                 yield from (Form(option, cls) for cls in self.classes if issubclass(cls, base))
             case types.DATA:
-                for plain in _ANY_DATA.parts:
+                for plain in map(types.Instance, _ANY_DATA):
                     yield Form(Option(option.sort, plain, option.bounds), None)
             case _:
                 yield Form(option, None)

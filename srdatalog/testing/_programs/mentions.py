@@ -5,6 +5,7 @@ These only steer the search, so to miss one, or to take in one too many, costs n
 
 import dis
 import functools
+import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
@@ -30,7 +31,7 @@ class Mentions:
         self.codes: list[CodeType] = []
         self.names: set[str] = set()
         self._values: dict[type, dict[object, object]] = {}
-        self._packages = set(map(_package, sources))
+        self._packages = set(map(_package, sources)) - sys.stdlib_module_names
         self._seen: dict[int, object] = {}
         found = list(sources)
         for each in found:

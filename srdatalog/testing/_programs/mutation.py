@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from srdatalog.ir.core import Binds, Op, Refers, children
+from srdatalog.ir.core import Op, Refers, children
 from srdatalog.ir.core._ops import FrozenMapping
 
 from .building import Builder
-from .spots import Spot, Unfit, below, put_all, size_of
+from .naming import visible_at
+from .spots import Spot, Unfit, below, put_all, size_of, spots
 
 
 class Mutation:
@@ -17,7 +18,7 @@ class Mutation:
         self._ops = [spot for spot in spots if isinstance(spot.value, Op)]
 
     def apply(self, *, is_slight: bool = False) -> Op:
-        """Return the changed program, or raise `Unfit`. A slight change keeps to data and leaves."""
+        """Return the changed program, or raise `Unfit`. A slight change keeps to the leaves."""
         if is_slight:
             return self._other_data() if self._random.random() < 0.6 else self._other_leaf()
         changes: dict[Callable[[], Op], float] = {
@@ -28,14 +29,15 @@ class Mutation:
             self._repeat: 2,
             self._unwrap: 0.7,
             self._resize: 3,
-            self._use_a_name: 1.5,
+            self._use_a_name: 4,
         }
-        while True:
+        while changes:
             [change] = self._random.choices(list(changes), list(changes.values()))
             try:
                 return change()
             except _NoPlace:
                 del changes[change]
+        raise Unfit
 
     def _other_data(self) -> Op:
         spot = self._pick([x for x in self._spots if not isinstance(x.value, Op | tuple)])
@@ -49,9 +51,7 @@ class Mutation:
         return self._put(spot, new, [x for x in self._ops if x.value == spot.value])
 
     def _other_leaf(self) -> Op:
-        spot = self._pick(
-            [x for x in self._ops if isinstance(x.value, Op) and not children(x.value)]
-        )
+        spot = self._pick(self._leaves())
         new = self._builder.value(spot.sort, 1)
         return self._put(spot, new, [x for x in self._ops if x.value == spot.value])
 
@@ -107,14 +107,29 @@ class Mutation:
         return spot.put(FrozenMapping(items) if isinstance(old, Mapping) else tuple(items))
 
     def _use_a_name(self) -> Op:
-        """Point a reference at a binder, if possible at one that nothing uses."""
-        names = [x for x in self._spots if isinstance(x.value, str) and x.sort.mark]
-        uses = [x for x in names if isinstance(x.sort.mark, Refers)]
-        binders = [x for x in names if isinstance(x.sort.mark, Binds)]
-        used = set(map(_key, uses))
-        binder = self._pick([x for x in binders if _key(x) not in used] or binders)
-        space, name = _key(binder)
-        return self._pick([x for x in uses if _key(x)[0] == space and x.value != name]).put(name)
+        """Put a reference in the place of a leaf. In an open namespace, any word may be a name."""
+        places = [
+            (spot, form, field)
+            for spot in self._leaves()
+            for form in self._builder.forms(spot.sort)
+            if form.is_leaf
+            for field in form.parts
+            if isinstance(field.mark, Refers) and field.is_text
+        ]
+        if not places:
+            raise _NoPlace
+        spot, form, field = self._random.choice(places)
+        assert field.mark is not None
+        names = visible_at(spot, field.mark.namespace.name)
+        if not names and field.mark.namespace.open:
+            words = (x for x in spots(spot.root()) if not x.sort.mark and x.sort.is_text)
+            names = [x.value for x in words if isinstance(x.value, str)]
+        new = Spot(self._builder.of_form(form, 1), spot.sort)
+        own = next(x for x in new.inside() if x.sort is field)
+        return spot.put(own.put(self._random.choice(names)) if names else new.value)
+
+    def _leaves(self) -> list[Spot]:
+        return [x for x in self._ops if isinstance(x.value, Op) and not children(x.value)]
 
     def _put(self, spot: Spot, new: object, twins: Sequence[Spot]) -> Op:
         """What is equal may have to stay so for a rule to fire, so at times all of it changes."""
@@ -135,7 +150,3 @@ class Mutation:
 
 class _NoPlace(Unfit):
     """The program has no spot for that kind of change."""
-
-
-def _key(name: Spot) -> tuple[object, object]:
-    return name.sort.mark and name.sort.mark.namespace.name, name.value

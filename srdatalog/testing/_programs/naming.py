@@ -80,7 +80,7 @@ class Mender:
             if spot.value == name and isinstance(mark, Refers) and mark.namespace.name == namespace:
                 if name in (visible := visible_at(spot, namespace)):
                     continue
-                if visible and self._random.random() < 0.8:
+                if visible and self._random.random() < 0.6:
                     return spot.put(self._random.choice(visible))
                 self._builder.stand_at(spot)
                 if ways := list(self._ways_to_declare(spot, namespace)):

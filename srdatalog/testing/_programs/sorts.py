@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import cast
 
 from srdatalog.ir.core import Binds, Op, Refers
 from srdatalog.ir.core._ops import field_types as types
@@ -125,10 +126,14 @@ def _members(declared: types.FieldType, bounds: Bounds) -> Iterator[tuple[types.
 
 
 @lru_cache(maxsize=4096)
-def fields_of(cls: type[Op]) -> dict[str, Sort]:
+def _fields_of(cls: type[Op]) -> dict[str, Sort]:
     """Return the sort of each field that an op's constructor takes."""
     fields = (field for field in layout_of(cls).fields if field.spec.init)
     return {field.name: Sort(field.type, cls, field.name, field.mark) for field in fields}
+
+
+# To mypy, an op class is not `Hashable`.
+fields_of = cast("Callable[[type[Op]], dict[str, Sort]]", _fields_of)
 
 
 def any_of(*classes: type[Op]) -> Sort:

@@ -1,7 +1,8 @@
 """Aiming programs at one rule: keep those that get furthest into it, and vary them."""
 
+import math
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from itertools import accumulate
 
@@ -10,7 +11,7 @@ from srdatalog.ir.core._ops import layout_of
 
 from .._programs.generator import Generator
 from .._programs.mentions import Mentions
-from .._programs.spots import size_of
+from .._programs.spots import Spot, size_of
 from .probing import Prober
 from .reach import Reach
 from .routes import Route
@@ -21,8 +22,9 @@ _RECENT = 30
 class Aim:
     """The search for one rule or, with none, for the whole pipeline.
 
-    A *feature* is something that a run did, such as passing a point in the rule's code. For each
-    feature the smallest program is kept, and the rarer a feature is, the more that is varied.
+    A *site* is the place in a program where the rule fired, or else its root. A *feature* is
+    something that a run did, such as passing a point in the rule's code. For each feature the site
+    in the smallest program is kept, and the rarer a feature is, the more that is varied.
     """
 
     def __init__(
@@ -33,40 +35,53 @@ class Aim:
         generator: Generator,
         prober: Prober | None = None,
     ) -> None:
-        self.rule, self.routes, self.focus = rule, routes, focus
+        self.rule, self.routes, self.focus, self.prober = rule, routes, focus, prober
         self.reach = Reach(rule or "", focus.codes, calls=3)
         self.waiting: list[Op] = []  # Programs to try as they are.
-        self.prober, self.probing_work = prober, 0
+        self.work = self.probing_work = 0
         self.judged = 0  # The firings in programs that were not the prober's.
-        self.work = 0
-        self.recent: list[Op] = []  # Some on which the rule has fired.
         self._generator, self._random = generator, generator.random
         self._tried: dict[tuple[Op, Route], list[Op]] = {}
         self._near: list[Iterator[Op]] = []
-        self._smallest: dict[Hashable, Op] = {}
-        self._hits: Counter[Hashable] = Counter()
-        self._table: tuple[list[Op], list[float]] | None = None
+        self._recent: list[Spot] = []  # Some sites that show in the meaning.
+        self._smallest: dict[object, Spot] = {}
+        self._points = 0
+        self._hits: Counter[object] = Counter()
+        self._table: tuple[list[Spot], list[float]] | None = None
+
+    @property
+    def weight(self) -> float:
+        """A rule with more code has more ways to be wrong, and one that hides needs finding."""
+        if self._recent:
+            return math.sqrt(min(max(self._points, 25), 150))
+        return 6 if self.prober and self.prober.has_fired else 15
 
     def programs(self) -> list[Op]:
-        return list({id(x): x for x in (*self._smallest.values(), *self.recent)}.values())
+        roots = (site.root() for site in (*self._smallest.values(), *self._recent))
+        return list({id(root): root for root in roots}.values())
 
     def should_probe(self) -> bool:
         """Of probing and of varying whole programs, what yields more gets more of the work."""
         if self.prober is None or not self.prober.is_of_use:
             return False
         probing, varying = self.probing_work + 1, self.work - self.probing_work + 1
-        odds = ((self.prober.judged + 1) / probing / ((self.judged + 1) / varying)) ** 0.5
+        odds: float = (self.prober.gain / probing / ((self.judged + 1) / varying)) ** 0.5
         return probing / varying <= min(max(odds, 1 / 8), 8)
 
     def next_program(self) -> Op | None:
         if self.waiting:
             return self.waiting.pop()
-        roll = self._random.random()
-        while roll < (0.15 if self.recent else 0.5) and self._near:
+        generator, roll = self._generator, self._random.random()
+        while roll < (0.1 if self._recent else 0.35) and self._near:
             if program := next(self._near[-1], None):
                 return program
             self._near.pop()
-        return self._generator.make(self.focus, self._model())
+        if roll > 0.85 or not self._smallest:
+            return generator.make(self.focus, generator.model() if roll < 0.95 else None)
+        site = self._some_site()
+        return generator.make(
+            self.focus, site.root(), site if self._random.random() < 0.5 else None
+        )
 
     def is_new(self, program: Op, route: Route) -> bool:
         """`==` is the quicker, but only `exact_key` tells `0.0` from `-0.0`."""
@@ -76,40 +91,52 @@ class Aim:
         equal.append(program)
         return True
 
-    def _model(self) -> Op | None:
-        roll = self._random.random()
-        if roll < 0.07:
-            return None
-        if roll < 0.14 or not self._smallest:
-            return self._generator.model()
-        if roll < 0.55 and self.recent:
-            return self._random.choice(self.recent)
-        if self._table is None or self._random.random() < 0.02:
-            weights = (1 / self._hits[x] / size_of(op) for x, op in self._smallest.items())
+    def _some_site(self) -> Spot:
+        if self._recent and self._random.random() < 0.35:
+            return min(self._random.choices(self._recent, k=2), key=_size)
+        if self._table is None or self._random.random() < 0.05:
+            weights = (1 / self._hits[x] / _size(site) for x, site in self._smallest.items())
             self._table = list(self._smallest.values()), list(accumulate(weights))
-        programs, sums = self._table
-        return self._random.choices(programs, cum_weights=sums)[0]
+        sites, sums = self._table
+        return self._random.choices(sites, cum_weights=sums)[0]
 
-    def gains(self, program: Op, features: list[Hashable]) -> list[Hashable]:
+    def site_in(self, program: Op, firings: Sequence[Firing]) -> tuple[Spot, list[object]]:
+        """Return the site of the rarest kind of firing, and the features of that."""
+        spots = self._generator.spots(program)
+        shapes = [(firing.op, list(_shape_of(firing))) for firing in firings[:20]]
+        if not shapes:
+            return spots[0], []
+        op, shape = min(shapes, key=lambda pair: min(self._hits[x] for x in pair[1]))
+        equal = [x for x in spots if type(x.value) is type(op) and x.value == op]
+        return next((x for x in equal if x.value is op), (equal or spots)[0]), shape
+
+    def gains(self, program: Op, features: Sequence[object]) -> list[object]:
         """Count the features of a run, and return those for which its program is the best yet."""
         self._hits.update(features)
         size = size_of(program) - (self._random.random() < 0.05)  # At times an equal one will do.
         known = map(self._smallest.get, features)
-        return [x for x, op in zip(features, known, strict=True) if not op or size < size_of(op)]
+        return [
+            x for x, site in zip(features, known, strict=True) if not site or size < _size(site)
+        ]
 
-    def keep(self, program: Op, features: list[Hashable]) -> None:
-        if any(isinstance(x, int) and x not in self._smallest for x in features):
-            self._near.append(self._generator.near(self.focus, program))
-        self._smallest.update(dict.fromkeys(features, program))
+    def keep(self, site: Spot, features: Sequence[object]) -> None:
+        if new := sum(isinstance(x, int) and x not in self._smallest for x in features):
+            self._points += new
+            self._near.append(self._generator.near(self.focus, site.root()))
+        self._smallest.update(dict.fromkeys(features, site))
         self._table = None
 
-    def note_firing(self, program: Op) -> None:
-        self.recent.append(program)
-        if len(self.recent) > _RECENT:
-            self.recent.remove(max(self._random.sample(self.recent, 3), key=size_of))
+    def note_window(self, site: Spot) -> None:
+        self._recent.append(site)
+        if len(self._recent) > _RECENT:
+            self._recent.remove(max(self._random.sample(self._recent, 3), key=_size))
 
 
-def shape_of(firing: Firing) -> Iterator[Hashable]:
+def _size(site: Spot) -> int:
+    return size_of(site.root())
+
+
+def _shape_of(firing: Firing) -> Iterator[object]:
     """Yield the features of a firing: what sort of op it took, with what operands, and gave."""
     op = firing.op
     data = (getattr(op, field.name) for field in layout_of(type(op)).data_fields if not field.mark)

@@ -6,7 +6,6 @@ Failures that have suspects in common are put down to what they all share.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from srdatalog.ir.core import Op, children, walk, walk_paths
@@ -36,7 +35,7 @@ class Ledger:
         self.failures: list[Trial] = []
         self._bench, self._generator, self._windows = bench, generator, windows
         self._passed: dict[frozenset[Case], list[Trial]] = {}
-        self._is_cleared = cache(self._has_witness)
+        self._cleared: dict[Case, bool] = {}
 
     def passed(self, trial: Trial) -> None:
         if 0 < len(trial.log.firings) < 40:
@@ -110,8 +109,13 @@ class Ledger:
         failing = list(filter(None, map(_cases, self.failures)))
         return [x for x in self._passed if case in x and not any(each <= x for each in failing)]
 
+    def _is_cleared(self, case: Case) -> bool:
+        if case not in self._cleared:
+            self._cleared[case] = self._has_witness(case)
+        return self._cleared[case]
+
     def _has_witness(self, case: Case) -> bool:
-        """A reference is never cleared: it may be wrong under one binder, and right under others."""
+        """A reference is never cleared: it may be wrong under one binder, and not others."""
         if layout_of(case[1]).references and closed_namespaces([case[1]]):
             return False
         trials = [

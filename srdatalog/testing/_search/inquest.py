@@ -68,8 +68,8 @@ class Inquest:
             if trial.fault.kind == "loops" and trial.fault.diagnostic:
                 for rule in suspects:
                     self._convict(Charge(trial, [rule, *(x for x in suspects if x != rule)]))
-            elif rule := faulty_step(self._bench, trial, self._ledger.samples(trial)):
-                self._convict(Charge(trial, [rule]))
+            elif faulty := faulty_step(self._bench, trial, self._ledger.samples(trial)):
+                self._convict(Charge(trial, [faulty]))
             else:
                 undecided.append(trial)
         left = [

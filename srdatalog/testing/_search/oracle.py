@@ -5,7 +5,7 @@ import dataclasses
 import math
 import reprlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
@@ -48,7 +48,7 @@ class Oracle:
         self._meaning, self._agree, self._guard = subject.meaning, subject.agree, guard
         self._owners = subject.driver.compiler._op_owners()
         self._mixes: set[frozenset[str | None]] = set()  # Of dialects, which it has read.
-        self._words: set[Hashable] = set()  # Op classes and their opcodes, likewise.
+        self._words: set[object] = set()  # Op classes and their opcodes, likewise.
         self._meter = Meter(subject.meaning) if subject.meaning else None
         self.obstacles: Counter[str] = Counter()  # Why programs had no meaning.
 
@@ -127,7 +127,7 @@ class Oracle:
         return frozenset(map(self._owners.get, map(type, ops)))
 
 
-def _words(ops: list[Op]) -> Iterable[Hashable]:
+def _words(ops: list[Op]) -> Iterable[object]:
     """Yield the classes of some ops, and whatever in their data may be an opcode."""
     for op in ops:
         yield (cls := type(op))

@@ -4,9 +4,10 @@ That is many times cheaper than a run. But the rule sees no surroundings, and no
 so no rule is accused here: what looks promising becomes a program for a real run.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from srdatalog.ir.core import Op
 
@@ -16,6 +17,7 @@ from .._programs.mutation import Mutation
 from .._programs.neighbours import neighbours, with_other_numbers
 from .._programs.spots import Spot, Unfit, below, size_of
 from ..context import Context
+from .oracle import Comparison
 from .reach import Reach
 from .trials import Bench
 from .windows import Windows
@@ -30,140 +32,166 @@ class Lead:
     """An op that took a new path through the rule. Any other with that path may take its place."""
 
     spots: list[Spot]
-    path: set[Hashable]
-    fires: bool
-    size: int
+    path: set[object]
+    size: int  # That of the first such op.
+    window: Spot | None = None  # One in which the op has a meaning.
 
 
 class Prober:
     """Follows up each lead in turn, the newest first, and then varies the leads at random."""
 
     def __init__(self, bench: Bench, generator: Generator, windows: Windows, rule: str) -> None:
-        self.judged = 0  # New leads, and results that were seen to keep the meaning.
+        self._judged = 0  # Results that were seen to keep the meaning.
         subject = bench.subject
         self._bench, self._generator, self._windows = bench, generator, windows
         self._rule, self._focus = subject.rules[rule], subject.mentions[rule]
-        self._is_lowering = subject.is_lowering(rule)
+        self._compares = subject.meaning is not None and not subject.is_lowering(rule)
         self._reach = Reach(rule, self._focus.codes, calls=16)
         self._context = Context(config=subject.config, lower=lambda op: op)
         self._sort = generator.grammar.sort_of(self._rule.matches)
         self._random, self._builder = generator.random, generator.builder
-        self._points: set[Hashable] = set()
+        self._points: set[object] = set()
         self._leads: list[Lead] = []
+        self._firing: list[Lead] = []
         self._unswept: Lead | None = None
-        self._varied: Lead | None = None
-        self._pending: list[Iterator[Op]] = []
+        self._origin: Lead | None = None  # What the latest candidate was made from.
+        self._pending: list[tuple[Lead | None, Iterator[Op]]] = []
         self._hangs = 0
 
     @property
     def is_of_use(self) -> bool:
         return self._hangs < _HANGS and bool(self._builder.forms(self._sort))
 
+    @property
+    def has_fired(self) -> bool:
+        return bool(self._firing)
+
+    @property
+    def gain(self) -> float:
+        """What probing has brought: steps towards a firing and, once it fires, judged results."""
+        return self._judged + 0.03 if self._firing else len(self._leads) ** 2 / 4 + 0.03
+
     def next_program(self) -> Op | None:
         """Call the rule on some ops, and return the program that is most worth a run."""
-        best, window = None, None
+        best: object = None
         for _ in range(_BATCH):
             self._bench.work += 40
-            op = self._bench.guarded(self._candidate)
-            if op is None or not isinstance(op, self._rule.matches):
+            if not (op := self._bench.guarded(self._candidate)):
                 continue
-            try:
-                path, result = self._bench.guard.call(lambda op=op: self._call(op))
-            except Stuck:
-                self._hangs += 1
-                best = op
-                break
-            self._bench.work += 10 + len(path)
-            is_new = self._learn(op, path, fires=result is not None)
+            if (outcome := self._outcome(op)) is None:
+                return self._around(op)
+            (path, result), origin = outcome, self._origin
+            window = self._window(op) if self._compares and isinstance(result, Op) else None
+            comparison = self._compared(window, op, result) if window else "unknown"
+            is_new = self._learn(op, path, origin, window if comparison == "same" else None)
+            if window and comparison == "different":
+                return self._bench.guarded(window.put, op)
             if result is not None:
-                best, window = op, window or self._window(op)
-                if window and (program := self._suspect(window, op, result)):
-                    return program
+                best = op
                 if is_new or not window:
                     break
         if best is None and self._leads and self._random.random() < 0.3:
             best = self._some_lead().spots[0].value  # It may lack only its surroundings.
-        return self._bench.guarded(self._windows.around, best) if best else None
+        return self._around(best)
+
+    def adopt(self, site: Spot) -> None:
+        """Take as a lead an op on which the rule has fired in a real run, with its window."""
+        if self.is_of_use and isinstance(op := site.value, Op) and (outcome := self._outcome(op)):
+            same = next((lead for lead in self._leads if lead.path == outcome[0]), None)
+            self._learn(op, outcome[0], same, site)
+
+    def _around(self, op: object) -> Op | None:
+        return self._bench.guarded(self._windows.around, op) if isinstance(op, Op) else None
 
     def _candidate(self) -> Op | None:
-        builder, self._varied = self._builder, None
         while self._pending:
-            if op := next(self._pending[-1], None):
+            self._origin, ops = self._pending[-1]
+            if op := next(ops, None):
                 return op
             self._pending.pop()
-        roll = self._random.random()
+        builder, roll = self._builder, self._random.random()
         if lead := self._unswept:
             self._unswept = None
-            self._pending.append(with_other_numbers(builder, lead.spots, lead.spots))
+            self._pending.append((lead, with_other_numbers(builder, lead.spots, lead.spots)))
         elif not self._leads or roll < 0.002:
-            self._pending.append(self._generator.some(self._sort, self._focus))
-        elif roll < 0.004:
-            self._pending.append(neighbours(builder, self._focus, self._some_lead().spots))
-        elif roll < 0.008:
-            spots = self._some_lead().spots
-            numbers = [x for x in spots if type(x.value) is int] or spots
-            self._pending.append(with_other_numbers(builder, spots, [self._random.choice(numbers)]))
+            self._pending.append((None, self._generator.some(self._sort, self._focus)))
         else:
-            self._varied = lead = self._some_lead()
-            self._bench.work += 60 + 5 * len(lead.spots)
-            builder.start(self._focus, [spot.value for spot in lead.spots[1:]])
-            with suppress(Unfit):
-                return Mutation(builder, lead.spots).apply(is_slight=roll < 0.8)
+            self._origin = lead = self._some_lead()
+            if roll < 0.005:
+                self._pending.append((lead, neighbours(builder, self._focus, lead.spots)))
+            elif roll < 0.008 and (numbers := [x for x in lead.spots if type(x.value) is int]):
+                chosen = [self._random.choice(numbers)]
+                self._pending.append((lead, with_other_numbers(builder, lead.spots, chosen)))
+            else:
+                self._bench.work += 60 + 5 * len(lead.spots)
+                builder.start(self._focus, [spot.value for spot in lead.spots[1:]])
+                with suppress(Unfit):
+                    return Mutation(builder, lead.spots).apply(is_slight=roll < 0.8)
         return None
 
     def _some_lead(self) -> Lead:
         """Lean to those that fire, and else to those that get far."""
-        firing = [lead for lead in self._leads if lead.fires]
-        if firing and self._random.random() < 0.75:
-            return self._random.choice(firing)
+        if self._firing and self._random.random() < 0.75:
+            return self._random.choice(self._firing)
         return max(self._random.choices(self._leads, k=4), key=lambda lead: len(lead.path))
 
-    def _call(self, op: Op) -> tuple[set[Hashable], object]:
-        """Return the points that the rule passed, and its result or what it raised."""
-        with self._reach.gathering() as points:
-            try:
-                self._reach.start()
-                result = self._rule.apply(op, self._context)
-            except Exception as error:
-                return {*points, type(error)}, error
-        return {*points}, None if result == op else result
+    def _outcome(self, op: Op) -> tuple[set[object], object] | None:
+        """Return the rule's path, and its result or what it raised. `None` is a hang."""
+        if not isinstance(op, self._rule.matches):
+            return set(), None
+        try:
+            with self._reach.gathering() as points:
+                result = self._bench.guard.call(partial(self._call, op))
+        except Stuck:
+            self._hangs += 1
+            return None
+        self._bench.work += 10 + len(points)
+        return ({*points}, None) if result is None else ({*points, "fires", type(result)}, result)
 
-    def _learn(self, op: Op, path: set[Hashable], *, fires: bool) -> bool:
-        """Tell whether an op is a new lead."""
-        path |= {"fires"} if fires else set()
+    def _call(self, op: Op) -> object:
+        try:
+            self._reach.start()
+            result = self._rule.apply(op, self._context)
+            self._reach.stop()
+            return None if result == op else result
+        except Exception as error:
+            return error
+
+    def _learn(self, op: Op, path: set[object], origin: Lead | None, window: Spot | None) -> bool:
+        """Tell whether an op is a new lead. A lead with a window gives way only to another."""
         if path <= self._points:
-            lead = self._varied
-            if lead and lead.path == path and size_of(op) <= lead.size + 2:
-                lead.spots = self._spots(op)
+            is_as_good = origin and origin.path == path and (window or not origin.window)
+            if origin and is_as_good and size_of(op) <= origin.size + 2:
+                origin.spots, origin.window = self._spots(op), window
             return False
         if size_of(op) > _LARGEST:
             return False
         self._points |= path
-        self._unswept = lead = Lead(self._spots(op), path, fires, size_of(op))
+        self._unswept = lead = Lead(self._spots(op), path, size_of(op), window)
         self._leads.append(lead)
-        self._pending.append(neighbours(self._builder, self._focus, lead.spots))
-        self.judged += not any(lead.fires for lead in self._leads)
+        self._firing += [lead] * ("fires" in path)
+        self._pending.append((lead, neighbours(self._builder, self._focus, lead.spots)))
         return True
 
     def _window(self, op: Op) -> Spot | None:
-        if self._is_lowering or self._bench.subject.meaning is None:
-            return None
+        if self._origin and self._origin.window and self._random.random() < 0.95:
+            return self._origin.window
         windows = self._windows.for_op(op)
         return windows[int(len(windows) * self._random.random() ** 4)] if windows else None
 
-    def _suspect(self, window: Spot, op: Op, result: object) -> Op | None:
-        """Return a program with the op, if it seems not to mean the same with the result."""
+    def _compared(self, window: Spot, op: Op, result: object) -> Comparison:
+        """Compare the meanings of a program with an op in its window, and with the result."""
         self._bench.work += 100
-        oracle, put = self._bench.oracle, self._bench.guarded
-        if not (isinstance(result, Op) and window.sort.accepts(op) and window.sort.accepts(result)):
-            return None
-        program, changed = put(window.put, op), put(window.put, result)
+        if not (window.sort.accepts(op) and window.sort.accepts(result)):
+            return "unknown"
+        oracle, guarded = self._bench.oracle, self._bench.guarded
+        program, changed = guarded(window.put, op), guarded(window.put, result)
         if not (program and changed) or (before := oracle.read(program, slack=1)).error:
-            return None
+            return "unknown"
         if (after := oracle.read(changed)).error or oracle.differ(before, after):
-            return program
-        self.judged += not self._windows.is_dull(before)
-        return None
+            return "different"
+        self._judged += window.above is None or not self._windows.is_dull(before)
+        return "same"
 
     def _spots(self, op: Op) -> list[Spot]:
         return list(below(Spot(op, self._sort), closed=self._generator.grammar.given))

@@ -46,6 +46,9 @@ class Reach(Observer):
         sys.settrace(self._enter)
 
     def after_stage(self, stage: Stage, program: Op) -> None:
+        self.stop()
+
+    def stop(self) -> None:
         sys.settrace(self._outer)
 
     def _enter(self, frame: FrameType, event: str, argument: object) -> "TraceFunction | None":

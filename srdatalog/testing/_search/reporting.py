@@ -48,13 +48,12 @@ def _finding(search: Search, charge: Charge) -> Finding:
         stage=fault.stage,
         rule_location=defined_at(search.subject.rules[rule].apply),
         program=_text(trial.program),
-        result=fault.result and _text(fault.result),
+        result=_text(fault.result) if fault.result else None,
         meaning_before=_storable(str(trial.reading)) if has_meaning else None,
         meaning_after=_storable(str(fault.reading)) if fault.reading else None,
         pipeline=search.bench.routes.pipeline(trial.route),
     )
-    finding._ops = trial.program, fault.result
-    return finding
+    return finding._with_ops(trial.program, fault.result)
 
 
 def _message(fault: Fault, others: list[str]) -> str:
@@ -107,7 +106,7 @@ def _problems(search: Search) -> Iterator[str]:
 
 
 def _warnings(search: Search) -> Iterator[str]:
-    bench, inquest = search.bench, search.inquest
+    inquest = search.inquest
     if (stock := search.generator.stock).programs and not stock.telling:
         problem = "every program that was made has the same meaning, so a change would hardly show"
         yield with_hint(problem, "give programs that do something as seeds=")
@@ -118,7 +117,8 @@ def _warnings(search: Search) -> Iterator[str]:
         problem = "the pipeline refuses some valid programs"
         yield _storable(f"{problem}; most often: {_commonest(search.refused)}")
     for stage, count in inquest.given_up.items():
-        yield f'stage "{stage}" ran out of steps, time or memory on {count:,} programs, which were skipped'
+        problem = f'stage "{stage}" ran out of steps, time or memory'
+        yield f"{problem} on {count:,} programs, which were skipped"
     if search.unfit_seeds:
         yield f"{search.unfit_seeds} of the seeds are invalid or have no meaning, and were not used"
 

@@ -1,7 +1,7 @@
 """The main loop: each aim gets turns, until the work is done that `effort` allows."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from srdatalog.ir.core import Op, walk
 from .._isolation.guard import Guard
 from .._programs.generator import Generator, background_of
 from .._programs.mentions import Mentions
-from .aims import Aim, shape_of
+from .aims import Aim
 from .inquest import Inquest
 from .probing import Prober
 from .routes import Route
@@ -101,8 +101,7 @@ class Search:
         self.generator.offer(
             program, is_wanted=is_seed, is_dull=self._windows.is_dull(trial.reading)
         )
-        if not self._windows.is_dull(trial.reading):
-            self._windows.examine(program, trial.reading)
+        self._windows.examine(program, trial.reading)
         return True
 
     def _adopt_results(self, program: Op) -> None:
@@ -139,7 +138,7 @@ class Search:
         end = min(until * self._allowance(), self._spent() + most * len(aims))
         end = max(end, self._spent() + 0.1 * self._allowance())
         while aims := [aim for aim in aims if aim.rule not in self.inquest.findings]:
-            aim = min(aims, key=lambda aim: aim.work / (1 if aim.recent else 3))
+            aim = min(aims, key=lambda aim: aim.work / aim.weight)
             if aim.work and (self._spent() >= end or aim.work > most):
                 break
             turn_end = aim.work + _TURN
@@ -165,7 +164,7 @@ class Search:
         aim.work += self._turn_work() - started
 
     def _try(self, aim: Aim, program: Op | None) -> Trial | None:
-        """Return the trial of a program, if that is new and valid, and not known to lack a meaning."""
+        """Return the trial of a program, unless that is old, invalid or undefined."""
         if program is None:
             self.generator.judged(accepted=False)
             return None
@@ -174,7 +173,9 @@ class Search:
         with aim.reach.gathering() as points:
             trial = self.bench.attempt(program, route, only_if=aim.rule, observers=[aim.reach])
         self.verdicts[trial.verdict] += 1
-        self.generator.judged(accepted=(accepted := trial.verdict not in ("invalid", "undefined")))
+        accepted = trial.verdict not in ("invalid", "undefined")
+        if trial.verdict != "idle":  # Nothing has asked for its meaning.
+            self.generator.judged(accepted=accepted)
         if not accepted:
             return None
         self._learn(aim, trial, sorted(points))
@@ -189,20 +190,22 @@ class Search:
         return self.inquest.adjusted(route)
 
     def _learn(self, aim: Aim, trial: Trial, points: list[int]) -> None:
-        firings = [x for x in trial.log.firings[:50] if aim.rule in (None, x.rule)]
-        features: list[Hashable] = [*points, *(x for each in firings for x in shape_of(each))]
-        if firings and trial.verdict != "idle" and not self._windows.is_dull(trial.reading):
-            features += [(feature, "with a telling meaning") for feature in features]
-            aim.note_firing(trial.program)
-            if self._random.random() < 0.1:
-                self._windows.examine(trial.program, trial.reading)
+        is_idle = trial.verdict == "idle"
+        firings = [x for x in trial.log.firings if aim.rule in (None, x.rule)]
+        site, shape = aim.site_in(trial.program, firings)
+        features = [*points, *shape]
+        if firings and not is_idle and self._windows.is_window(site, trial.reading):
+            features += [(feature, "in a window") for feature in features]
+            aim.note_window(site)
+            if aim.prober:
+                aim.prober.adopt(site)
         if not (gains := aim.gains(trial.program, features)):
             return
-        is_idle = trial.verdict == "idle"
         if reading := self.bench.oracle.original(trial.program) if is_idle else trial.reading:
-            aim.keep(trial.program, gains)
+            aim.keep(site, gains)
             self.generator.offer(trial.program, is_dull=self._windows.is_dull(reading))
-            for op in (op for firing in firings for op in firing.result):
+            self._windows.examine(trial.program, reading)
+            for op in (op for firing in firings[:20] for op in firing.result):
                 aim.focus.add_names(op)
 
     def _count(self, trial: Trial) -> None:

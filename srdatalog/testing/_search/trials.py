@@ -216,7 +216,7 @@ class Bench:
         return replace(trial, verdict="failed" if fault else "refused", fault=fault)
 
     def _first_change(self, trial: Trial, ends: Sequence[StageEnd]) -> tuple[int, Fault | None]:
-        """Return the last step at which the meaning is known to be kept, and any change after it."""
+        """Return the last step that is known to keep the meaning, and any change after it."""
         good = seen = 0
         for end in ends:
             if end.steps > seen:
@@ -234,5 +234,5 @@ def _change(trial: Trial, good: int, end: StageEnd, reading: Reading) -> Fault:
 
 
 def _is_unconfigured(cause: BaseException | None) -> bool:
-    frames = (frame for frame, _ in traceback.walk_tb(cause and cause.__traceback__))
+    frames = (frame for frame, _ in traceback.walk_tb(cause.__traceback__ if cause else None))
     return any(is_core(frame) and frame.f_code.co_name in ("config", "state") for frame in frames)

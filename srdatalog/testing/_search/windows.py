@@ -30,6 +30,11 @@ class Windows:
         is_dominant = self.usual[str(reading)] > self.usual.total() / 2
         return self._bench.subject.meaning is not None and is_dominant
 
+    def is_window(self, spot: Spot, reading: Reading) -> bool:
+        if spot.above is None:
+            return not self.is_dull(reading)
+        return self.shows(spot, reading, attempts=2)
+
     def shows(self, spot: Spot, reading: Reading, attempts: int) -> bool:
         """Tell whether another value at a spot was seen to change the meaning, `reading`."""
         if self._bench.subject.meaning is None:
@@ -44,6 +49,8 @@ class Windows:
 
     def examine(self, program: Op, reading: Reading) -> None:
         """Try one place of an accepted program, of the sort that is known least."""
+        if self.is_dull(reading):
+            return
         places = [x for x in self._generator.spots(program) if isinstance(x.value, Op)]
         spot = min(
             self._random.sample(places, len(places)),
