@@ -1,23 +1,26 @@
 """`shrink`: a smaller program that fails in the same way."""
 
+import math
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from srdatalog.ir.core import Binds, Op, Refers, children, exact_key, substitute, walk
-from srdatalog.ir.core._base import with_hint
-from srdatalog.ir.core._ops import exact, layout_of
+from srdatalog.ir.core import Binds, Op, Refers, children, exact_key, walk
+from srdatalog.ir.core._base import brief, with_hint
+from srdatalog.ir.core._ops import exact
 
 from ._programs.grammar import Grammar
 from ._programs.naming import closed_namespaces, is_well_scoped, visible_at
-from ._programs.simpler import plain_names, simpler_values
+from ._programs.sharing import put_at_each_use, replace_each_use, shared_ops
+from ._programs.simpler import length_of, plain_names, simpler_values, without
+from ._programs.smaller import NEAR, closed, distant_parts, inlined, near_parts, unwrapped
 from ._programs.sorts import is_opaque
 from ._programs.spots import ANY_OP, Spot, Unfit, below, put_all, size_of
 
 _Edit = Callable[[], Op]
-_NEAR = 24  # How many of the ops below an op are tried in its place, and how many leaves.
-_SMALL = 200  # In a program of up to so many ops, equal values are also changed together.
+_SMALL = 200  # Ops, where a shared one counts for each use.
 
 
 def shrink(program: Op, still_fails: Callable[[Op], object]) -> Op:
@@ -28,6 +31,8 @@ def shrink(program: Op, still_fails: Callable[[Op], object]) -> Op:
     """
     if not isinstance(program, Op):
         raise TypeError(f"expected an op, but got {type(program).__name__}")
+    if not callable(still_fails):
+        raise TypeError(f"still_fails={brief(still_fails)} is not a function")
     if not still_fails(program):
         problem = "still_fails does not hold for the program, so there is nothing to keep"
         raise ValueError(with_hint(problem, "return true for a program that shows the fault"))
@@ -43,8 +48,8 @@ def shrink(program: Op, still_fails: Callable[[Op], object]) -> Op:
 class Shrinker:
     """Sweeps a program from the top, and keeps each edit that still fails, until none does.
 
-    Every edit makes the program smaller or a value simpler, so this ends. `budget` may end it
-    sooner: it counts the ops of all candidates.
+    Every edit makes the program smaller or a value simpler, so this ends. A small program is
+    edited as a tree. In a large one, an edit inside a shared op holds for all its uses.
     """
 
     def __init__(
@@ -53,15 +58,22 @@ class Shrinker:
         *,
         grammar: Grammar | None = None,
         leaves: Callable[[Spot], Iterable[Op]] = lambda spot: (),
-        budget: float = float("inf"),
+        budget: float = math.inf,
+        seconds: float = math.inf,
     ) -> None:
-        """`leaves` offers further small ops for a spot."""
+        """`leaves` offers further small ops for a spot. `budget` counts all candidates' ops."""
         self._fails, self._more_leaves, self._budget = fails, leaves, budget
+        self._deadline = time.monotonic() + seconds
         self._root, self._given = (grammar.root, grammar.given) if grammar else (None, {})
         self._tried: set[Hashable] = set()
 
+    @property
+    def is_spent(self) -> bool:
+        return self._budget <= 0 or time.monotonic() >= self._deadline
+
     def shrunk(self, program: Op) -> Op:
-        self._namespaces = closed_namespaces(set(map(type, walk(program))))
+        self._classes = dict.fromkeys(map(type, walk(program)))
+        self._namespaces = closed_namespaces(self._classes)
         self._keeps_scopes = is_well_scoped(program, self._namespaces)
         self._take(program)
         while self._sweep() or self._first_failing(plain_names(self._program, self._given)):
@@ -72,6 +84,7 @@ class Shrinker:
         self._program, ops = program, list(walk(program))
         self._cost = len(ops)
         self._is_small = size_of(program) <= _SMALL
+        self._shared = set() if self._is_small else shared_ops(ops)
         self._leaves = list({exact_key(op): op for op in ops if not children(op)}.values())
 
     def _spots(self) -> Iterator[Spot]:
@@ -79,21 +92,43 @@ class Shrinker:
         return below(root, once=not self._is_small, closed=self._given)
 
     def _sweep(self) -> bool:
-        done, has_changed = 0, False
+        """Stay at a spot for as long as it gives way."""
+        done, changed_at = 0, -1
         while True:
             for spot in islice(self._spots(), done, None):
-                if self._budget <= 0:
+                if self.is_spent:
                     return False
-                if self._first_failing(self._edits(spot)):
-                    has_changed = True
+                # Far jumps take long in a large program, so they wait until a near one has worked.
+                may_jump = self._is_small or done in (0, changed_at)
+                if self._thin(spot) or self._first_failing(self._edits(spot, may_jump)):
+                    changed_at = done
                     break
                 done += 1
             else:
-                return has_changed
+                return changed_at >= 0
+
+    def _thin(self, spot: Spot) -> bool:
+        """Leave out the items of a container or text: all, each half, each quarter, and so on."""
+        before = self._program
+        width = 0 if spot.sort in self._given else length_of(spot)
+        while width:
+            start = 0
+            while start < length_of(spot) and not self.is_spent:
+                rest = without(spot.value, start, start + width)
+                may_stand = spot.sort.accepts(rest) and (rest or not isinstance(rest, str))
+                if may_stand and self._try(spot, rest):
+                    spot = spot.within(self._program)
+                else:
+                    start += width
+            width = (width + 1) // 2 if width > 1 else 0
+        return self._program is not before
+
+    def _try(self, spot: Spot, new: object) -> bool:
+        return self._first_failing(self._ways_to_put(spot, new, self._twins(spot)))
 
     def _first_failing(self, edits: Iterable[_Edit]) -> bool:
         for edit in edits:
-            if self._budget <= 0:
+            if self.is_spent:
                 break
             try:
                 candidate = edit()
@@ -115,73 +150,62 @@ class Shrinker:
     def _is_sound(self, candidate: Op) -> bool:
         return not self._keeps_scopes or is_well_scoped(candidate, self._namespaces)
 
-    def _edits(self, spot: Spot) -> Iterator[_Edit]:
+    def _edits(self, spot: Spot, may_jump: bool) -> Iterator[_Edit]:
         twins = self._twins(spot)
-        for new in self._replacements(spot):
-            if len(twins) > 1 and all(twin.sort.accepts(new) for twin in twins):
-                yield partial(put_all, [(twin, new) for twin in twins])
+        for new in self._replacements(spot, may_jump):
+            yield from self._ways_to_put(spot, new, twins)
+        if spot.above is not None:
+            for items in filter(spot.above.sort.accepts, unwrapped(spot)):
+                yield from self._ways_to_put(spot.above, items, [])
+
+    def _ways_to_put(self, spot: Spot, new: object, twins: list[Spot]) -> Iterator[_Edit]:
+        """A fault may need two values to be equal, so that neither can shrink alone."""
+        if len(twins) > 1 and all(twin.sort.accepts(new) for twin in twins):
+            yield partial(put_all, [(twin, new) for twin in twins])
+        if id(spot.value) in self._shared and isinstance(spot.value, Op) and isinstance(new, Op):
+            yield partial(replace_each_use, self._program, spot.value, new)
+        holders = spot.above.upwards() if spot.above and self._shared else ()
+        if any(id(each.value) in self._shared for each in holders):
+            yield partial(put_at_each_use, self._program, spot, new)
+        else:
             yield partial(spot.put, new)
 
     def _twins(self, spot: Spot) -> list[Spot]:
-        """A fault may need two values to be equal, so that neither can shrink alone."""
         if not self._is_small or is_opaque(spot.sort):
             return []
         cls, key = type(spot.value), exact(spot.value)
-        return [x for x in self._spots() if type(x.value) is cls and exact(x.value) == key]
+        alike = (x for x in self._spots() if type(x.value) is cls and not is_opaque(x.sort))
+        return [x for x in alike if exact(x.value) == key]
 
-    def _replacements(self, spot: Spot) -> Iterable[object]:
+    def _replacements(self, spot: Spot, may_jump: bool) -> Iterable[object]:
         value, mark = spot.value, spot.sort.mark
         if (given := self._given.get(spot.sort)) is not None:
             at = next((n for n, x in enumerate(given) if x is value), len(given))
-            return given[: min(at, _NEAR)]
-        if isinstance(value, Op):
-            return (op for op in self._smaller_ops(spot, value) if self._may_stand(op, spot))
+            return given[: min(at, NEAR)]
+        if isinstance(value, Op) and not is_opaque(spot.sort):
+            found = self._smaller_ops(spot, value, may_jump)
+            return (op for op in found if self._may_stand(op, spot))
         if isinstance(value, str) and isinstance(mark, Refers | Binds):
             names = visible_at(spot, mark.namespace.name) if isinstance(mark, Refers) else []
-            return [name for name in names[:_NEAR] if name < value]
+            return [name for name in names if name < value][:NEAR]
         return filter(spot.sort.accepts, simpler_values(spot))
 
-    def _smaller_ops(self, spot: Spot, op: Op) -> Iterator[Op | None]:
+    def _smaller_ops(self, spot: Spot, op: Op, may_jump: bool) -> Iterator[Op | None]:
         yield None
-        yield from _descendants(op)
-        yield from _inlined(op)
-        leaves = [*islice(filter(spot.sort.accepts, self._leaves), _NEAR), *self._more_leaves(spot)]
-        yield from (leaf for leaf in leaves if size_of(leaf) < size_of(op))
+        distant = distant_parts(op) if may_jump else ()
+        for part in (*distant, *near_parts(op, NEAR if may_jump else 2)):
+            yield part
+            yield from closed(part, op, self._classes, self._leaves)
+        yield from inlined(op)
+        if size_of(op) > 1:
+            own = islice(filter(spot.sort.accepts, self._leaves), NEAR if self._is_small else 3)
+            yield from (x for x in (*own, *self._more_leaves(spot)) if size_of(x) < size_of(op))
 
     def _may_stand(self, new: Op | None, spot: Spot) -> bool:
         """With no type for the root, it gives way only to an op whose place it could take."""
         if spot.above is not None or self._root is not None:
             return spot.sort.accepts(new)
-        places = (x for x in self._spots() if x.value is new and x.above is not None)
-        return new is not None and next(places, spot).sort.accepts(spot.value)
-
-
-def _descendants(op: Op) -> Iterator[Op]:
-    """Yield ops at falling depths on the way to the largest part, and then the nearest ones."""
-    path = [op]
-    while operands := children(path[-1]):
-        path.append(max(operands, key=size_of))
-    depth = len(path) - 1
-    while depth > 2:
-        yield path[depth]
-        depth //= 2
-    found = list(children(op)[:_NEAR])
-    for each in found:
-        found += children(each)[: _NEAR - len(found)]
-    yield from sorted(found, key=size_of)
-
-
-def _inlined(op: Op) -> Iterator[Op]:
-    """Yield the body of a binder, with the value in the place of the name."""
-    for field, mark in layout_of(type(op)).binders:
-        name, value = getattr(op, field.name), getattr(op, mark.value or "", None)
-        for part in mark.over if isinstance(mark.over, tuple) and isinstance(value, Op) else ():
-            with suppress(Exception):  # The name may stand where no op can.
-                body = substitute(getattr(op, part), mark.namespace, {name: value})
-                if size_of(body) < size_of(op) and is_well_typed(body):
-                    yield body
-
-
-def is_well_typed(program: Op) -> bool:
-    found = below(Spot(program, ANY_OP), once=True)
-    return all(x.sort.accepts(x.value) for x in found if isinstance(x.value, Op))
+        if new is None or type(new) is type(spot.value):
+            return new is not None
+        places = (x for x in self._spots() if type(x.value) is type(new))
+        return next(places, spot).sort.accepts(spot.value)

@@ -1,7 +1,7 @@
 """Values that are simpler than a given one. Followed from one to the next, they come to an end."""
 
 import math
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence, Sized
 from functools import partial
 from itertools import takewhile
 from string import ascii_lowercase
@@ -29,19 +29,13 @@ def simpler_values(spot: Spot) -> Iterator[object]:
         yield from _before(value, option.type.values)
     elif type(value) is int:
         yield from _nearer_zero(value, option)
-    elif isinstance(value, str | bytes) and type(value) in (str, bytes):
-        yield from (value[:start] + value[end:] for start, end in _cuts(len(value), keep=1))  # type: ignore[operator]  # Both are of one class.
-    elif isinstance(value, frozenset):
-        yield from map(frozenset, _shorter(sorted(value, key=repr)))
+    elif type(value) in (str, bytes, frozenset):
+        return  # These only lose items.
     elif parts_of(value) is None:
         yield from _before(value, samples(type(value)))
         if type(value) is float and math.isfinite(value) and value not in samples(float):
             yield from (rounded for n in (0, 1, 3) if (rounded := round(value, n)) != value)
     else:
-        if isinstance(value, Mapping):
-            yield from map(FrozenMapping, _shorter(list(value.items())))
-        elif type(value) is tuple:
-            yield from map(tuple, _shorter(value))
         yield from (x.value for x in spot.inside()[:8] if not isinstance(x.value, Op))
 
 
@@ -54,7 +48,8 @@ def _nearer_zero(number: int, option: Option) -> list[int]:
     powers = [2**bits for bits in (*range(min(size.bit_length(), 65)), size.bit_length() // 2)]
     closer = [size - (size >> bits) for bits in range(1, min(size.bit_length(), 65))]
     found = {0, 1, -1, 2, 3, size, *Integers(option.bounds).ends}
-    found |= {sign * x for x in (*powers, *closer, size - 1)}
+    # Each step is a share of the size, since steps of one would never end for a huge number.
+    found |= {sign * x for x in (*powers, *closer)}
 
     def rank(x: int) -> tuple[int, bool]:
         return abs(x), x < 0
@@ -62,17 +57,32 @@ def _nearer_zero(number: int, option: Option) -> list[int]:
     return sorted((x for x in found if rank(x) < rank(number)), key=rank)
 
 
-def _shorter(items: Sequence[_T]) -> Iterator[list[_T]]:
-    return ([*items[:start], *items[end:]] for start, end in _cuts(len(items), keep=0))
+def length_of(spot: Spot) -> int:
+    """Count the items that a value might lose. A name loses none."""
+    value = spot.value
+    if is_opaque(spot.sort) or (isinstance(value, str) and spot.sort.mark):
+        return 0
+    may_lose = type(value) in (str, bytes, tuple, frozenset, FrozenMapping)
+    return len(value) if may_lose and isinstance(value, Sized) else 0
 
 
-def _cuts(length: int, keep: int) -> Iterator[tuple[int, int]]:
-    """Yield ranges to leave out: all, then each half, each quarter, and so on."""
-    width = length
-    while width:
-        if length - width >= keep:
-            yield from ((start, start + width) for start in range(0, length, width))
-        width = (width + 1) // 2 if width > 1 else 0
+def without(value: object, start: int, end: int) -> object:
+    """Leave out a range of the items that `length_of` counts."""
+    match value:
+        case str():
+            return value[:start] + value[end:]
+        case bytes():
+            return value[:start] + value[end:]
+        case Mapping():
+            return FrozenMapping(_without(list(value.items()), start, end))
+        case frozenset():
+            return frozenset(_without(sorted(value, key=repr), start, end))
+    assert isinstance(value, tuple)
+    return _without(value, start, end)
+
+
+def _without(items: Sequence[_T], start: int, end: int) -> tuple[_T, ...]:
+    return (*items[:start], *items[end:])
 
 
 def plain_names(program: Op, given: Container[Sort]) -> Iterator[Callable[[], Op]]:
@@ -104,9 +114,7 @@ def _renamed(
     program: Op, edits: list[tuple[Spot, str]], keyed: list[Spot], old: str, new: str
 ) -> Op:
     program = put_all(edits) if edits else program
-    for spot in reversed(
-        keyed
-    ):  # Inner ones first, while the keys that lead to them are as before.
+    for spot in reversed(keyed):  # Inner ones first, while the keys on the way are as before.
         spot = spot.within(program)
         assert isinstance(spot.value, Mapping)
         program = spot.put(

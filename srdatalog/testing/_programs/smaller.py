@@ -1,0 +1,75 @@
+"""Ops that might take the place of a larger one, made from its own parts."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from srdatalog.ir.core import Op, children, free_names, substitute
+from srdatalog.ir.core._ops import layout_of, references
+
+from .spots import ANY_OP, Spot, below, size_of
+
+NEAR = 24  # How many candidates of one kind are tried for a spot.
+
+
+def distant_parts(op: Op) -> Iterator[Op]:
+    """Yield ops at falling depths on the way to the largest part."""
+    path = [op]
+    while operands := children(path[-1]):
+        path.append(max(operands, key=size_of))
+    depth = len(path) - 1
+    while depth > 2:
+        yield path[depth]
+        depth //= 2
+
+
+def near_parts(op: Op, levels: int) -> list[Op]:
+    """List the nearest ops below one, the smallest first."""
+    found: dict[int, Op] = {}
+    level = [op]
+    for _ in range(levels):
+        new = (x for each in level for x in children(each) if id(x) not in found)
+        level = list(islice(new, NEAR - len(found)))
+        found |= {id(x): x for x in level}
+    return sorted(found.values(), key=size_of)
+
+
+def closed(part: Op, whole: Op, classes: Iterable[type[Op]], leaves: Iterable[Op]) -> Iterator[Op]:
+    """Yield a part with a leaf for each name that it needs the rest of `whole` to bind."""
+    marks = (mark for cls in classes for _, mark in layout_of(cls).binders)
+    spaces = {mark.namespace.name: mark.namespace for mark in marks}.values()
+    loose = [(x, names) for x in spaces if (names := free_names(part, x) - free_names(whole, x))]
+    if loose and children(part):
+        for leaf in islice((x for x in leaves if not any(references(x))), 2):
+            with suppress(Exception):  # A name may stand where no op can.
+                new = part
+                for namespace, names in loose:
+                    new = substitute(new, namespace, dict.fromkeys(names, leaf))
+                if is_well_typed(new):
+                    yield new
+
+
+def inlined(op: Op) -> Iterator[Op]:
+    """Yield the body of a binder, with the value in the place of the name."""
+    for field, mark in layout_of(type(op)).binders:
+        name, value = getattr(op, field.name), getattr(op, mark.value or "", None)
+        if isinstance(mark.over, tuple) and isinstance(value, Op):
+            for part in mark.over:
+                with suppress(Exception):  # The name may stand where no op can.
+                    body = substitute(getattr(op, part), mark.namespace, {name: value})
+                    if size_of(body) < size_of(op) and is_well_typed(body):
+                        yield body
+
+
+def unwrapped(spot: Spot) -> Iterator[tuple[object, ...]]:
+    """Yield the tuple that an op stands in, with the items of one of its own in its place."""
+    around, at = spot.above.value if spot.above else None, spot.key
+    if isinstance(spot.value, Op) and type(around) is tuple and isinstance(at, int):
+        for field in spot.inside():
+            if type(items := field.value) is tuple and len(items) > 1 and field.sort.holds_ops:
+                yield (*around[:at], *items, *around[at + 1 :])
+
+
+def is_well_typed(program: Op) -> bool:
+    found = below(Spot(program, ANY_OP), once=True)
+    return all(x.sort.accepts(x.value) for x in found if isinstance(x.value, Op))
