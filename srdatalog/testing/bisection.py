@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from pydantic import BaseModel
+
 from srdatalog.ir.core import Firing, Op, PassDriver, Pipeline
 from srdatalog.ir.core._base import describe_exception, with_hint
 
 from .assertions import ir_diff
 from .finishing import find_turn
 from .narrowing import Judge, Window, narrow
-from .reduction import Reducer
+from .reduction import reduced
 from .replay import Replay
 
 
@@ -62,16 +64,19 @@ def bisect(
     predicate: Callable[[Op], object],
     *,
     state: Iterable[object] = (),
+    config: Iterable[BaseModel] = (),
 ) -> Bisection | None:
     """Find the first rule application after which `predicate(program)` no longer holds.
 
     Returns `None` if it holds after every stage. The predicate may raise on IR that it cannot
-    read. The pipeline runs many times, each time with a deep copy of `state`.
+    read. The pipeline runs many times, each time with a deep copy of `state`, and with `config`.
     """
     if not predicate(program):
         problem = "the predicate does not hold for the input, so no rule can have broken it"
         raise ValueError(with_hint(problem, "state what is true before the pipeline runs"))
-    replay = Replay(driver, pipeline, tuple(state), ())
+    if isinstance(config, BaseModel):
+        raise TypeError(with_hint("config= is one model, not a list", "write config=[...]"))
+    replay = Replay(driver, pipeline, tuple(state), tuple(config))
     judge = Judge(predicate, replay)
     judge.accept(program)
     if (window := narrow(judge, replay, program)) is None:
@@ -79,10 +84,11 @@ def bisect(
     firings = window.log.firings[window.good : window.bad]
     exact = len(firings) == 1
     suspects, before, after, site = _rules(window), window.before, window.after, None
-    if not exact and (turn := find_turn(judge, replay, program, window)):
-        suspects, site = turn.suspects, turn.firing.op
+    if not exact and (turn := find_turn(judge, replay, window)):
+        suspects = turn.suspects
+        firings = [turn.firing] if len(suspects) == 1 else firings
         before, after = turn.without.result.program, turn.including.result.program
-    elif not exact and (found := _reduce(judge, replay, program, window)):
+    elif not exact and (found := _reduce(judge, replay, window)):
         fewer, before, after, site = found
         suspects = [rule for rule in fewer if rule in suspects] or suspects
     firings = [firing for firing in firings if firing.rule in suspects]
@@ -103,12 +109,11 @@ def _rules(window: Window) -> list[str]:
 
 
 def _reduce(
-    judge: Judge, replay: Replay, program: Op, window: Window
+    judge: Judge, replay: Replay, window: Window
 ) -> tuple[list[str], Op, Op, Op | None] | None:
     """Return the suspects on a smaller program, that program, its result, and where it is from."""
-    start = window.log.ends[window.first - 1].program if window.first else program
-    stages = replay.only(window.first, window.last)
-    reduction = Reducer(judge, stages, start).reduce()
+    stages = replay.only(window.log.begun[window.first : window.last + 1])
+    reduction = reduced(judge, stages, window.log.start_of(window.first))
     if reduction is None:
         return None
     before, after = reduction.witness.program, reduction.witness.log.result.program

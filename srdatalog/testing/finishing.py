@@ -1,10 +1,11 @@
 """Finding a faulty rewrite in a dialect that the predicate cannot read.
 
-Rewrites are optional. So their stage can be cut short at any step, and the later stages then take
-the program to where the predicate reads it.
+Most rewrites are optional. So their stage can be cut short at any step, and the later stages then
+take the program to where the predicate reads it.
 """
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -29,31 +30,57 @@ class Turn(NamedTuple):
         return list(dict.fromkeys([self.firing.rule, *new]))
 
 
-def find_turn(judge: Judge, replay: Replay, program: Op, window: Window) -> Turn | None:
-    ends = window.log.ends
-    for number in range(window.first, min(window.last, len(ends))):
-        steps = range(ends[number - 1].steps if number else 0, ends[number].steps + 1)
-        if ends[number].stage.kind == "rewrite" and len(steps) > 1:
-            rest = replay.only(number + 1, window.last)
-            if turn := _in_stage(judge, replay, rest, program, steps, window.log):
-                return turn
+class _Cut:
+    """One round of a rewrite stage, cut short at some step and finished by the `rest`."""
+
+    def __init__(self, judge: Judge, replay: Replay, rest: Replay, log: Log, number: int) -> None:
+        self._judge, self._replay, self._rest, self._log = judge, replay, rest, log
+        self._steps, self._start = log.steps_of(number), log.start_of(number)
+        self._finish = cache(self._finished)
+
+    def starts_well(self) -> bool:
+        return self._ends_well(self._steps[0])
+
+    def turn(self) -> Turn | None:
+        steps = self._steps
+        if self._ends_well(steps[-1]):
+            return None
+        step = steps[bisect_left(steps, True, key=lambda step: not self._ends_well(step))]
+        if not self._finish(step).result.report.ok:
+            return None  # The later stages need more of the rewriting than this.
+        return Turn(self._log.firings[step - 1], self._finish(step - 1), self._finish(step))
+
+    def _finished(self, step: int) -> Log:
+        if step == self._steps[0]:
+            return self._rest.run(self._start)
+        return self._rest.run(self._replay.run(self._log.start_of(0), step).result.program)
+
+    def _ends_well(self, step: int) -> bool:
+        result = self._finish(step).result
+        return result.report.ok and bool(self._judge.ask(result.program))
+
+
+def find_turn(judge: Judge, replay: Replay, window: Window) -> Turn | None:
+    """Look first with as little later rewriting as can be, which would redo what was cut off."""
+    log = window.log
+    rounds = range(window.first, min(window.last, len(log.ends)))
+    rewriting = [n for n in rounds if log.begun[n].kind == "rewrite" and len(log.steps_of(n)) > 1]
+    for is_lean in (True, False):
+        for number in rewriting:
+            rest = replay.after(log.begun[number], log.begun[number : window.last + 1])
+            for dropped in _dispensable(replay, log, number) if is_lean else [set[str]()]:
+                cut = _Cut(judge, replay, rest.without(dropped), log, number)
+                if cut.starts_well():
+                    if turn := cut.turn():
+                        return turn
+                    break
     return None
 
 
-def _in_stage(
-    judge: Judge, replay: Replay, rest: Replay, program: Op, steps: range, log: Log
-) -> Turn | None:
-    @cache
-    def finish(step: int) -> Log:
-        return rest.run(replay.run(program, step).result.program)
-
-    def ends_well(step: int) -> bool:
-        result = finish(step).result
-        return result.report.ok and bool(judge.ask(result.program))
-
-    if not ends_well(steps[0]) or ends_well(steps[-1]):
-        return None
-    step = steps[bisect_left(steps, True, key=lambda step: not ends_well(step))]
-    if not finish(step).result.report.ok:
-        return None  # The later stages need more of the rewriting than this.
-    return Turn(log.firings[step - 1], finish(step - 1), finish(step))
+def _dispensable(replay: Replay, log: Log, number: int) -> Iterator[set[str]]:
+    """Yield sets of rewrites that the later stages might do without, the largest first."""
+    steps = log.steps_of(number)
+    fired = dict.fromkeys(firing.rule for firing in log.firings[steps[0] : steps[-1]])
+    yield replay.optional_rules() | fired.keys()
+    yield set(fired)
+    yield from ({rule} for rule in fired if len(fired) > 1)

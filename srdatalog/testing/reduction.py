@@ -1,26 +1,33 @@
 """Finding a faulty lowering with a predicate that reads only whole programs.
 
-The input is shrunk twice, always so that the predicate holds before the stages: a subtree gives
-way to one of its parts, or to the literal that it evaluates to. Shrinking freely leaves the
-*bare* program, which only states the answer. Shrinking while the result stays wrong leaves the
-*witness*. The rules that fire on the witness are suspect, less those that the bare program clears.
+The input is shrunk twice, always so that the predicate holds before the stages. Shrinking freely
+leaves the *bare* program, which only states the answer, as `Num(7)` does. Shrinking while the
+result stays wrong leaves the *witness*. Each of its ops is then tried alone in the answer's place,
+as in `Sub(7, 0)`. The rules that fire on the least failing program are suspect, less those that
+passing programs clear.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, islice, product
 
-from srdatalog.ir.core import Op, Position, children, walk, walk_paths
+from srdatalog.ir.core import Op, children, walk
 from srdatalog.ir.core._ops import bottom_up
 
+from ._isolation.guard import Guard, Stuck, watched
+from ._programs.spots import ANY_OP, Spot, Unfit, put_all, size_of, spots
+from .lineage import Lineage
+from .literals import Literals, is_literal, like, value_of
 from .narrowing import Judge
 from .replay import Log, Replay
-from .tracing import Watched
-from .variants import Editor, make_literal, may_be_literal, substitute, value_of
+from .shrinking import Shrinker
 
-_BUDGET = 400_000  # Ops in all the variants of one search, so that a large input ends it early.
-_MOST_GUESSES = 48
-_SMALL = 50  # The literals of a witness are varied only if it has fewer ops than this.
+_BUDGET = 400_000  # Ops in all the candidates of one shrinking, so that a large input ends it.
+_SMALL = 50  # The ops of a witness are tried alone only if it has fewer than this.
+_SLOWER = 20  # A candidate is given up if it takes so many times as long as the input did,
+_LEAST_SECONDS = 0.5  # and longer than this.
+_MOST_HANGS = 10
 
 _Case = tuple[str, type[Op]]  # A rule, and the class of an op that it fired on.
 
@@ -46,131 +53,152 @@ class Reduction:
     passing: list[Trial]
 
 
-class Reducer:
-    def __init__(self, judge: Judge, replay: Replay, program: Op) -> None:
-        self._judge, self._replay, self._input = judge, replay, program
-        self._predicate = Watched(judge.predicate, program)
-        self._editor = Editor()
-        self._budget, self._size = _BUDGET, _size(program)
-        self._result_class = type(replay.run(program).result.program)
+def reduced(judge: Judge, replay: Replay, program: Op) -> Reduction | None:
+    """Return `None` if these stages go wrong only after the earlier ones."""
+    with watched() as guard:
+        return _Reducer(judge, replay, program, guard).reduce()
+
+
+class _Reducer:
+    def __init__(self, judge: Judge, replay: Replay, program: Op, guard: Guard) -> None:
+        self._judge, self._replay, self._input, self._guard = judge, replay, program, guard
+        self._literals = Literals(replay.driver.compiler, program, judge.predicate)
         self._passing: list[Trial] = []
+        started = time.perf_counter()
+        self._result_class = type(replay.run(program).result.program)
+        judge.ask(program)
+        self._seconds = max(_LEAST_SECONDS, _SLOWER * (time.perf_counter() - started))
 
     def reduce(self) -> Reduction | None:
         whole = self._try(self._input)
         if whole is None or whole.passed:
-            return None  # These stages go wrong only after the earlier ones.
-        bare = self._shrink(whole, self._literal_classes(), lambda trial: True)
-        leaves = [p for p in islice(walk_paths(bare.program), _SMALL) if not children(p.op)]
-        answer = leaves[0] if len(leaves) == 1 and may_be_literal(type(leaves[0].op)) else None
-        literals = [type(answer.op)] if answer else []
-        witness = bare
+            return None
+        witness = bare = self._shrink(whole, lambda trial: True, Lineage())
+        site, cleared, lineage = None, set[_Case](), Lineage()
         if bare.passed:
-            witness = self._shrink(whole, literals, lambda trial: not trial.passed)
-        site, cleared = None, set[_Case]()
-        if answer and bare.passed and _size(witness.program) < _SMALL:
-            self._budget = _BUDGET
-            for op in bottom_up(witness.program):
-                if failing := self._on_its_own(op, answer, is_root=op is witness.program):
-                    witness, site = failing[0], self._editor.origin(op)
-                    cleared = self._cleared(op, failing, bare, answer)
-                    break
+            witness = self._shrink(whole, lambda trial: not trial.passed, lineage)
+        if bare.passed and (answer := _answer(bare.program)) and size_of(witness.program) < _SMALL:
+            for op, failing in self._failing_alone(witness.program, answer):
+                if sum(type(x) is type(op) for x in walk(witness.program)) == 1:
+                    site = lineage.origin(op)
+                witness, cleared = failing[0], self._cleared(failing, bare, answer)
+                break
         cases = [case for case in witness.cases if case not in cleared] or witness.cases
         doubt = {case for trial in self._passing for case in trial.cases}
         cases.sort(key=lambda case: (bare.passed and case in bare.cases, case in doubt))
         rules = list(dict.fromkeys(rule for rule, _ in cases))
         return Reduction(witness, rules, site, self._passing)
 
-    def _try(self, variant: Op | None) -> Trial | None:
-        self._budget -= self._size
-        if variant is None or self._budget < 0 or not self._predicate.ask(variant):
+    def _try(self, program: Op) -> Trial | None:
+        """An altered program may keep the predicate or a rule busy for ever."""
+        if self._guard.hangs >= _MOST_HANGS or not self._ask(program):
             return None
-        if not self._replay.driver.verify(variant).ok:
+        try:
+            log = self._guard.call(lambda: self._run_if_valid(program), self._seconds)
+        except Stuck:
             return None
-        log = self._replay.run(variant)
-        if not log.result.report.ok:
+        if log is None or not log.result.report.ok:
             return None
-        answer = self._predicate.ask(log.result.program)
+        answer = self._ask(log.result.program)
         unread = answer is None or (not answer and self._judge.rejects_strangers)
         if unread and type(log.result.program) is not self._result_class:
             return None  # Without its usual root, the result may just be no whole program.
-        trial = Trial(variant, log, bool(answer))
+        trial = Trial(program, log, bool(answer))
         if answer and len(self._passing) < 100:
             self._passing.append(trial)
         return trial
 
-    def _literal_classes(self) -> list[type[Op]]:
-        owners = self._replay.driver.compiler._op_owners()
-        used = dict.fromkeys(map(type, walk(self._input)))
-        dialects = set(map(owners.get, used))
-        classes = dict.fromkeys([*used, *(cls for cls in owners if owners[cls] in dialects)])
-        return list(filter(may_be_literal, classes))
+    def _ask(self, program: Op) -> bool | None:
+        try:
+            return self._guard.call(lambda: self._judge.ask(program), self._seconds)
+        except Stuck:
+            return None
 
-    def _shrink(
-        self, best: Trial, literals: Sequence[type[Op]], keep: Callable[[Trial], bool]
-    ) -> Trial:
-        """Sweep the program from the top, until a whole sweep finds nothing to simplify."""
-        self._budget, self._size = _BUDGET, _size(best.program)
-        done, changed = 0, False
-        while self._budget > 0:
-            for position in islice(walk_paths(best.program), done, None):
-                if smaller := next(filter(keep, self._simpler(position, literals)), None):
-                    best, changed, self._size = smaller, True, _size(smaller.program)
-                if smaller or self._budget <= 0:
-                    break
-                done += 1
-            else:
-                if not changed:
-                    break
-                done, changed = 0, False
+    def _run_if_valid(self, program: Op) -> Log | None:
+        is_valid = self._replay.driver.verify(program, config=self._replay.config).ok
+        return self._replay.run(program) if is_valid else None
+
+    def _shrink(self, best: Trial, keep: Callable[[Trial], bool], lineage: Lineage) -> Trial:
+        def is_kept(program: Op) -> bool:
+            nonlocal best
+            if (trial := self._try(program)) is None or not keep(trial):
+                return False
+            lineage.follow(best.program, program)
+            best = trial
+            return True
+
+        leaves = self._literals.for_spot
+        Shrinker(is_kept, root=ANY_OP, leaves=leaves, budget=_BUDGET).shrunk(best.program)
         return best
 
-    def _simpler(self, position: Position, literals: Sequence[type[Op]]) -> Iterator[Trial]:
-        op = position.op
-        if type(op) not in literals:
-            guesses = (make_literal(cls, v) for v, cls in product(self._guesses(op), literals))
-            trials = (self._try(self._editor.put(position, x)) for x in guesses if x is not None)
-            yield from islice(filter(None, trials), 3)  # Where the value is unused, any will do.
-        parts = [*children(op), *(part for child in children(op) for part in children(child))]
-        for part in (None, *parts[:16]):
-            if trial := self._try(self._editor.put(position, part)):
-                yield trial
+    def _failing_alone(self, witness: Op, answer: Spot) -> Iterator[tuple[Op, list[Trial]]]:
+        """Yield ops of the witness, each with the failing programs in which it is the answer."""
+        for choose in (_operands, _literals):
+            for op in filter(children, bottom_up(witness)):
+                variants = _varied(op, choose(op), answer)
+                placed = (x if op is witness else _put(answer, x) for x in variants)
+                trials = (self._try(program) for program in placed if program is not None)
+                if failing := list(islice((x for x in trials if x and not x.passed), 24)):
+                    yield op, failing
 
-    def _guesses(self, op: Op) -> Iterator[object]:
-        known = self._predicate.values
-        own, others = known.get(id(self._editor.origin(op)), {}), islice(reversed(known[None]), 24)
-        return islice(dict.fromkeys([*reversed(own), *others, *range(24)]), _MOST_GUESSES)
-
-    def _on_its_own(self, op: Op, answer: Position, *, is_root: bool) -> list[Trial]:
-        """Return failing programs that consist of `op`, with literals that make it the answer."""
-        cls, value = type(answer.op), value_of(answer.op)
-        if type(op) is cls:
-            return []
-        values = [value]
-        if isinstance(value, int | float):
-            values += [0, 1, value + 1, value - 1, 2, value + 2, value - 2, 3, -1, -value]
-        pool = [x for v in dict.fromkeys(values) if (x := make_literal(cls, v)) is not None]
-        literals = [leaf for leaf in walk(op) if type(leaf) is cls]
-        self._size = _size(op)
-        choices = [*product(pool, repeat=min(len(literals), 3)), literals]
-        variants = (substitute(op, dict(zip(map(id, literals), c, strict=False))) for c in choices)
-        trials = (self._try(x if is_root else self._editor.put(answer, x)) for x in variants)
-        return list(islice((trial for trial in trials if trial and not trial.passed), 24))
-
-    def _cleared(self, op: Op, failing: list[Trial], bare: Trial, answer: Position) -> set[_Case]:
+    def _cleared(self, failing: list[Trial], bare: Trial, answer: Spot) -> set[_Case]:
         """Clear the rules for literals, and for the ops around them, where there is evidence."""
-        cls, value = type(answer.op), value_of(answer.op)
+        assert isinstance(answer.value, Op)
+        cls, value = type(answer.value), value_of(answer.value)
         inner = {(f.rule, type(f.op)) for f in bare.log.firings if not children(f.op)}
         used = [{value_of(x) for x in walk(t.program) if type(x) is cls} - {value} for t in failing]
         any_literals_do = not all(used) or any(a.isdisjoint(b) for a, b in combinations(used, 2))
-        path = answer.path
-        others_do_not = all(type(child) is cls for child in children(op)) and any(
-            position.path == path and children(position.op)
-            for trial in self._passing
-            for position in islice(walk_paths(trial.program), _SMALL)
+        op = _at(answer, failing[0].program)
+        others = (_at(answer, trial.program) for trial in self._passing)
+        others_do_not = (
+            op is not None
+            and all(type(child) is cls for child in children(op))
+            and any(other is not None and children(other) for other in others)
         )
         outer = set(bare.cases) - inner
         return (inner if any_literals_do else set()) | (outer if others_do_not else set())
 
 
-def _size(program: Op) -> int:
-    return sum(1 for _ in walk(program))
+def _answer(bare: Op) -> Spot | None:
+    """Find the literal that is the only leaf of a program."""
+    if size_of(bare) >= _SMALL:
+        return None
+    leaves = [x for x in spots(bare) if isinstance(x.value, Op) and not children(x.value)]
+    return leaves[0] if len(leaves) == 1 and is_literal(leaves[0].value) else None
+
+
+def _operands(op: Op) -> list[Spot]:
+    found = [x for x in spots(op) if isinstance(x.value, Op)]
+    return [x for x in found if sum(isinstance(y.value, Op) for y in x.upwards()) == 2]
+
+
+def _literals(op: Op) -> list[Spot]:
+    return [x for x in spots(op) if is_literal(x.value)]
+
+
+def _varied(op: Op, places: list[Spot], answer: Spot) -> Iterator[Op]:
+    """Yield an op with literals like the answer at the first few of some places, and as it is."""
+    assert isinstance(answer.value, Op)
+    places = [x for x in places if x.sort.accepts(answer.value)][:3]
+    for choice in product(like(answer.value), repeat=len(places)) if places else ():
+        try:
+            yield put_all(list(zip(places, choice, strict=True)))
+        except Unfit:
+            continue
+    yield from [op] if all(is_literal(x.value) for x in places) else ()
+
+
+def _put(spot: Spot, op: Op) -> Op | None:
+    try:
+        return spot.put(op) if spot.sort.accepts(op) else None
+    except Unfit:
+        return None
+
+
+def _at(spot: Spot, program: Op) -> Op | None:
+    """Return the op that another program has at a spot."""
+    try:
+        found = spot.within(program).value
+    except Unfit:
+        return None
+    return found if isinstance(found, Op) else None

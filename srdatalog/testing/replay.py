@@ -1,12 +1,23 @@
 """Running a pipeline again and again, each time up to some step."""
 
 import copy
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from srdatalog.ir.core import Firing, Observer, Op, PassDriver, Pipeline, RunResult, Stage, walk
+from srdatalog.ir.core import (
+    Firing,
+    Observer,
+    Op,
+    PassDriver,
+    Pipeline,
+    Rewrite,
+    RunResult,
+    Stage,
+    walk,
+)
 from srdatalog.ir.core._planning import part_of
 from srdatalog.ir.core._run import bind
 
@@ -29,11 +40,13 @@ class Log(Observer):
         self.firings: list[Firing] = []
         self.stages: list[Stage] = []  # One for each firing.
         self.ends: list[StageEnd] = []
-        self.begun: list[Stage] = []
+        self.begun: list[Stage] = []  # Numbered as the ends are, but a stage that fails has no end.
+        self._starts: list[Op] = []
         self._limit = limit
 
     def before_stage(self, stage: Stage, program: Op) -> None:
         self.begun.append(stage)
+        self._starts.append(program)
 
     def fired(self, firing: Firing) -> None:
         self.firings.append(firing)
@@ -44,6 +57,13 @@ class Log(Observer):
 
     def should_stop(self) -> bool:
         return len(self.firings) == self._limit
+
+    def start_of(self, number: int) -> Op:
+        return self._starts[number]
+
+    def steps_of(self, number: int) -> range:
+        """Return the step before that round of a stage, and then its own."""
+        return range(self.ends[number - 1].steps if number else 0, self.ends[number].steps + 1)
 
     def shows_all_steps(self) -> bool:
         """A stopped lowering drops results that have no place yet, such as a list in one slot."""
@@ -74,7 +94,35 @@ class Replay:
         )
         return log
 
-    def only(self, first: int, last: int) -> "Replay":
-        """Return a replay of the stages from `first` to `last`, counted from 0."""
-        present = bind(self.pipeline, self.driver.compiler)[first].before
-        return replace(self, pipeline=part_of(self.pipeline, first, last + 1, present))
+    def only(self, stages: Sequence[Stage]) -> "Replay":
+        """Return a replay of the part of the pipeline that has these stages."""
+        numbers = list(map(self._number_of, stages))
+        return self._part(min(numbers), max(numbers) + 1)
+
+    def after(self, stage: Stage, stages: Sequence[Stage]) -> "Replay":
+        """Return a replay of what follows one of these stages, up to the last of them."""
+        return self._part(self._number_of(stage) + 1, max(map(self._number_of, stages)) + 1)
+
+    def without(self, rules: Container[str]) -> "Replay":
+        stages = tuple(
+            x.stage.model_copy(update={"rules": tuple(r for r in x.rule_ids if r not in rules)})
+            for x in bind(self.pipeline, self.driver.compiler)
+        )
+        return replace(self, pipeline=self.pipeline.model_copy(update={"stages": stages}))
+
+    def optional_rules(self) -> set[str]:
+        return {
+            rule_id
+            for dialect in self.driver.compiler.dialects
+            for rule_id, rule in dialect._rules.items()
+            if isinstance(rule, Rewrite)
+            and not (rule.required or (rule.phase and rule.phase.required))
+        }
+
+    def _number_of(self, stage: Stage) -> int:
+        return next(n for n, each in enumerate(self.pipeline.stages) if each is stage)
+
+    def _part(self, first: int, end: int) -> "Replay":
+        earlier = bind(self.pipeline, self.driver.compiler)[:first]
+        present = earlier[-1].after if earlier else self.pipeline.source
+        return replace(self, pipeline=part_of(self.pipeline, first, end, present))

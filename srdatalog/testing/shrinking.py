@@ -9,14 +9,14 @@ from itertools import islice
 
 from srdatalog.ir.core import Binds, Op, Refers, children, exact_key, walk
 from srdatalog.ir.core._base import brief, with_hint
-from srdatalog.ir.core._ops import exact
+from srdatalog.ir.core._ops import exact, layout_of
 
 from ._programs.grammar import Grammar
-from ._programs.naming import closed_namespaces, is_well_scoped, visible_at
+from ._programs.naming import is_well_scoped, visible_at
 from ._programs.sharing import put_at_each_use, replace_each_use, shared_ops
 from ._programs.simpler import length_of, plain_names, simpler_values, without
 from ._programs.smaller import NEAR, closed, distant_parts, inlined, near_parts, unwrapped
-from ._programs.sorts import is_opaque
+from ._programs.sorts import Sort, is_opaque
 from ._programs.spots import ANY_OP, Spot, Unfit, below, put_all, size_of
 
 _Edit = Callable[[], Op]
@@ -57,14 +57,18 @@ class Shrinker:
         fails: Callable[[Op], bool],
         *,
         grammar: Grammar | None = None,
+        root: Sort | None = None,
         leaves: Callable[[Spot], Iterable[Op]] = lambda spot: (),
         budget: float = math.inf,
         seconds: float = math.inf,
     ) -> None:
-        """`leaves` offers further small ops for a spot. `budget` counts all candidates' ops."""
+        """`root` is what the root may be, and `leaves` offers further small ops for a spot.
+
+        `budget` and `seconds` may end the work early. The first counts the ops of all candidates.
+        """
         self._fails, self._more_leaves, self._budget = fails, leaves, budget
         self._deadline = time.monotonic() + seconds
-        self._root, self._given = (grammar.root, grammar.given) if grammar else (None, {})
+        self._root, self._given = (grammar.root, grammar.given) if grammar else (root, {})
         self._tried: set[Hashable] = set()
 
     @property
@@ -72,8 +76,9 @@ class Shrinker:
         return self._budget <= 0 or time.monotonic() >= self._deadline
 
     def shrunk(self, program: Op) -> Op:
-        self._classes = dict.fromkeys(map(type, walk(program)))
-        self._namespaces = closed_namespaces(self._classes)
+        classes = dict.fromkeys(map(type, walk(program)))
+        spaces = (mark.namespace for cls in classes for _, mark in layout_of(cls).references)
+        self._namespaces = {space.name: space for space in spaces if not space.open}
         self._keeps_scopes = is_well_scoped(program, self._namespaces)
         self._take(program)
         while self._sweep() or self._first_failing(plain_names(self._program, self._given)):
@@ -116,10 +121,13 @@ class Shrinker:
             while start < length_of(spot) and not self.is_spent:
                 rest = without(spot.value, start, start + width)
                 may_stand = spot.sort.accepts(rest) and (rest or not isinstance(rest, str))
-                if may_stand and self._try(spot, rest):
-                    spot = spot.within(self._program)
-                else:
+                if not (may_stand and self._try(spot, rest)):
                     start += width
+                    continue
+                try:
+                    spot = spot.within(self._program)
+                except Unfit:  # The spot was in a reference that has given way.
+                    return True
             width = (width + 1) // 2 if width > 1 else 0
         return self._program is not before
 
@@ -135,9 +143,10 @@ class Shrinker:
             except Unfit:
                 continue
             self._budget -= self._cost
-            if self._is_new(candidate) and self._is_sound(candidate) and self._fails(candidate):
-                self._take(candidate)
-                return True
+            for each in filter(self._is_new, self._well_scoped(candidate)):
+                if self._fails(each):
+                    self._take(each)
+                    return True
         return False
 
     def _is_new(self, candidate: Op) -> bool:
@@ -147,8 +156,12 @@ class Shrinker:
         self._tried.add(key)
         return is_new
 
-    def _is_sound(self, candidate: Op) -> bool:
-        return not self._keeps_scopes or is_well_scoped(candidate, self._namespaces)
+    def _well_scoped(self, candidate: Op) -> Iterable[Op]:
+        """An edit may take away a binder. What referred to it then has to give way too."""
+        if not self._keeps_scopes or is_well_scoped(candidate, self._namespaces):
+            return [candidate]
+        mended = closed(candidate, self._namespaces.values(), self._leaves)
+        return (each for each in mended if is_well_scoped(each, self._namespaces))
 
     def _edits(self, spot: Spot, may_jump: bool) -> Iterator[_Edit]:
         twins = self._twins(spot)
@@ -192,10 +205,8 @@ class Shrinker:
 
     def _smaller_ops(self, spot: Spot, op: Op, may_jump: bool) -> Iterator[Op | None]:
         yield None
-        distant = distant_parts(op) if may_jump else ()
-        for part in (*distant, *near_parts(op, NEAR if may_jump else 2)):
-            yield part
-            yield from closed(part, op, self._classes, self._leaves)
+        yield from distant_parts(op) if may_jump else ()
+        yield from near_parts(op, NEAR if may_jump else 2)
         yield from inlined(op)
         if size_of(op) > 1:
             own = islice(filter(spot.sort.accepts, self._leaves), NEAR if self._is_small else 3)

@@ -1,4 +1,5 @@
 import contextlib
+import sys
 
 import pytest
 
@@ -11,9 +12,9 @@ from srdatalog.ir.core import (
     lowering,
     operation,
     rewrite,
+    walk,
 )
 from srdatalog.testing import bisect
-from srdatalog.testing.tracing import Watched
 
 
 @pytest.fixture
@@ -171,6 +172,12 @@ def value(op):
     raise TypeError(op)
 
 
+def whole_value(program):
+    if len({type(op) in LOW.ops for op in walk(program)}) > 1:
+        raise TypeError("half lowered")
+    return value(program)
+
+
 COMPILER = Compiler()
 COMPILER.register_dialect(HIGH)
 COMPILER.register_dialect(LOW)
@@ -229,12 +236,34 @@ def test_the_predicate_must_hold_at_first():
         bisect(DRIVER, Num(1), PIPELINE, lambda p: value(p) == 7)
 
 
-def test_a_variant_that_loops_for_ever_is_given_up():
-    def counts_down(program):
-        number = value(program)
-        while abs(number):
-            number -= 1
-        return True
+@pytest.mark.slow
+def test_a_smaller_program_on_which_the_predicate_hangs_is_given_up():
+    hung = []
 
-    watched = Watched(counts_down, Num(3))
-    assert (watched.ask(Num(-1)), watched.ask(Num(5))) == (None, True)
+    def is_seven(program):
+        if program == Num(3):
+            hung.append(program)
+            while True:
+                pass
+        return whole_value(program) == 7
+
+    found = bisect(DRIVER, Sub(Num(10), Num(3)), PIPELINE, is_seven)
+    assert (found.rule, bool(hung)) == ("low:lower_sub_backwards:Sub", True)
+
+
+def test_the_expected_value_may_be_any_constant_of_the_predicate():
+    expected = 4711
+    program = Sub(Num(5000), Num(289))
+    found = bisect(DRIVER, program, PIPELINE, lambda p: whole_value(p) == expected)
+    assert (found.rule, found.before) == ("low:lower_sub_backwards:Sub", Sub(Num(4711), Num(0)))
+
+
+def test_a_profiler_keeps_watching():
+    seen, before = [], sys.getprofile()
+
+    def is_seven(program):
+        seen.append(sys.getprofile())
+        return whole_value(program) == 7
+
+    assert not bisect(DRIVER, Sub(Num(10), Num(3)), PIPELINE, is_seven).exact
+    assert set(seen) == {before}

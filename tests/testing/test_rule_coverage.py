@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,38 @@ def test_rule_coverage(folder, options, status, text):
     done = run_pytest(options.split())
     assert text in done.stdout
     assert done.returncode == status
+
+
+PHASED = """
+from calc import *
+from srdatalog.ir.core import Phase, Repeat, rewrite
+
+DOWN, ONCE = Phase(name="down", top_down=True), Phase(name="once", once=True, required=True)
+
+@rewrite(CALC, Add, phase=DOWN)
+def drop_zero(op, ctx):
+    return op.lhs if op.rhs == Const(0) else None
+
+@rewrite(CALC, Const, phase=ONCE)
+def halve(op, ctx):
+    return Const(op.value // 2)
+
+def test_planned():
+    assert driver.run(Const(4), driver.plan(["calc"], ["stack"])) == Push(2)
+
+def test_scheduled():
+    pipeline = driver.plan(["calc"], schedule=[Repeat(DOWN, ONCE, at_most=2)])
+    assert driver.run(Add(Const(8), Const(1)), pipeline) == Const(2)
+"""
+
+
+@pytest.mark.parametrize(("options", "unfired"), [("-k=planned", {"drop_zero"}), ("", set())])
+@pytest.mark.slow
+def test_the_rules_of_phases_are_covered(folder, options, unfired):
+    Path("test_phased.py").write_text(PHASED)
+    done = run_pytest(["--rule-coverage", *options.split()])
+    assert set(re.findall(r"never fired: calc:(\w+)", done.stdout)) == {"fold", *unfired}
+    assert done.returncode == 0
 
 
 def test_the_plugin_is_inert_without_its_flags(folder):

@@ -256,6 +256,13 @@ def test_a_long_chain_of_bindings_is_halved():
     assert shrunk(Let("x0", Num(1), body), has_bad, at_most=200) == BAD
 
 
+def test_a_long_chain_of_definitions_is_halved():
+    values = (Add(Var(f"x{n}"), BAD if n == 600 else Num(1)) for n in range(1000))
+    rest = (Define(f"x{n}", value) for n, value in enumerate(values, 1))
+    found = shrunk(Program((Define("x0", Num(1)), *rest)), has_bad, at_most=200)
+    assert found == Program((Define("a", BAD),))
+
+
 def test_statements_leave_their_block_together_and_the_root_stays():
     inner = Define("long", BAD), Print(Num(2)), Print(Neg(Var("long")))
     program = Program((Print(Num(1)), Block((Define("other", Num(3)), Block(inner)))))

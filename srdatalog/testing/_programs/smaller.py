@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from srdatalog.ir.core import Op, children, free_names, substitute
-from srdatalog.ir.core._ops import layout_of, references
+from srdatalog.ir.core import Namespace, Op, children, free_names, substitute, walk
+from srdatalog.ir.core._ops import bound_by, layout_of, references
 
 from .spots import ANY_OP, Spot, below, size_of
 
@@ -34,17 +34,18 @@ def near_parts(op: Op, levels: int) -> list[Op]:
     return sorted(found.values(), key=size_of)
 
 
-def closed(part: Op, whole: Op, classes: Iterable[type[Op]], leaves: Iterable[Op]) -> Iterator[Op]:
-    """Yield a part with a leaf for each name that it needs the rest of `whole` to bind."""
-    marks = (mark for cls in classes for _, mark in layout_of(cls).binders)
-    spaces = {mark.namespace.name: mark.namespace for mark in marks}.values()
-    loose = [(x, names) for x in spaces if (names := free_names(part, x) - free_names(whole, x))]
-    if loose and children(part):
-        for leaf in islice((x for x in leaves if not any(references(x))), 2):
+def closed(program: Op, namespaces: Iterable[Namespace], leaves: Iterable[Op]) -> Iterator[Op]:
+    """Yield a program with a leaf, or else its first bound name, for the names that are loose."""
+    loose = [(x, names) for x in namespaces if (names := free_names(program, x))]
+    if loose and children(program):
+        literals = (x for x in leaves if not any(references(x)))
+        bound = (x.key[1] for op in walk(program) for x in bound_by(op))
+        fillers: list[Op | str] = [*islice(literals, 2), *islice(bound, 1)]
+        for filler in fillers:
             with suppress(Exception):  # A name may stand where no op can.
-                new = part
+                new = program
                 for namespace, names in loose:
-                    new = substitute(new, namespace, dict.fromkeys(names, leaf))
+                    new = substitute(new, namespace, dict.fromkeys(names, filler))
                 if is_well_typed(new):
                     yield new
 
