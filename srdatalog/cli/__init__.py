@@ -20,6 +20,7 @@ COMMANDS = {
     "run": "run",
     "check": "check",
     "opt": "opt",
+    "check-rules": "check_rules",
     "passes": "passes",
     "plan": "plan",
     "graph": "graph",
@@ -53,7 +54,8 @@ def build_app(names: list[str]) -> typer.Typer:
         """A typed, validated registry and driver for compiler passes."""
 
     for name in names:
-        command = getattr(importlib.import_module(f".{COMMANDS[name]}", __package__), name)
+        module = importlib.import_module(f".{COMMANDS[name]}", __package__)
+        command = getattr(module, COMMANDS[name])
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

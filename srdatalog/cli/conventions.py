@@ -2,10 +2,12 @@
 
 import io
 import json
+import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -75,6 +77,12 @@ def guarded() -> Iterator[None]:
 def tell(message: str) -> None:
     """Print to stderr, without the terminal controls that a name from a file may hold."""
     print(printable(message, keep="\n\t"), file=sys.stderr)
+
+
+def tell_replay(reproducer: Path, modules: Sequence[str]) -> None:
+    loads = [word for module in modules for word in ("-m", module)]
+    file = f"./{reproducer}" if str(reproducer).startswith("-") else str(reproducer)
+    tell(f"replay with: {shlex.join(['srdatalog', 'opt', *loads, file])}")
 
 
 def print_json(document: str | dict[str, object]) -> None:

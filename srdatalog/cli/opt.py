@@ -1,6 +1,6 @@
 """`srdatalog opt`: run a pipeline on a program, and watch it."""
 
-import shlex
+import importlib
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -33,12 +33,12 @@ from .conventions import (
     UsageError,
     print_json,
     tell,
+    tell_replay,
 )
 from .opt_input import Request
 from .page import History, write_failure, write_run
-from .queries import SourceOption, TargetOption
+from .queries import PipelineOption, SourceOption, TargetOption
 from .recording import Recorder, Recording, StagePrinter, StepLimit
-from .reproducers import write_reproducer
 from .settings import ScheduleOption, SetOption
 from .tables import counted, table
 from .tracing import (
@@ -72,9 +72,7 @@ def opt(
     ] = None,
     source: SourceOption = None,
     target: TargetOption = None,
-    pipeline_file: Annotated[
-        Path | None, typer.Option("--pipeline", metavar="FILE", help="Run this stored pipeline.")
-    ] = None,
+    pipeline_file: PipelineOption = None,
     schedule: ScheduleOption = None,
     disable: DisableOption = None,
     settings: SetOption = None,
@@ -104,7 +102,8 @@ def opt(
         Path | None, typer.Option(metavar="FILE", help="Write the run as one web page.")
     ] = None,
     reproducer: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="On failure, write a file that replays it.")
+        Path | None,
+        typer.Option(metavar="FILE", help="On failure, write a shrunk input that replays it."),
     ] = None,
     emit: Annotated[
         bool, typer.Option("--emit", help="Give the target's program text instead of IR.")
@@ -166,10 +165,10 @@ def opt(
     if html:
         write_run(html, request, run, history, stopped=limit.has_stopped)
     if reproducer and not report.ok:
+        reproducers = importlib.import_module(".reproducers", __package__)  # With the shrinker.
         with running("a rule or verifier"):
-            write_reproducer(reproducer, driver, job, run)
-        loads = [word for module in request.modules(modules) for word in ("-m", module)]
-        tell(f"replay with: {shlex.join(['srdatalog', 'opt', *loads, _operand(reproducer)])}")
+            reproducers.write_reproducer(reproducer, file, driver, job, run)
+        tell_replay(reproducer, request.modules(modules))
 
     text = _emitted(result.program) if emit and report.ok else None
     if report.ok and destination and destination != _STDOUT:
@@ -197,10 +196,6 @@ def opt(
 def _as_file(program: Op, destination: Path) -> str:
     stored = dump_ir(program)  # It also refuses what the text could not give back.
     return format_ir(program, locations=True) + "\n" if destination.suffix == ".ir" else stored
-
-
-def _operand(path: Path) -> str:
-    return f"./{path}" if str(path).startswith("-") else str(path)
 
 
 def _as_report(error: VerificationFailed | PassDependencyError) -> VerificationReport:

@@ -16,7 +16,7 @@ from srdatalog.ir.core import (
     VerificationReport,
 )
 from srdatalog.ir.core._base import suggest, with_hint
-from srdatalog.ir.core._planning import Catalog, PlanError, disabled_rules, rules_by_name
+from srdatalog.ir.core._planning import Catalog, PlanError, disabled_rules, rules_by_name, spellings
 
 from .conventions import UsageError
 from .registry import load_compiler
@@ -24,6 +24,9 @@ from .registry import load_compiler
 ManifestOption = Annotated[
     Path | None,
     typer.Option("--manifest", metavar="FILE", help="Read this manifest, and import nothing."),
+]
+PipelineOption = Annotated[
+    Path | None, typer.Option("--pipeline", metavar="FILE", help="Run this stored pipeline.")
 ]
 SourceOption = Annotated[
     list[str] | None,
@@ -63,12 +66,12 @@ def listed_names(given: Sequence[str] | None) -> list[str]:
 def dialect_names(manifest: Manifest, option: str, given: Sequence[str] | None) -> tuple[str, ...]:
     """Split an option's lists at commas, and spell out names that are short for `target.*`."""
     known = {dialect.name for dialect in manifest.dialects}
-    spellings = {name.removeprefix("target."): name for name in known} | {n: n for n in known}
+    spelled = {name.removeprefix("target."): name for name in known} | {n: n for n in known}
     names = listed_names(given)
     if given and not names:
         raise UsageError(f"{option} names no dialect")
-    _require(option, "dialect", names, spellings)
-    return tuple(spellings[name] for name in names)
+    _require(option, "dialect", names, spelled)
+    return tuple(spelled[name] for name in names)
 
 
 def rule_ids(manifest: Manifest, given: Sequence[str] | None) -> set[str]:
@@ -103,3 +106,19 @@ def make_plan(
     except PassDependencyError:
         found = [d for d in manifest.check().diagnostics if d.code == "missing-dependency"]
     raise VerificationFailed(VerificationReport(diagnostics=tuple(found)))
+
+
+def refuse_both(stored: Path | None, *planning: object) -> None:
+    """A pipeline is either stored, or planned from options."""
+    if stored and any(planning):
+        problem = "--pipeline holds its own source and target, so give neither"
+        raise UsageError(f"{problem}, and no schedule")
+
+
+def without_rules(pipeline: Pipeline, disabled: Collection[str]) -> Pipeline:
+    names = {name for rule_id in disabled for name in spellings(rule_id)}
+    stages = tuple(
+        stage.model_copy(update={"rules": tuple(r for r in stage.rules if r not in names)})
+        for stage in pipeline.stages
+    )
+    return pipeline.model_copy(update={"stages": stages})

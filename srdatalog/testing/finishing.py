@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from srdatalog.ir.core import Firing, Op
+from srdatalog.ir.core import Firing
 
 from .narrowing import Judge, Window
 from .replay import Log, Replay

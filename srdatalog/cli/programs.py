@@ -1,0 +1,84 @@
+"""Reading a program from a file: Datalog, IR as text or JSON, or a user's own language."""
+
+import importlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+
+from srdatalog.ir.core import (
+    Compiler,
+    Location,
+    Op,
+    VerificationError,
+    VerificationFailed,
+    VerificationReport,
+    parse_ir,
+    walk,
+)
+from srdatalog.ir.core._base import brief, decode, read_bytes, with_hint
+from srdatalog.ir.core._formats import MAX_TEXT_BYTES, Reproducer
+from srdatalog.ir.core._run import collection_paused
+
+from .conventions import UsageError
+from .registry import load_function
+from .user_code import user_traceback
+
+
+def is_datalog(path: Path, reader: str | None) -> bool:
+    return reader is None and path.suffix.lower() == ".dl"
+
+
+def read_program(path: Path, reader: str | None, compiler: Compiler) -> Reproducer:
+    """A syntax error in source text raises `VerificationFailed`."""
+    file = str(path)
+    if reader is not None:
+        function = load_function("--reader", reader)
+        return Reproducer(_parsed(function, decode(read_bytes(file), file), file))
+    if is_datalog(path, reader):
+        _require_front_end(compiler)
+        return Reproducer(datalog().parse_file(path))
+    if path.suffix.lower() != ".ir":
+        return Reproducer.load(file, compiler)
+    with collection_paused():
+        return Reproducer(parse_ir(read_bytes(file, MAX_TEXT_BYTES), compiler, file=file))
+
+
+def dialects_of(program: Op, compiler: Compiler) -> list[str]:
+    classes = set(map(type, walk(program)))
+    return [d.name for d in compiler.dialects if not classes.isdisjoint(d.ops)]
+
+
+def _parsed(reader: Callable[..., object], text: str, file: str) -> Op:
+    """Call a user's parser with the text, and with the file's name if it takes one."""
+    parameters = list(inspect.signature(reader).parameters.values())[1:]
+    named = {p.name: file for p in parameters if p.name in ("file", "filename", "path")}
+    more = (
+        [file] if parameters and not named and parameters[0].default is parameters[0].empty else []
+    )
+    try:
+        program = reader(text.replace("\r\n", "\n"), *more, **named)
+    except VerificationFailed:
+        raise
+    except SyntaxError as error:
+        place = Location(file, error.lineno, error.offset or 1) if error.lineno else None
+        found = VerificationError(code="syntax", message=str(error.msg), location=place)
+        raise VerificationFailed(VerificationReport(diagnostics=(found,))) from None
+    except Exception as error:
+        raise UsageError(f"--reader cannot read {file}\n{user_traceback(error)}") from None
+    if not isinstance(program, Op):
+        raise UsageError(f"--reader returned {brief(program)}, which is no op")
+    return program
+
+
+def datalog() -> ModuleType:
+    """Import the front end only for its own files: it brings a parser generator with it."""
+    return importlib.import_module("srdatalog.datalog")
+
+
+def _require_front_end(compiler: Compiler) -> None:
+    if missing := set(datalog().SOURCE) - {dialect.name for dialect in compiler.dialects}:
+        problem = f'a .dl file needs the dialect "{max(missing)}", which -m did not load'
+        raise UsageError(
+            with_hint(problem, "leave out -m, or load every dialect on the way with it")
+        )

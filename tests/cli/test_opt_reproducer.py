@@ -1,0 +1,155 @@
+"""`opt --reproducer` shrinks what it stores, and keeps the failure and the input."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from srdatalog.cli import reproducers
+from srdatalog.ir.core import dump_ir, walk
+from srdatalog.ir.core._formats import Reproducer
+
+FULL = "opt example.json -m lambda_compiler --target stack"
+CRASH = "return [Load(depth)]", "return [Load(depth // 0)]"
+TOY = """
+import os
+from calc import *
+from srdatalog.ir.core import VerificationError, select, verifier
+
+def summed(*numbers):
+    program = Const(numbers[0])
+    for number in numbers[1:]:
+        program = Add(program, Const(number))
+    return program
+"""
+
+
+@pytest.fixture
+def store(cli, folder):
+    """Fail on a sum with some more rules, and return the outcome and the stored program."""
+
+    def run(rules, program):
+        Path("toy.py").write_text(TOY + rules)
+        sys.path.insert(0, str(folder))
+        toy = __import__("toy")
+        Path("p.json").write_text(dump_ir(eval(program, vars(toy))))
+        done = cli("opt p.json -m toy --disable fold --reproducer r.json")
+        assert done.status == 1
+        return done, Reproducer.load("r.json", toy.compiler).program
+
+    return run
+
+
+def test_the_input_is_shrunk_and_the_whole_run_is_kept_beside_it(cli, tutorial):
+    lam = tutorial(*CRASH)
+    first = cli(f"{FULL} --reproducer r.json --format json")
+    small, whole = (Reproducer.load(x, lam.compiler) for x in ("r.json", "r.full.json"))
+    assert small.program == lam.Module((), lam.Slot(0))
+    assert (whole.program, whole.pipeline) == (lam.EXAMPLE, lam.pipeline)
+    assert "to 2\n" in first.err and "r.full.json" in first.err
+    assert cli("opt r.full.json -m lambda_compiler --format json").json == first.json
+    again = cli("opt r.json -m lambda_compiler --format json").json["report"]
+    assert again == json.loads(Path("r.json").read_text())["report"]
+
+
+def test_an_input_that_is_overwritten_is_not_lost(cli, tutorial):
+    lam = tutorial(*CRASH)
+    for _ in range(2):
+        cli(f"{FULL} --reproducer example.json")
+        assert Reproducer.load("example.full.json", lam.compiler).program == lam.EXAMPLE
+
+
+def test_an_input_with_the_name_of_the_whole_run_is_left_alone(cli, tutorial):
+    tutorial(*CRASH)
+    text = Path("example.json").rename("r.full.json").read_text()
+    assert cli("opt r.full.json -m lambda_compiler --target stack --reproducer r.json").status == 1
+    assert Path("r.full.json").read_text() == text
+
+
+def test_nothing_is_shrunk_if_the_whole_run_cannot_be_kept(cli, tutorial):
+    lam = tutorial(*CRASH)
+    Path("example.full.json").mkdir()
+    done = cli(f"{FULL} --reproducer example.json")
+    assert (done.status, "cannot be kept" in done.err) == (1, True)
+    assert Reproducer.load("example.json", lam.compiler).program == lam.EXAMPLE
+
+
+def test_a_least_input_needs_no_second_file(store):
+    _, program = store("rewrite(CALC, Const)(lambda op, ctx: 1 / 0)", "Const(0)")
+    assert (program.value, list(Path().glob("*.full.*"))) == (0, [])
+
+
+def test_a_device_gets_one_file(cli, tutorial):
+    tutorial(*CRASH)
+    done = cli(f"{FULL} --reproducer {os.devnull}")
+    assert (done.status, "note:" in done.err) == (1, False)
+
+
+RAISING = """
+@rewrite(CALC, Const)
+def check(op, ctx):
+    if op.value > 40:
+        raise ValueError(f"{op.value} is too large")
+    if op.value < 5:
+        %s
+"""
+
+
+@pytest.mark.parametrize(
+    "otherwise",
+    [
+        "raise ValueError('too small')",
+        "return 1",
+        "print('noise')",
+        "os._exit(3)",
+        "raise SystemExit",
+    ],
+)
+def test_it_does_not_slip_to_another_failure(store, otherwise):
+    done, program = store(RAISING % otherwise, "summed(7, 8, 90, 9)")
+    assert program.value == 41
+    assert "noise" not in done.err
+
+
+@pytest.mark.slow
+def test_a_rule_that_hangs_on_a_candidate_costs_only_that_one(store):
+    _, program = store(RAISING % "while op.value == 0: pass", "summed(7, 90)")
+    assert program.value == 41
+
+
+def test_a_verifiers_message_stays_the_same(store):
+    rules = """
+@verifier(CALC)
+def check(program):
+    odd = [op for op in select(program, Const) if op.value % 2]
+    return [VerificationError(message=f"{op.value} is odd", op=op) for op in odd]
+"""
+    assert store(rules, "summed(2, 4, 77, 6, 9)")[1].value == 77
+
+
+@pytest.mark.slow
+def test_a_loop_stays_the_same_loop(store):
+    rules = """
+@rewrite(CALC, Const)
+def swap(op, ctx):
+    return Const(1 - op.value) if op.value in (0, 1) else None
+
+@rewrite(CALC, Const)
+def square_large(op, ctx):
+    return Const(op.value**2) if op.value >= 50 else None
+"""
+    assert store(rules, "summed(7, 51, 9)")[1].value == 50
+
+
+@pytest.mark.slow
+def test_a_large_input_is_shrunk(store):
+    done, program = store(RAISING % "pass", "summed(*[7] * 3000, 90, *[8] * 3000)")
+    assert (program.value, "shrunk from 12,001 ops to 1\n" in done.err) == (41, True)
+
+
+def test_shrinking_ends_when_its_time_is_up(store, monkeypatch):
+    monkeypatch.setattr(reproducers, "SECONDS", 0)
+    done, program = store(RAISING % "pass", "summed(7, 90)")
+    assert (len(list(walk(program))), "shrinking ended after" in done.err) == (3, True)
