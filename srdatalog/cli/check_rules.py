@@ -73,9 +73,7 @@ def check_rules(
     ],
     files: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[PROGRAM]...", help="Programs to vary, in any form that opt reads."
-        ),
+        typer.Argument(metavar="PROGRAM", help="Programs to vary, in any form that opt reads."),
     ] = None,
     meaning: Annotated[
         str | None,

@@ -117,7 +117,7 @@ def _shrunk(driver: PassDriver, job: Reproducer, failed: RunResult) -> _Failure 
         before, after = _count(job.program), _count(found.job.program)
         tell(f"note: shrunk from {counted(before, 'op')} to {after:,}")
     if is_cut_short:
-        tell(f"note: shrinking ended after {SECONDS:g} s; give --reproducer to the replay to go on")
+        tell(f"note: shrinking ended after {SECONDS:g} s, so a smaller input may exist")
     return found
 
 
