@@ -67,7 +67,7 @@ class Shrinker:
         `budget` and `seconds` may end the work early. The first counts the ops of all candidates.
         """
         self._fails, self._more_leaves, self._budget = fails, leaves, budget
-        self._deadline = time.monotonic() + seconds
+        self._seconds, self._deadline = seconds, math.inf
         self._root, self._given = (grammar.root, grammar.given) if grammar else (root, {})
         self._tried: set[Hashable] = set()
 
@@ -79,8 +79,10 @@ class Shrinker:
         classes = dict.fromkeys(map(type, walk(program)))
         spaces = (mark.namespace for cls in classes for _, mark in layout_of(cls).references)
         self._namespaces = {space.name: space for space in spaces if not space.open}
-        self._keeps_scopes = is_well_scoped(program, self._namespaces)
+        has_names = self._namespaces or any(layout_of(cls).binders for cls in classes)
+        self._keeps_scopes = has_names and is_well_scoped(program, self._namespaces)
         self._take(program)
+        self._deadline = time.monotonic() + self._seconds
         while self._sweep() or self._first_failing(plain_names(self._program, self._given)):
             pass
         return self._program

@@ -13,14 +13,13 @@ NEAR = 24  # How many candidates of one kind are tried for a spot.
 
 
 def distant_parts(op: Op) -> Iterator[Op]:
-    """Yield ops at falling depths on the way to the largest part."""
+    """Yield ops on the way down the largest parts: from its end in growing steps, then halving."""
     path = [op]
     while operands := children(path[-1]):
         path.append(max(operands, key=size_of))
-    depth = len(path) - 1
-    while depth > 2:
-        yield path[depth]
-        depth //= 2
+    steps = [2**n for n in range(len(path).bit_length() - 1)]
+    depths = [*(len(path) - step for step in steps), *reversed(steps)]
+    yield from (path[depth] for depth in dict.fromkeys(depths) if depth > 2)
 
 
 def near_parts(op: Op, levels: int) -> list[Op]:
