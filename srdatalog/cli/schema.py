@@ -8,6 +8,7 @@ import typer
 
 from srdatalog.ir.core import Manifest, ManifestDiff, Pipeline, VerificationReport
 from srdatalog.ir.core._formats import ir_schema, reproducer_schema
+from srdatalog.testing import RuleReport
 
 from .conventions import Format, FormatOption, print_json
 
@@ -19,6 +20,7 @@ class Kind(StrEnum):
     DIFF = "diff"
     IR = "ir"
     REPRODUCER = "reproducer"
+    RULE_REPORT = "rule-report"
 
 
 _SCHEMAS: dict[Kind, Callable[[], dict[str, object]]] = {
@@ -28,6 +30,7 @@ _SCHEMAS: dict[Kind, Callable[[], dict[str, object]]] = {
     Kind.DIFF: ManifestDiff.model_json_schema,
     Kind.IR: ir_schema,
     Kind.REPRODUCER: reproducer_schema,
+    Kind.RULE_REPORT: RuleReport.model_json_schema,
 }
 
 

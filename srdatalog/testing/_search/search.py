@@ -20,8 +20,8 @@ from .trials import Bench, Trial
 from .windows import Windows
 
 # Work, as the bench counts it. These scale with `effort`.
-_IN_ALL = 14_000_000
-_FOR_A_RULE = 450_000, 2_000_000  # At least and at most, whatever that makes in all.
+_IN_ALL = 12_000_000
+_FOR_A_RULE = 330_000, 2_000_000  # At least and at most, whatever that makes in all.
 _TURN = 30_000
 _MAKING = 300  # One program.
 _HANG = 30_000

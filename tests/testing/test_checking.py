@@ -1,0 +1,359 @@
+"""What `check_rules` finds, and whom it names."""
+
+import json
+import math
+from dataclasses import replace
+
+import jsonschema
+import pytest
+from hypothesis import strategies as st
+from pydantic import BaseModel
+from toy_language import VARS, Toy, accused, wrap
+
+from srdatalog.ir.core import (
+    FormatError,
+    Phase,
+    VerificationError,
+    parse_ir,
+    select,
+    transform,
+    verifier,
+    walk_paths,
+)
+from srdatalog.testing import RuleReport, check_rules
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture
+def t():
+    return Toy()
+
+
+def size(program):
+    return len(list(walk_paths(program)))
+
+
+def add_right_rules(t):
+    @t.rewrite(t.Add)
+    def fold(op, ctx):
+        match op:
+            case t.Add(t.Num(a), t.Num(b)):
+                return t.Num(wrap(a + b))
+
+    @t.rewrite(t.Div)
+    def divide_by_itself(op, ctx):
+        """It is right only because a program that divides by zero has no meaning."""
+        return t.Num(1) if op.lhs == op.rhs else None
+
+    @t.rewrite(t.Let)
+    def drop_dead(op, ctx):
+        return None if ctx.uses(VARS, op.name) else op.body
+
+
+def add_swap(t):
+    @t.rewrite(t.Sub)
+    def zero_minus(op, ctx):
+        return op.rhs if op.lhs == t.Num(0) else None
+
+
+@pytest.mark.slow
+def test_right_rules_pass(t):
+    add_right_rules(t)
+    t.add_lowerings()
+    report = t.check()
+    assert report.ok, report
+    assert (report.findings, report.never_fired, report.warnings) == ((), (), ())
+    assert len(report.checked) == 10 and all(report.checked.values())
+    assert str(report).startswith("no faulty rule found; 10 of 10 rules fired on ")
+
+
+def test_a_finding_has_a_shrunk_program_its_result_and_both_meanings(t):
+    add_swap(t)
+    report = t.check()
+    [finding] = report.findings
+    assert (report.ok, finding.rule, finding.kind) == (False, "toy:zero_minus:Sub", "changes-meaning")
+    assert finding.program == t.Main(t.Sub(t.Num(0), t.Num(1)))
+    assert finding.result == t.Main(t.Num(1)) == t.driver.run(finding.program, finding.pipeline)
+    assert (finding.meaning_before, finding.meaning_after) == ("-1", "1")
+    assert finding.rule_location.file == __file__
+    assert str(report).splitlines()[1:-1] == [
+        "  program:     toy.Main",
+        "                 body: toy.Sub",
+        "                   lhs: toy.Num(value=0)",
+        "                   rhs: toy.Num(value=1)",
+        "  means:       -1",
+        "  becomes:     toy.Main",
+        "                 body: toy.Num(value=1)",
+        "  which means: 1",
+    ]
+
+
+MAGIC = {"mask": 0x5B}
+NEEDLES = {
+    "one subterm twice": "Sub(Add(Div() as a, _), b) if a == b",
+    "a constant three levels down": "Add(Sub(Div(_, Num(-93)), _), _)",
+    "a constant in a table": "Add(Sub(Num(c), _), _) if c == MAGIC['mask']",
+    "a computed constant": "Add(Num(c), Div()) if c * c - c == 2162",
+    "related constants": "Add(Sub(_, Num(a)), Num(b)) if a + b == 77 and a > 20 < b",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pattern", NEEDLES.values(), ids=NEEDLES)
+def test_programs_are_aimed_at_a_rule(t, pattern):
+    scope = {**vars(t), "MAGIC": MAGIC}
+    exec(f"def needle(op, ctx):\n match op:\n  case {pattern}: return Num(5)", scope)
+    t.rewrite(t.Expr)(scope["needle"])
+    report = t.check(effort=0.5)
+    assert accused(report) == {"needle": "changes-meaning"}
+    assert size(report.findings[0].program) <= 10
+
+
+@pytest.mark.slow
+def test_a_rule_that_is_wrong_only_on_overflow(t):
+    @t.rewrite(t.Div)
+    def halve(op, ctx):
+        match op:
+            case t.Div(t.Sub(t.Num(0), x), t.Num(2)):
+                return t.Div(x, t.Num(-2))
+
+    [finding] = t.check(effort=0.5).findings
+    assert finding.program == t.Main(t.Div(t.Sub(t.Num(0), t.Num(-128)), t.Num(2)))
+
+
+@pytest.mark.slow
+def test_a_rule_that_misreads_its_context(t):
+    add_right_rules(t)
+
+    @t.rewrite(t.Var)
+    def propagate_outermost(op, ctx):
+        lets = [x for x, part, _ in ctx.ancestors() if isinstance(x, t.Let) and part == "body"]
+        value = [let.value for let in lets if let.name == op.name][-1]
+        return value if isinstance(value, t.Num) else None
+
+    assert accused(t.check(effort=0.2)) == {"propagate_outermost": "changes-meaning"}
+
+
+@pytest.mark.slow
+def test_a_substitution_that_captures(t):
+    @t.rewrite(t.Add)
+    def float_let(op, ctx):
+        return replace(op.lhs, body=t.Add(op.lhs.body, op.rhs)) if type(op.lhs) is t.Let else None
+
+    [finding] = t.check(effort=0.5).findings
+    assert len({let.name for let in select(finding.program, t.Let)}) == 1
+
+
+WRONG_LOWERINGS = {
+    "Sub": lambda t, op: [op.rhs, op.lhs, t.Step("sub")],
+    "Div": lambda t, op: [op.lhs] if op.rhs == t.Num(-1) else [op.lhs, op.rhs, t.Step("div")],
+    "Num": lambda t, op: [t.Step("push", op.value & 127)],
+    "Let": lambda t, op: [op.value, t.Step("bind", op.name), op.body],
+    "Add": lambda t, op: [op.lhs, op.lhs, t.Step("add")],
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", WRONG_LOWERINGS)
+def test_the_wrong_lowering_is_named_among_those_of_its_stage(t, name):
+    t.add_lowerings(**{name: lambda op, ctx: WRONG_LOWERINGS[name](t, op)})
+    report = t.check(effort=0.15)
+    assert accused(report) == {f"lower_{name.lower()}": "changes-meaning"}, report
+
+
+def test_each_rule_is_tried_alone_so_that_none_hides_another(t):
+    t.rewrite(t.Add, name="first", priority=1)(lambda op, ctx: t.Sub(op.lhs, t.Sub(t.Num(0), op.rhs)))
+    t.rewrite(t.Add, name="hidden")(lambda op, ctx: op.lhs)
+    assert accused(t.check()) == {"hidden": "changes-meaning"}
+
+
+@pytest.mark.slow
+def test_each_faulty_rule_has_one_finding_even_with_no_meaning(t):
+    add_right_rules(t)
+
+    @t.rewrite(t.Div)
+    def crash(op, ctx):
+        match op:
+            case t.Div(t.Num(a), t.Num(b)):
+                return t.Num(wrap(a // b))
+
+    t.rewrite(t.Let, name="unbind")(lambda op, ctx: op.body)
+    t.rewrite(t.Sub, name="grow")(lambda op, ctx: t.Sub(op.lhs, t.Add(op.rhs, t.Num(0))))
+    report = t.check(meaning=None)
+    assert accused(report) == {"crash": "raises", "unbind": "invalid-ir", "grow": "loops"}
+    assert "raises ZeroDivisionError" in str(report) and "[unbound-name]" in str(report)
+    assert all(finding.meaning_before is None for finding in report.findings)
+
+
+@pytest.mark.slow
+def test_two_rules_that_undo_each_other_are_both_named(t):
+    add_right_rules(t)
+    zero = t.Num(0)
+    t.rewrite(t.Sub, name="there")(lambda op, ctx: t.Add(op.lhs, zero) if op.rhs == zero else None)
+    t.rewrite(t.Add, name="back")(lambda op, ctx: t.Sub(op.lhs, zero) if op.rhs == zero else None)
+    report = t.check()
+    assert accused(report) == {"there": "loops", "back": "loops"}
+    assert {x.others for x in report.findings} == {("toy:there:Sub",), ("toy:back:Add",)}
+
+
+def test_a_rule_that_is_not_reached_is_listed(t):
+    t.rewrite(t.Num, name="unreachable")(lambda op, ctx: t.Num(0) if op.value > 127 else None)
+    report = t.check()
+    assert report.ok and report.never_fired == ("toy:unreachable:Num",)
+    assert "warning: never fired, so not checked: toy:unreachable:Num" in str(report)
+
+
+def test_only_valid_programs_reach_a_rule(t):
+    @verifier(t.source)
+    def no_sevens(program):
+        sevens = [op for op in select(program, t.Num) if op.value == 7]
+        return [VerificationError(op=op, message="seven") for op in sevens]
+
+    t.rewrite(t.Num)(lambda op, ctx: t.Num(8) if op.value == 7 else None)
+    t.rewrite(t.Var)(lambda op, ctx: None if ctx.lookup(VARS, op.name) else t.Num(0))
+    report = t.check()
+    assert report.ok and len(report.never_fired) == 2
+
+
+@pytest.mark.slow
+def test_a_rule_may_rely_on_a_required_phase(t):
+    expand = Phase(name="expand", required=True)
+    later = Phase(name="later", after=(expand,))
+    t.rewrite(t.Add, phase=expand)(lambda op, ctx: t.Sub(op.lhs, t.Sub(t.Num(0), op.rhs)))
+    t.rewrite(t.Add, phase=later, name="relies")(lambda op, ctx: t.Num(0))
+    report = t.check()
+    assert report.ok and report.never_fired == ("toy:relies:Add",)
+
+
+def test_agree_replaces_equality(t):
+    add_swap(t)
+    assert t.check(agree=lambda before, after: abs(before) == abs(after)).ok
+    assert not t.check(agree=lambda before, after: before <= after).ok
+
+
+def test_nan_agrees_with_itself(t):
+    add_swap(t)
+    report = t.check(meaning=lambda program: [math.nan * t.meaning(program)])
+    assert report.ok and report.checked["toy:zero_minus:Sub"]
+    assert "has the same meaning" in report.warnings[0]
+
+
+@pytest.mark.slow
+def test_seeds_are_varied(t):
+    def is_known(name):
+        return sum(map(ord, name)) == 1219
+
+    @t.rewrite(t.Let)
+    def special(op, ctx):
+        return t.Num(0) if is_known(op.name) and op.value == t.Num(0) else None
+
+    seed = t.Main(t.Let("abracadabras", t.Num(3), t.Add(t.Num(1), t.Num(2))))
+    assert is_known("abracadabras") and t.check().never_fired
+    assert accused(t.check(seeds=[seed], effort=0.2)) == {"special": "changes-meaning"}
+
+
+def test_a_seed_that_is_of_no_use_is_reported(t):
+    add_swap(t)
+    report = t.check(seeds=[t.Main(t.Var("loose"))])
+    assert report.warnings == ("1 of the seeds are invalid or have no meaning, and were not used",)
+
+
+@pytest.mark.parametrize("values", [[0, 64], st.sampled_from([0, 64])], ids=["list", "strategy"])
+def test_data_gives_the_values_of_a_field(t, values):
+    add_swap(t)
+    t.rewrite(t.Num, name="odd")(lambda op, ctx: t.Num(0) if op.value % 2 else None)
+    report = t.check(data={"Num.value": values})
+    assert [x.program for x in report.findings] == [t.Main(t.Sub(t.Num(0), t.Num(64)))]
+    assert report.never_fired == ("toy:odd:Num",)
+
+
+def test_config_reaches_the_rules(t):
+    class Options(BaseModel, frozen=True):
+        reckless: bool = False
+
+    t.rewrite(t.Div)(lambda op, ctx: op.lhs if ctx.config(Options).reckless else None)
+    assert t.check().ok
+    assert not t.check(config=[Options(reckless=True)]).ok
+
+
+@pytest.mark.slow
+def test_effort_scales_the_search_and_a_seed_repeats_it(t):
+    add_right_rules(t)
+    add_swap(t)
+    first = t.check(seed=1)
+    assert first == t.check(seed=1) == t.check(seed=1, fork=False)
+    assert first.checked != t.check(seed=2).checked
+    assert t.check(seed=1, effort=0.2).programs > 2 * first.programs
+
+
+def test_an_evaluator_that_reads_nothing_is_no_success(t):
+    add_swap(t)
+    report = t.check(meaning=lambda program: program.missing)
+    assert not report.ok and not report.findings
+    assert "no program has a meaning; most often: meaning raises AttributeError" in str(report)
+
+
+def test_an_evaluator_that_cannot_read_the_target_accuses_no_lowering(t):
+    t.add_lowerings()
+    report = t.check(meaning=lambda program: t.meaning(program.body))
+    assert not report.findings
+    assert report.warnings[0].startswith("fired, but no result could be judged: ")
+
+
+def test_an_evaluator_that_is_not_repeatable_accuses_no_rule(t):
+    add_right_rules(t)
+    calls = iter(range(10**9))
+    report = t.check(meaning=lambda program: next(calls), effort=0.02)
+    assert not report.findings and "no result could be judged" in str(report)
+
+
+def test_a_report_is_a_document(t, cli):
+    add_swap(t)
+    report = t.check()
+    report.save("report.json")
+    stored = RuleReport.load("report.json")
+    assert stored == report and str(stored) == str(report)
+    jsonschema.validate(json.loads(report.to_json()), cli("schema rule-report").json)
+    assert parse_ir(stored.findings[0].program_text, t.compiler) == report.findings[0].program
+    with pytest.raises(FormatError, match="holds its programs as text"):
+        transform(stored.findings[0].program, t.Num, lambda op: op)
+    with pytest.raises(FormatError, match="ok must be true exactly when"):
+        RuleReport.from_json(report.to_json().replace('"ok": false', '"ok": true'))
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"root": int}, TypeError, "is no op class"),
+        ({"meaning": 3}, TypeError, "meaning=3 is not a function"),
+        ({"meaning": None, "agree": max}, ValueError, "no meanings to compare"),
+        ({"effort": 0}, ValueError, "effort=0 is no positive number"),
+        ({"seed": [1]}, TypeError, "programs go in seeds="),
+        ({"seeds": [1]}, TypeError, "seeds= holds 1, which is no op"),
+        ({"seeds": 1}, TypeError, r"write seeds=\[...\]"),
+        ({"data": {"Num.valeu": [1]}}, ValueError, "Num.value"),
+        ({"data": {"Num.value": ["1"]}}, TypeError, "data= gives '1' for Num.value"),
+        ({"data": {"Num.value": 1}}, TypeError, "give a list of values"),
+        ({"data": [1]}, TypeError, "data= is .*, not a mapping"),
+    ],
+)
+def test_bad_arguments(t, options, error, message):
+    with pytest.raises(error, match=message):
+        t.check(**options)
+
+
+def test_a_root_of_another_dialect_or_a_compiler_for_a_driver(t):
+    with pytest.raises(ValueError, match="no op of toy is a Code"):
+        t.check(root=t.Code)
+    with pytest.raises(TypeError, match=r"pass PassDriver\(compiler\)"):
+        check_rules(t.compiler, t.driver.plan(["toy"]), root=t.Main)
+
+
+def test_a_missing_configuration_is_the_callers_mistake(t):
+    class Options(BaseModel, frozen=True):
+        level: int
+
+    t.rewrite(t.Div)(lambda op, ctx: op.lhs if ctx.config(Options).level else None)
+    with pytest.raises(LookupError, match="Options"):
+        t.check()
