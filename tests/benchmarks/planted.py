@@ -1,13 +1,15 @@
 """Plant faults one at a time, and see whether `check_rules` names them with its default settings.
 
-    python tests/benchmarks/planted.py [--seed N] [PART OF A FAULT'S NAME ...]
+    python tests/benchmarks/planted.py [--with-seeds] [PART OF A FAULT'S NAME ...]
 
 Each fault is planted in a copy of the sources, and checked in a process of its own.
 """
 
 import argparse
 import importlib
+import json
 import multiprocessing
+import runpy
 import shutil
 import sys
 import tempfile
@@ -23,9 +25,15 @@ from srdatalog.testing import check_rules
 ROOT = Path(__file__).resolve().parents[2]
 EXPR = "srdatalog.ir.dialects.expr"
 SECONDS = 60
+BRIL_SEEDS = [  # Only for --with-seeds.
+    "@main(n) { k = const 2; x = add k n; y = mul k k; print x y; }",
+    "@main(n) { x = call @f n; print x; } @f(a) { print a; ret a; }",
+    """@main(n) { i = const 0; one = const 1; .head: p: bool = lt i n; br p .body .done;
+    .body: x = add n one; print x; i = add i one; jmp .head; .done: print i; }""",
+]
 
 
-def arguments_for(compiler):
+def arguments_for(compiler, with_seeds=False):
     """Return what `check_rules` is told about "lam", "query", "bril" or "expr"."""
     load = importlib.import_module
     if compiler == "expr":
@@ -37,6 +45,9 @@ def arguments_for(compiler):
         module, opcodes = load("bril"), list(load("bril.primitives").PRIMITIVES)
         own = {"root": module.ops.Program, "data": {"Apply.opcode": opcodes}}
         meaning = load("bril.meaning").meaning
+        if with_seeds:
+            parse = runpy.run_path(str(ROOT / "tests/examples/bril_programs.py"))["parse"]
+            own["seeds"] = [load("bril.reader").read(json.dumps(parse(x))) for x in BRIL_SEEDS]
     elif compiler == "query":
         module, meaning = load("query_optimizer"), load("query_meaning").meaning
         own = {"root": module.Plan}
@@ -57,13 +68,13 @@ def plant(fault, folder):
     importlib.import_module("srdatalog.ir.dialects").__path__.insert(0, str(folder))
 
 
-def check(fault, seed):
+def check(fault, options):
     """Return the ops in the program of each rule that is named, and the seconds taken."""
     with tempfile.TemporaryDirectory() as folder:
         plant(fault, Path(folder))
-        arguments = arguments_for(fault.name.partition(":")[0])
+        arguments = arguments_for(fault.name.partition(":")[0], options.with_seeds)
         started = time.perf_counter()
-        report = check_rules(**arguments, seed=seed)
+        report = check_rules(**arguments, seed=options.seed, effort=options.effort)
         seconds = time.perf_counter() - started
     return {
         x.rule.split(":")[1]: len(list(walk_paths(x.program))) for x in report.findings
@@ -74,12 +85,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[""])
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--effort", type=float, default=1)
+    parser.add_argument("--with-seeds", action="store_true", help="give three Bril programs")
     options = parser.parse_args()
     faults = [fault for fault in FAULTS if any(part in fault.name for part in options.parts)]
     named = accused = 0
     for fault in faults:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            sizes, seconds = process.submit(check, fault, options.seed).result()
+            sizes, seconds = process.submit(check, fault, options).result()
         wrongly = sizes.keys() - set(fault.guilty.split())
         found = [size for rule, size in sizes.items() if rule not in wrongly]
         named += bool(found) and seconds <= SECONDS

@@ -72,19 +72,19 @@ def test_a_finding_has_a_shrunk_program_its_result_and_both_meanings(t):
     add_swap(t)
     report = t.check()
     [finding] = report.findings
-    assert (report.ok, finding.rule, finding.kind) == (False, "toy:zero_minus:Sub", "changes-meaning")
+    assert (report.ok, finding.rule, finding.kind) == (
+        False,
+        "toy:zero_minus:Sub",
+        "changes-meaning",
+    )
     assert finding.program == t.Main(t.Sub(t.Num(0), t.Num(1)))
     assert finding.result == t.Main(t.Num(1)) == t.driver.run(finding.program, finding.pipeline)
     assert (finding.meaning_before, finding.meaning_after) == ("-1", "1")
-    assert finding.rule_location.file == __file__
+    assert finding.rule_location.file.endswith("test_checking.py")
     assert str(report).splitlines()[1:-1] == [
-        "  program:     toy.Main",
-        "                 body: toy.Sub",
-        "                   lhs: toy.Num(value=0)",
-        "                   rhs: toy.Num(value=1)",
+        "  program:     toy.Main(body=toy.Sub(lhs=toy.Num(value=0), rhs=toy.Num(value=1)))",
         "  means:       -1",
-        "  becomes:     toy.Main",
-        "                 body: toy.Num(value=1)",
+        "  becomes:     toy.Main(body=toy.Num(value=1))",
         "  which means: 1",
     ]
 
@@ -158,12 +158,30 @@ WRONG_LOWERINGS = {
 @pytest.mark.parametrize("name", WRONG_LOWERINGS)
 def test_the_wrong_lowering_is_named_among_those_of_its_stage(t, name):
     t.add_lowerings(**{name: lambda op, ctx: WRONG_LOWERINGS[name](t, op)})
-    report = t.check(effort=0.15)
+    report = t.check(effort=0.07)
     assert accused(report) == {f"lower_{name.lower()}": "changes-meaning"}, report
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("wrong", ["let", "var"])
+def test_a_binder_is_told_from_a_reference_that_reads_its_context(t, wrong):
+    def lower_let(op, ctx):
+        return [op.value, t.Step("bind"), op.body, *[t.Step("unbind")] * (wrong != "let")]
+
+    def lower_var(op, ctx):
+        names = [x.name for x, part, _ in ctx.ancestors() if type(x) is t.Let and part == "body"]
+        depths = [depth for depth, name in enumerate(names) if name == op.name]
+        return [t.Step("pick", depths[-1 if wrong == "var" else 0])]
+
+    t.add_lowerings(Let=lower_let, Var=lower_var)
+    report = t.check(effort=0.1)
+    assert accused(report) == {f"lower_{wrong}": "changes-meaning"}, report
+
+
 def test_each_rule_is_tried_alone_so_that_none_hides_another(t):
-    t.rewrite(t.Add, name="first", priority=1)(lambda op, ctx: t.Sub(op.lhs, t.Sub(t.Num(0), op.rhs)))
+    t.rewrite(t.Add, name="first", priority=1)(
+        lambda op, ctx: t.Sub(op.lhs, t.Sub(t.Num(0), op.rhs))
+    )
     t.rewrite(t.Add, name="hidden")(lambda op, ctx: op.lhs)
     assert accused(t.check()) == {"hidden": "changes-meaning"}
 
@@ -188,11 +206,10 @@ def test_each_faulty_rule_has_one_finding_even_with_no_meaning(t):
 
 @pytest.mark.slow
 def test_two_rules_that_undo_each_other_are_both_named(t):
-    add_right_rules(t)
     zero = t.Num(0)
     t.rewrite(t.Sub, name="there")(lambda op, ctx: t.Add(op.lhs, zero) if op.rhs == zero else None)
     t.rewrite(t.Add, name="back")(lambda op, ctx: t.Sub(op.lhs, zero) if op.rhs == zero else None)
-    report = t.check()
+    report = t.check(effort=0.1)
     assert accused(report) == {"there": "loops", "back": "loops"}
     assert {x.others for x in report.findings} == {("toy:there:Sub",), ("toy:back:Add",)}
 

@@ -35,7 +35,9 @@ def test_a_rule_that_hangs_is_named(t, fork):
 
 
 @needs_linux
-@pytest.mark.parametrize("trouble", [lambda: bytes(2**40), lambda: os._exit(1)], ids=["huge", "exit"])
+@pytest.mark.parametrize(
+    "trouble", [lambda: bytes(2**40), lambda: os._exit(1)], ids=["huge", "exit"]
+)
 def test_a_rule_that_takes_all_memory_or_ends_the_process_is_named(t, trouble):
     t.rewrite(t.Div, name="fatal")(lambda op, ctx: trouble() if op.rhs == t.Num(3) else None)
     assert accused(t.check(effort=0.2)) == {"wrong": "changes-meaning", "fatal": "raises"}

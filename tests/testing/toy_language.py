@@ -82,7 +82,7 @@ class Toy:
         return rewrite(self.source, cls, **options)
 
     def add_lowerings(self, **others):
-        """Register a right lowering for each op, except where `others` has one by its class name."""
+        """Register a right lowering for each op, unless `others` has one by its class name."""
         step = self.Step
         rules = {
             "Num": lambda op, ctx: [step("push", op.value)],
@@ -137,6 +137,8 @@ def run(steps):
                 stack.append(step.argument)
             case "load":
                 stack.append(dict(scope)[step.argument])
+            case "pick":
+                stack.append(scope[-1 - step.argument][1])
             case "bind":
                 scope.append((step.argument, stack.pop()))
             case "unbind":

@@ -20,6 +20,10 @@ _NewsT = TypeVar("_NewsT")
 Job: TypeAlias = Callable[[Guard, Callable[[_NewsT], None]], _T]  # It gets a way to tell news.
 
 
+class Refusal(Exception):
+    """The caller's mistake, which a job raises to the caller as it is."""
+
+
 def run_here(job: Job[_NewsT, _T], hear: Callable[[_NewsT], None]) -> _T:
     with watched() as guard:
         return job(guard, hear)
@@ -56,10 +60,8 @@ def _listen(pipe: Connection, transport: Transport, hear: Callable[[_NewsT], Non
             raise RuntimeError("the process that checks the rules was killed") from None
         if kind == "result":
             return content
-        if kind == "interrupt":
-            raise KeyboardInterrupt
-        if kind == "error":
-            raise RuntimeError(f"the process that checks the rules failed\n{content}")
+        if isinstance(content, BaseException):
+            raise content
         hear(content)
 
 
@@ -73,10 +75,11 @@ def _work(job: Job[_NewsT, _T], pipe: Connection, transport: Transport) -> NoRet
         result = job(worker, lambda news: send("news", news))
         worker.dismiss_spare()
         send("result", result)
-    except KeyboardInterrupt:
-        send("interrupt", None)
+    except (KeyboardInterrupt, Refusal) as error:
+        send("error", error)
     except BaseException:
-        send("error", traceback.format_exc())
+        problem = f"the process that checks the rules failed\n{traceback.format_exc()}"
+        send("error", RuntimeError(problem))
     finally:
         os._exit(0)  # None of the caller's cleaning up may run twice.
 

@@ -70,7 +70,8 @@ class _Watched(Guard):
             with self._lock:
                 if self._deadline is not None and time.monotonic() > self._deadline:
                     self._deadline, self._has_thrown = time.monotonic() + _FIRST_LIMIT, True
-                    self._throw(ctypes.py_object(Interrupt))
+                    throw = ctypes.pythonapi.PyThreadState_SetAsyncExc
+                    throw(self._thread, ctypes.py_object(Interrupt))
 
     def _limited(self, function: Callable[[], _T], seconds: float) -> _T:
         self._has_thrown = False
@@ -90,11 +91,9 @@ class _Watched(Guard):
     def _disarm(self) -> None:
         with self._lock:
             self._deadline = None
-            if self._has_thrown:
-                self._throw(None)  # This takes back one that has not arrived yet.
-
-    def _throw(self, exception: object) -> None:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(self._thread, exception)
+        # One that was thrown arrives by the end of a call. To take it back instead would leave
+        # Python 3.11 spinning in the next function that is traced.
+        time.monotonic()
 
 
 @contextmanager

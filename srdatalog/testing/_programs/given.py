@@ -25,6 +25,9 @@ Data: TypeAlias = (
 
 def given_values(data: Data, fields: Sequence[Sort], seed: int) -> dict[Sort, list[object]]:
     """Return the values for each of `fields` that `data` names."""
+    if not isinstance(data, Mapping):
+        hint = 'write data={"Class.field": [...]}'
+        raise TypeError(with_hint(f"data= is {brief(data)}, not a mapping", hint))
     found: dict[Sort, list[object]] = {}
     for name, source in data.items():
         named = [sort for sort in fields if name in _spellings(sort)]

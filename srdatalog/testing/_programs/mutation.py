@@ -20,7 +20,8 @@ class Mutation:
     def apply(self, *, is_slight: bool = False) -> Op:
         """Return the changed program, or raise `Unfit`. A slight change keeps to the leaves."""
         if is_slight:
-            return self._other_data() if self._random.random() < 0.6 else self._other_leaf()
+            slight = self._other_data, self._other_leaf, self._two_numbers
+            return self._random.choices(slight, (6, 4, 1))[0]()
         changes: dict[Callable[[], Op], float] = {
             self._other_data: 5,
             self._other_op: 4,
@@ -44,6 +45,18 @@ class Mutation:
         new = self._builder.value(spot.sort, 2)
         twins = [x for x in self._spots if x.sort is spot.sort and x.value == spot.value]
         return self._put(spot, new, twins)
+
+    def _two_numbers(self) -> Op:
+        """Keep the sum or the difference of two numbers, which a guard may have asked for."""
+        numbers = [(x, x.value) for x in self._spots if type(x.value) is int]
+        if len(numbers) < 2:
+            return self._other_data()
+        (one, a), (other, b) = self._random.sample(numbers, 2)
+        step = self._random.choice((1, -1)) * self._random.randint(1, self._random.choice((4, 64)))
+        edits = [(one, a + step), (other, b + self._random.choice((step, -step)))]
+        if not all(self._builder.fits(spot.sort, new) for spot, new in edits):
+            raise Unfit
+        return put_all(edits)
 
     def _other_op(self) -> Op:
         spot = self._pick(self._ops)

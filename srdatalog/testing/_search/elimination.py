@@ -6,9 +6,10 @@ Failures that have suspects in common are put down to what they all share.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
-from srdatalog.ir.core import Op, children, walk, walk_paths
+from srdatalog.ir.core import Firing, Op, children, rename_binders, walk, walk_paths
 from srdatalog.ir.core._ops import bound_by, layout_of, references
 
 from .._programs.generator import Generator
@@ -20,6 +21,7 @@ from .windows import Windows
 _KEPT = 6  # Passing runs, for each set of cases.
 _EXAMINED = 80  # Passing runs, for each case that is to be cleared.
 _CHANGES = 12  # To a leaf, before it is taken not to matter.
+_LOOKING = {"ancestors", "enclosing", "given", "inherited", "lookup", "parent", "state"}
 
 
 class Verdict(NamedTuple):
@@ -82,13 +84,41 @@ class Ledger:
     def _suspects(self, trial: Trial) -> list[Case]:
         assert trial.fault is not None
         cases, wrappers = trial.fault.cases, _wrappers(trial)
-        suspects = [x for x in cases if wrappers.get(x, not self._is_cleared(x))]
+        suspects = [x for x in cases if wrappers.get(x, self._is_suspect(x, trial))]
         if not [case for case in suspects if case not in wrappers]:
             suspects += [x for x in cases if x not in wrappers and not self._is_basic(x)]
+        misled = self._misled_by_names(trial)
+        if misled and set(misled) <= set(suspects):
+            suspects = misled
         mentions = self._bench.subject.mentions
-        if any("state" in mentions[rule].names for rule, _ in suspects):  # They work as one.
-            suspects += [x for x in cases if "state" in mentions[x[0]].names]
+        for channel in ("state", "given"):  # Rules that share one of these work as one.
+            if any(channel in mentions[rule].names for rule, _ in suspects):
+                suspects += [x for x in cases if channel in mentions[x[0]].names]
         return list(dict.fromkeys(suspects))
+
+    def _is_suspect(self, case: Case, trial: Trial) -> bool:
+        """A rule that looks up a name may be right under some binders, and wrong under others."""
+        rule, cls = case
+        if not (layout_of(cls).references and closed_namespaces([cls])):
+            return not self._is_cleared(case)
+        binders = sum(bool(bound_by(at.op)) for at in walk_paths(trial.program))
+        uses = (at for at in walk_paths(trial.program) if type(at.op) is cls)
+        if any(0 < sum(bool(bound_by(x[0])) for x in at.ancestors()) < binders for at in uses):
+            return False  # The failure needs a binder that the rule cannot see.
+        is_looking = bool(self._bench.subject.mentions[rule].names & _LOOKING)
+        return is_looking or not self._is_cleared(case)
+
+    def _misled_by_names(self, trial: Trial) -> list[Case]:
+        """If the program passes with distinct names, return the cases that then act otherwise."""
+        program, numbers = trial.program, count()
+        for namespace in {x.mark.namespace: 0 for op in walk(program) for x in bound_by(op)}:
+            program = rename_binders(program, namespace, lambda old: f"{old}{next(numbers)}")
+        renamed = self._bench.attempt(program, trial.route)
+        ours, theirs = trial.log.firings, renamed.log.firings
+        if renamed.verdict != "passed" or [x.rule for x in ours] != [x.rule for x in theirs]:
+            return []
+        pairs = zip(_own_parts(ours), _own_parts(theirs), ours, strict=True)
+        return [(x.rule, type(x.op)) for one, other, x in pairs if one != other]
 
     def _is_basic(self, case: Case) -> bool:
         """Tell whether a case is that of a literal, or of another leaf that passes on its own."""
@@ -115,9 +145,6 @@ class Ledger:
         return self._cleared[case]
 
     def _has_witness(self, case: Case) -> bool:
-        """A reference is never cleared: it may be wrong under one binder, and not others."""
-        if layout_of(case[1]).references and closed_namespaces([case[1]]):
-            return False
         trials = [
             trial for cases in sorted(self._clean(case), key=len) for trial in self._passed[cases]
         ]
@@ -136,6 +163,18 @@ class Ledger:
 
 def _cases(trial: Trial) -> set[Case]:
     return set(trial.fault.cases if trial.fault else ())
+
+
+def _own_parts(firings: Sequence[Firing]) -> Iterator[list[object]]:
+    """For each firing, yield the classes and the data of the ops that it was the first to hold."""
+    seen: set[int] = set()
+    for firing in firings:
+        seen.update(map(id, walk(firing.op)))
+        new = [op for result in firing.result for op in walk(result) if id(op) not in seen]
+        seen.update(map(id, new))
+        yield [
+            (type(op), [getattr(op, x.name) for x in layout_of(type(op)).data_fields]) for op in new
+        ]
 
 
 def _wrappers(trial: Trial) -> dict[Case, bool]:

@@ -23,6 +23,7 @@ from .trials import Bench
 from .windows import Windows
 
 _BATCH = 30  # Calls, for each real run.
+_FIRST_CALLS = 300  # So many come first, whatever they bring.
 _LARGEST = 14  # Ops in a lead.
 _HANGS = 2  # After so many, the rule is left to the real runs.
 
@@ -56,7 +57,7 @@ class Prober:
         self._unswept: Lead | None = None
         self._origin: Lead | None = None  # What the latest candidate was made from.
         self._pending: list[tuple[Lead | None, Iterator[Op]]] = []
-        self._hangs = 0
+        self._calls = self._hangs = 0
 
     @property
     def is_of_use(self) -> bool:
@@ -69,13 +70,15 @@ class Prober:
     @property
     def gain(self) -> float:
         """What probing has brought: steps towards a firing and, once it fires, judged results."""
-        return self._judged + 0.03 if self._firing else len(self._leads) ** 2 / 4 + 0.03
+        start = 30 if self._calls < _FIRST_CALLS else 0.03
+        return start + (self._judged if self._firing else len(self._leads) ** 2 / 4)
 
     def next_program(self) -> Op | None:
         """Call the rule on some ops, and return the program that is most worth a run."""
         best: object = None
         for _ in range(_BATCH):
             self._bench.work += 40
+            self._calls += 1
             if not (op := self._bench.guarded(self._candidate)):
                 continue
             if (outcome := self._outcome(op)) is None:
@@ -88,7 +91,7 @@ class Prober:
                 return self._bench.guarded(window.put, op)
             if result is not None:
                 best = op
-                if is_new or not window:
+                if is_new:
                     break
         if best is None and self._leads and self._random.random() < 0.3:
             best = self._some_lead().spots[0].value  # It may lack only its surroundings.

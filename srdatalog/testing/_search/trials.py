@@ -11,6 +11,7 @@ from srdatalog.ir.core import Firing, Observer, Op, VerificationError
 from srdatalog.ir.core._base import is_core
 from srdatalog.ir.core._ops import layout_of
 
+from .._isolation.forking import Refusal
 from .._isolation.guard import Guard, Stuck
 from .._programs.spots import Unfit, size_of
 from ..findings import Kind
@@ -87,7 +88,7 @@ class Trial:
         return any(firing.rule == rule for firing in self.log.firings)
 
 
-class Unconfigured(LookupError):
+class Unconfigured(Refusal, LookupError):
     """A rule has asked for a configuration or a state that was not given."""
 
 
