@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from enum import Enum
 from random import Random
 from typing import TypeVar
 
@@ -226,13 +227,21 @@ class Builder:
         return is_exact and sort.accepts(value)
 
     def constants(self, sort: Sort, focus: Mentions) -> list[object]:
-        """List the constants in a rule that may stand at a place."""
+        """List the constants in a rule that may stand at a place, and then any other opcodes."""
         found: list[object] = []
+        others = list(self.grammar.given.get(sort, ()))
         for form in self.forms(sort):
             for cls in dict.fromkeys(map(type, form.samples)):
                 values = focus.values(cls)
                 found += [form.integers.wrapped(x) if type(x) is int else x for x in values]
-        return [value for value in found if self.fits(sort, value)]
+                if issubclass(cls, Enum | bool) or isinstance(form.option.type, types.Choice):
+                    others += form.samples
+        if sort.is_text and not sort.mark:
+            others += self._stock.values.get(sort, ())
+        names = set(map(str, focus.values(str)))
+        others.sort(key=lambda x: not (isinstance(x, Enum) and {x.name, str(x.value)} & names))
+        fitting = (x for x in (*found, *others[:100]) if self.fits(sort, x))
+        return list({repr(x): x for x in fitting}.values())
 
     def numbers(self, sort: Sort) -> list[int]:
         """List many integers that may stand at a place."""

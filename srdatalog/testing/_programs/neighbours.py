@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import permutations
+from itertools import permutations, zip_longest
 
 from srdatalog.ir.core import Op
 
@@ -14,17 +14,20 @@ from .sorts import Sort
 from .spots import Spot, Unfit, put_all
 
 _MOST_OPS = 14
-_MOST_CONSTANTS = 24
+_MOST_CONSTANTS = 40
 
 
 def neighbours(builder: Builder, focus: Mentions, spots: Sequence[Spot]) -> Iterator[Op]:
     """Yield variations with a class or a constant that the rule mentions, or with equal parts."""
     ops = [spot for spot in spots if isinstance(spot.value, Op)][:_MOST_OPS]
     data = [x for x in spots if not x.sort.holds_ops and not isinstance(x.value, tuple)]
-    yield from _made(_with_constants(builder, focus, data[:_MOST_OPS]))
-    yield from _made(_with_classes(builder, focus, ops[::-1]))
-    yield from _made(_with_equal_parts(builder, ops[1:]))
-    yield from _made(_with_other_lengths(builder, [x for x in spots if x.may_resize()]))
+    kinds = zip_longest(
+        _with_constants(builder, focus, data[:_MOST_OPS]),
+        _with_classes(builder, focus, ops[::-1]),
+        _with_equal_parts(builder, ops[1:]),
+        _with_other_lengths(builder, [x for x in spots if x.may_resize()]),
+    )
+    return _made(edit for edits in kinds for edit in edits if edit)
 
 
 def with_other_numbers(
@@ -53,9 +56,12 @@ def _made(edits: Iterator[Callable[[], Op]]) -> Iterator[Op]:
 def _with_constants(
     builder: Builder, focus: Mentions, data: Sequence[Spot]
 ) -> Iterator[Callable[[], Op]]:
-    for spot in data:
-        for value in builder.constants(spot.sort, focus)[:_MOST_CONSTANTS]:
-            yield partial(spot.put, value)
+    """Each place has a turn before any has another, since the likeliest constants come first."""
+    known = {x: builder.constants(x, focus) for x in dict.fromkeys(spot.sort for spot in data)}
+    for number in range(_MOST_CONSTANTS):
+        for spot in reversed(data):
+            for value in known[spot.sort][number : number + 1]:
+                yield from [partial(spot.put, value)] * (value is not spot.value)
 
 
 def _with_classes(

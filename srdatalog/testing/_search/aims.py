@@ -54,7 +54,7 @@ class Aim:
         """A rule with more code has more ways to be wrong, and one that hides needs finding."""
         if self._recent:
             return math.sqrt(min(max(self._points, 25), 150))
-        return 6 if self.prober and self.prober.has_fired else 15
+        return 6 if self.prober and not self.prober.is_hunting else 15
 
     def programs(self) -> list[Op]:
         roots = (site.root() for site in (*self._smallest.values(), *self._recent))

@@ -25,6 +25,7 @@ from .windows import Windows
 _BATCH = 30  # Calls, for each real run.
 _FIRST_CALLS = 300  # So many come first, whatever they bring.
 _LARGEST = 14  # Ops in a lead.
+_LIGHT = 600  # Points on a path. A rule with more is a whole pass, and is slow to probe.
 _HANGS = 2  # After so many, the rule is left to the real runs.
 
 
@@ -64,14 +65,18 @@ class Prober:
         return self._hangs < _HANGS and bool(self._builder.forms(self._sort))
 
     @property
-    def has_fired(self) -> bool:
-        return bool(self._firing)
+    def is_hunting(self) -> bool:
+        """Tell whether a firing that can be judged is yet to be found, and may well be."""
+        if not self._firing:
+            return True
+        is_light = min(len(lead.path) for lead in self._firing) < _LIGHT
+        return self._compares and is_light and not self._judged
 
     @property
     def gain(self) -> float:
         """What probing has brought: steps towards a firing and, once it fires, judged results."""
         start = 30 if self._calls < _FIRST_CALLS else 0.03
-        return start + (self._judged if self._firing else len(self._leads) ** 2 / 4)
+        return start + (len(self._leads) ** 2 / 4 if self.is_hunting else self._judged)
 
     def next_program(self) -> Op | None:
         """Call the rule on some ops, and return the program that is most worth a run."""
@@ -120,9 +125,10 @@ class Prober:
             self._pending.append((None, self._generator.some(self._sort, self._focus)))
         else:
             self._origin = lead = self._some_lead()
+            numbers = [x for x in lead.spots if type(x.value) is int]
             if roll < 0.005:
                 self._pending.append((lead, neighbours(builder, self._focus, lead.spots)))
-            elif roll < 0.008 and (numbers := [x for x in lead.spots if type(x.value) is int]):
+            elif roll < (0.008 if self._judged else 0.02) and numbers:
                 chosen = [self._random.choice(numbers)]
                 self._pending.append((lead, with_other_numbers(builder, lead.spots, chosen)))
             else:
@@ -134,7 +140,7 @@ class Prober:
 
     def _some_lead(self) -> Lead:
         """Lean to those that fire, and else to those that get far."""
-        if self._firing and self._random.random() < 0.75:
+        if self._firing and self._random.random() < (0.75 if self._judged else 0.4):
             return self._random.choice(self._firing)
         return max(self._random.choices(self._leads, k=4), key=lambda lead: len(lead.path))
 
@@ -148,7 +154,7 @@ class Prober:
         except Stuck:
             self._hangs += 1
             return None
-        self._bench.work += 10 + len(points)
+        self._bench.work += 20 + len(points) // 2
         return ({*points}, None) if result is None else ({*points, "fires", type(result)}, result)
 
     def _call(self, op: Op) -> object:
