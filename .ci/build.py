@@ -15,26 +15,15 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-CORE = "srdatalog/ir/core"
+LAYERS = {
+    "_ops": "counts names splicing",
+    "_run": """adoption binding execution field_checks frames limits lookout lowerer memo naming
+        origins run scopes stacks unlowered walker zipper""",
+}
 MODULES = [
-    *(f"{CORE}/_ops/{name}.py" for name in ("counts", "splicing")),
-    *(
-        f"{CORE}/_run/{name}.py"
-        for name in (
-            *("adoption", "binding", "execution", "field_checks", "frames", "limits", "lookout"),
-            *(
-                "lowerer",
-                "memo",
-                "origins",
-                "run",
-                "scopes",
-                "stacks",
-                "unlowered",
-                "walker",
-                "zipper",
-            ),
-        )
-    ),
+    f"srdatalog/ir/core/{layer}/{name}.py"
+    for layer, names in LAYERS.items()
+    for name in names.split()
 ]
 SETUP = f"""
 from mypyc.build import mypycify

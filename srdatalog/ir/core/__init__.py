@@ -20,9 +20,8 @@ from ._ops.analysis import Inherited, analysis, inherited
 from ._ops.editing import map_children, transform
 from ._ops.equality import exact_key
 from ._ops.marks import Binds, Namespace, Opaque, Refers
-from ._ops.names import free_names
 from ._ops.printer import format_ir
-from ._ops.renaming import alpha_equal, rename_binders, substitute
+from ._ops.renaming import alpha_equal, free_names, rename_binders, substitute
 from ._ops.traversal import Ancestor, Position, children, fold, select, walk, walk_paths
 from ._planning.entries import DialectEntry, FieldEntry, OpEntry, PhaseEntry, RuleEntry, TypeEntry
 from ._planning.manifest import Manifest
@@ -31,9 +30,8 @@ from ._planning.pipeline import Pipeline, Stage
 from ._registry.definition import operation
 from ._registry.phases import Lower, Phase, Repeat
 from ._registry.rules import Lowering, Rewrite
-from ._run.context import Context
+from ._run.context import Binding, Context
 from ._run.driver import PassDriver
-from ._run.naming import Binding
 from ._run.observers import Firing, Observer
 from ._run.results import RunResult, StageStats, Stats
 from .dialect import Compiler, Dialect

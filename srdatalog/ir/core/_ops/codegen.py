@@ -1,4 +1,4 @@
-"""All generated code: each op class's constructor, operand getter and rebuilder.
+"""All generated code: each op class's constructor, operand getter, rebuilder, `==` and `hash`.
 
 As in `dataclasses`, only field names enter the text; values arrive as arguments of a factory.
 Classes of the same shape therefore share one compiled factory.
@@ -6,7 +6,7 @@ Classes of the same shape therefore share one compiled factory.
 
 import dataclasses
 import functools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from textwrap import indent
 from typing import Any, Literal
@@ -139,3 +139,30 @@ def _ops(old: object, rest: Iterator[object]) -> object:
 
 def _nested(old: object, rest: Iterator[object]) -> object:
     return refill(old, lambda: (next(rest),))[0]
+
+
+def _compared(op: str, names: Sequence[str], opaque: Collection[str]) -> str:
+    values = [f"id({op}.{name})" if name in opaque else f"{op}.{name}" for name in names]
+    return "".join(f"{value}, " for value in values)
+
+
+def comparer(
+    names: Sequence[str],
+    opaque: Collection[str],
+    calls: list[None] | None,
+    most_calls: int,
+    otherwise: Callable[[Op, Op], bool],
+) -> Generated:
+    """`__eq__`, as a dataclass has it. It recurses while `calls` has room to note that."""
+    answer = f"return ({_compared('op', names, opaque)}) == ({_compared('other', names, opaque)})"
+    lines = ["if other.__class__ is not op.__class__: return NotImplemented"]
+    if calls is None:
+        return _define("op, other", [*lines, answer], {})
+    lines += [f"if len(calls) >= {most_calls}: return otherwise(op, other)", "calls.append(None)"]
+    lines += [f"try: {answer}", "finally: calls.pop()"]
+    return _define("op, other", lines, {"calls": calls, "otherwise": otherwise})
+
+
+def hasher(names: Sequence[str], opaque: Collection[str], salt: str) -> Generated:
+    """`__hash__`, as a dataclass has it."""
+    return _define("op", [f"return hash(({_compared('op', names, opaque)}salt,))"], {"salt": salt})

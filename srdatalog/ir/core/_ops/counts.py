@@ -5,16 +5,16 @@ their hashes. Adding a few keys to it thus copies a few small pieces, and two th
 are subtracted as quickly.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import Final, TypeAlias
 
 Key: TypeAlias = tuple[str, str]  # A namespace's name, and a name in it.
 Counts: TypeAlias = "dict[Key, int] | tuple[Counts, ...]"
 
-NONE: Counts = {}
-_BITS = 4
-_WAYS = 2**_BITS
-_LARGEST_DICT = 32
+NONE: Final[Counts] = {}
+_BITS: Final = 4
+_WAYS: Final = 1 << _BITS
+_LARGEST_DICT: Final = 32
 
 
 def count(counts: Counts, key: Key) -> int:
@@ -24,12 +24,10 @@ def count(counts: Counts, key: Key) -> int:
     return counts.get(key, 0)
 
 
-def items(counts: Counts) -> Iterator[tuple[Key, int]]:
+def items(counts: Counts) -> list[tuple[Key, int]]:
     if isinstance(counts, dict):
-        yield from counts.items()
-    else:
-        for part in counts:
-            yield from items(part)
+        return list(counts.items())
+    return [item for part in counts if part for item in items(part)]
 
 
 def counted(keys: Iterable[Key]) -> Counts:

@@ -5,15 +5,18 @@ that.
 """
 
 from collections.abc import Callable, Hashable, Iterator
+from functools import lru_cache
 from itertools import compress
 from operator import is_not
 
 from .._base.op import Op, facts_of, require_op
+from . import codegen
 from .containers import FrozenMapping, is_record, parts_of
 from .field_types import SCALARS
-from .layout import Layout, layout_of, values_getter
+from .layout import Layout, layout_of
 from .traversal import bottom_up, children
 
+_Equal = Callable[[Op, object], bool]
 _Pairs = list[tuple[Op, Op]]
 
 # A small op is compared and hashed quickest as a tuple of its fields, which recurses. This list has
@@ -40,46 +43,38 @@ def _fit(cls: type[Op], method: str, make: Callable[[Layout], object]) -> None:
         type.__setattr__(cls, method, make(layout_of(cls)))
 
 
-def _is_ours(op: Op, method: str) -> bool:
-    return getattr(getattr(type(op), method), "__module__", None) == __name__
+def _is_ours(cls: type[Op], method: str) -> bool:
+    function = getattr(cls, method)
+    return codegen.is_generated(function) or getattr(function, "__module__", None) == __name__
 
 
-def _compared(layout: Layout) -> Callable[[Op], tuple[object, ...]]:
+def _compared(layout: Layout) -> tuple[list[str], list[str]]:
+    """Return the names of the fields that count, and of the opaque ones."""
     fields = [field for field in layout.fields if field.spec.compare]
-    values = values_getter([field.name for field in fields if not field.opaque])
-    if opaque := [field.name for field in fields if field.opaque]:
-        return lambda op: (*values(op), *(id(getattr(op, name)) for name in opaque))
-    return values
+    return [field.name for field in fields], [field.name for field in fields if field.opaque]
 
 
-def _comparer(layout: Layout) -> Callable[[Op, object], bool]:
-    values, operands = _compared(layout), layout.operands
-    is_narrow = layout.is_fixed and len(layout.operand_fields) <= _MOST_OPERANDS
+@lru_cache(maxsize=256)
+def _comparer(layout: Layout) -> _Equal:
+    calls = _calls if layout.operand_fields else None
+    names, opaque = _compared(layout)
+    compare: _Equal = codegen.comparer(names, opaque, calls, _MOST_CALLS, _equal_trees)
+    if layout.is_fixed and len(layout.operand_fields) <= _MOST_OPERANDS:
+        return compare
+    operands = layout.operands
 
-    def compare_leaf(left: Op, right: object) -> bool:
-        if right.__class__ is left.__class__:
-            return values(left) == values(right)
-        return NotImplemented  # type: ignore[no-any-return]  # As any `__eq__` may.
-
-    def compare(left: Op, right: object) -> bool:
-        if right.__class__ is not left.__class__:
-            return NotImplemented  # type: ignore[no-any-return]
-        if len(_calls) >= _MOST_CALLS or not (is_narrow or len(operands(left)) <= _MOST_OPERANDS):
+    def compare_wide(left: Op, right: object) -> bool:
+        if right.__class__ is left.__class__ and len(operands(left)) > _MOST_OPERANDS:
             return _equal_trees(left, right)
-        _calls.append(None)
-        try:
-            return values(left) == values(right)
-        finally:
-            _calls.pop()
+        return compare(left, right)
 
-    return compare if layout.operand_fields else compare_leaf
+    return compare_wide
 
 
+@lru_cache(maxsize=256)
 def _hasher(layout: Layout) -> Callable[[Op], int]:
-    values, salt, keep = _compared(layout), hash(layout.cls.__name__), object.__setattr__
-
-    def hash_plain(op: Op) -> int:
-        return hash(values(op)) ^ salt
+    compute: Callable[[Op], int] = codegen.hasher(*_compared(layout), layout.cls.__name__)
+    keep = object.__setattr__
 
     def hash_once(op: Op) -> int:
         known: int | None = getattr(op, "__hashed__", None)
@@ -88,12 +83,12 @@ def _hasher(layout: Layout) -> Callable[[Op], int]:
                 _hash_operands(op)
             _calls.append(None)
             try:
-                keep(op, "__hashed__", known := hash(values(op)) ^ salt)
+                keep(op, "__hashed__", known := compute(op))
             finally:
                 _calls.pop()
         return known
 
-    return hash_once if layout.keeps_hash else hash_plain
+    return hash_once if layout.keeps_hash else compute
 
 
 def _hash_operands(root: Op) -> None:
@@ -101,14 +96,14 @@ def _hash_operands(root: Op) -> None:
         return getattr(op, "__hashed__", None) is not None or not layout_of(type(op)).keeps_hash
 
     for op in bottom_up(root, skip=is_quick) if not all(map(is_quick, children(root))) else ():
-        if op is not root and _is_ours(op, "__hash__"):
+        if op is not root and _is_ours(type(op), "__hash__"):
             hash(op)
 
 
 def _equal_trees(left: Op, right: Op) -> bool:
     pairs = [(left, right)]
     for one, other in _each_once(pairs):
-        if one is not left and not _is_ours(one, "__eq__"):
+        if one is not left and not _is_ours(type(one), "__eq__"):
             if one != other:
                 return False
             continue

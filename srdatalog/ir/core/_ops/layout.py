@@ -8,7 +8,6 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from types import NoneType
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -96,7 +95,6 @@ class Layout:
         self.single_places = [Place(f.name, None, _fit(f.type)) for f in self.operand_fields]
         self.is_fixed = all(field.kind == "op" for field in self.operand_fields)  # A slot each.
         self.binders = tuple((f, f.mark) for f in fields if isinstance(f.mark, Binds))
-        self.binds_following = any(mark.over == "following" for _, mark in self.binders)
         self.references = tuple((f, f.mark) for f in fields if isinstance(f.mark, Refers))
         # Hashing a few plain values is as quick as looking the hash up.
         self.keeps_hash = not all(_is_plain(field.type) for field in fields)
@@ -168,11 +166,6 @@ def _nested_slots(
             first = key if isinstance(key, int) and isinstance(value, tuple) else None
             below = Steps(at.first, at.text + step) if at else Steps(first, step)
             yield from _nested_slots(inner, item, below, "any" if resizes else _fit(inner))
-
-
-def values_getter(names: Sequence[str]) -> Callable[[Op], tuple[object, ...]]:
-    """Like `attrgetter`, but always giving a tuple."""
-    return attrgetter(*names, *["__class__"] * (2 - len(names)))
 
 
 def twin(op: Op, origin: object) -> Op:

@@ -1,36 +1,43 @@
 """What follows from `Binds` and `Refers` for one op, wherever it stands."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Final
 
-from .._base.op import Op, require_op
+from .._base.op import Op
 from .containers import parts_of
 from .counts import NONE, Counts, Key, add, count, counted, items, without
 from .layout import Field, Layout, layout_of
-from .marks import Binds, Namespace
+from .marks import Binds
 from .traversal import children
 
 
-class Bound(NamedTuple):
+class Bound:
     """One name that an op binds. `number` is its place among the names of its field."""
 
-    key: Key
-    op: Op
-    field: Field
-    mark: Binds
-    number: int
+    def __init__(self, key: Key, op: Op, field: Field, mark: Binds, number: int) -> None:
+        self.key, self.op, self.field, self.mark, self.number = key, op, field, mark, number
+        self.is_following: bool = mark.over == "following"
 
 
-class Summary(NamedTuple):
+class Summary:
     """The names of a subtree."""
 
-    free: Counts  # The references that no binding in the subtree answers.
-    exported: dict[type, Counts]  # The bindings that are for all of an ancestor, by its class.
-    has_scope: bool  # Whether the op itself is where the scope of some binding ends.
-    has_duplicates: bool
+    def __init__(
+        self,
+        free: Counts,
+        exported: dict[type, Counts],
+        following: tuple[Key, ...],
+        has_scope: bool,
+        has_duplicates: bool,
+    ) -> None:
+        self.free = free  # The references that no binding in the subtree answers.
+        self.exported = exported  # The bindings that are for all of an ancestor, by its class.
+        self.following = following  # What the op itself binds for its later siblings.
+        self.has_scope = has_scope  # Whether the op is where the scope of some binding ends.
+        self.has_duplicates = has_duplicates
 
 
-_EMPTY = Summary(NONE, {}, False, False)
+_EMPTY: Final = Summary(NONE, {}, (), False, False)
+_keep: Final = object.__setattr__
 
 
 def names_in(op: Op, field: Field) -> list[str]:
@@ -45,37 +52,36 @@ def references(op: Op) -> list[Key]:
 
 
 def bound_by(op: Op) -> list[Bound]:
-    if not (binders := layout_of(type(op)).binders):
-        return []
     return [
         Bound((mark.namespace.name, name), op, field, mark, number)
-        for field, mark in binders
+        for field, mark in layout_of(type(op)).binders
         for number, name in enumerate(names_in(op, field))
     ]
 
 
 def bound_for_siblings(op: Op) -> list[Bound]:
-    if not layout_of(type(op)).binds_following:
-        return []
-    return [bound for bound in bound_by(op) if bound.mark.over == "following"]
+    return [bound for bound in bound_by(op) if bound.is_following] if summary(op).following else []
 
 
-def bound_for_ancestors(root: Op) -> Iterator[Bound]:
-    """Yield the bindings under `root`, in order, that are for all of an op above it."""
+def bound_for_ancestors(root: Op) -> list[Bound]:
+    """Return the bindings under `root`, in order, that are for all of an op above it."""
+    found: list[Bound] = []
     stack: list[tuple[Op, frozenset[type]]] = [(root, frozenset(summary(root).exported))]
     while stack:
         op, classes = stack.pop()
-        yield from (bound for bound in bound_by(op) if bound.mark.over in classes)
-        classes = frozenset(cls for cls in classes if not isinstance(op, cls))
+        found += [bound for bound in bound_by(op) if bound.mark.over in classes]
+        classes = frozenset([cls for cls in classes if not isinstance(op, cls)])
         below = [x for x in children(op) if not classes.isdisjoint(summary(x).exported)]
         stack += [(child, classes) for child in reversed(below)]
+    return found
 
 
 def bound_throughout(op: Op) -> list[Bound]:
     """Return the bindings below `op` that are for all of it."""
     return [
         bound
-        for child in children(op)
+        for child in layout_of(type(op)).operands(op)
+        if isinstance(child, Op)
         if (classes := summary(child).exported) and isinstance(op, tuple(classes))
         for bound in bound_for_ancestors(child)
         if isinstance(bound.mark.over, type) and isinstance(op, bound.mark.over)
@@ -85,26 +91,30 @@ def bound_throughout(op: Op) -> list[Bound]:
 def summary(root: Op) -> Summary:
     """Summarize an op. The result is kept for as long as the op lives."""
     known: Summary | None = getattr(root, "__names__", None)
-    stack = [] if known else [root]
-    while stack:
-        layout, depth, below = layout_of(type(op := stack[-1])), len(stack), []
-        for child in layout.operands(op):
-            if (known := getattr(child, "__names__", None)) is not None:
-                below.append((child, known))
-            elif isinstance(child, Op):
-                stack.append(child)
-        if len(stack) == depth and (known := getattr(stack.pop(), "__names__", None)) is None:
-            object.__setattr__(op, "__names__", known := _summarize(op, layout, below))
-    return known or _EMPTY
+    if known is not None:
+        return known
+    stack: list[tuple[Op, Layout, list[Op]]] = []  # Ops that wait for some of their operands.
+    todo: list[Op | None] = [root]  # Those operands. `None` stands for the last op that waits.
+    while todo:
+        if (op := todo.pop()) is None:
+            op, layout, below = stack.pop()
+            _keep(op, "__names__", _summarize(op, layout, below))
+        elif not hasattr(op, "__names__"):
+            layout = layout_of(type(op))
+            below = [child for child in layout.operands(op) if isinstance(child, Op)]
+            stack.append((op, layout, below))
+            todo.append(None)
+            todo += below
+    return summary(root)
 
 
-def _summarize(op: Op, layout: Layout, below: list[tuple[object, Summary]]) -> Summary:
+def _summarize(op: Op, layout: Layout, below: list[Op]) -> Summary:
     own = bound_by(op) if layout.binders else []
     has_scope = has_duplicates = False
     exported: dict[type, Counts] = {}
-    for child, each in below:
-        if isinstance(child, Op) and not layout.is_fixed and not has_scope:
-            has_scope = layout_of(type(child)).binds_following
+    for child in below:
+        each = summary(child)
+        has_scope = has_scope or (bool(each.following) and not layout.is_fixed)
         has_duplicates = has_duplicates or each.has_duplicates
         for cls, names in each.exported.items():
             exported[cls] = add(exported.get(cls, NONE), names)
@@ -113,9 +123,10 @@ def _summarize(op: Op, layout: Layout, below: list[tuple[object, Summary]]) -> S
     free = counted(references(op)) if layout.references else NONE
     if has_scope:
         free = add(free, _free_in_fields(op, layout, own))
-    for _, each in () if has_scope else below:
-        free = add(free, each.free)
-    for cls in [cls for cls in exported if isinstance(op, cls)] if exported else ():
+    else:
+        for child in below:
+            free = add(free, summary(child).free)
+    for cls in [cls for cls in exported if isinstance(op, cls)]:
         has_scope = True
         for key, number in items(exported.pop(cls)):
             free, has_duplicates = without(free, key), has_duplicates or number > 1
@@ -123,9 +134,10 @@ def _summarize(op: Op, layout: Layout, below: list[tuple[object, Summary]]) -> S
         if isinstance(cls_or_fields := bound.mark.over, type):
             exported[cls_or_fields] = add(exported.get(cls_or_fields, NONE), {bound.key: 1})
     has_duplicates = has_duplicates or (len(own) > 1 and bool(repeated(own)))
-    if not (free or exported or has_scope or has_duplicates):
+    following = tuple([bound.key for bound in own if bound.is_following])
+    if not (free or exported or following or has_scope or has_duplicates):
         return _EMPTY
-    return Summary(free, exported or _EMPTY.exported, has_scope, has_duplicates)
+    return Summary(free, exported or _EMPTY.exported, following, has_scope, has_duplicates)
 
 
 def _free_in_fields(op: Op, layout: Layout, own: list[Bound]) -> Counts:
@@ -145,8 +157,8 @@ def _free_in(value: object) -> Counts:
     free = NONE
     for item in reversed((parts_of(value) or ((), ()))[1]):
         if isinstance(item, Op) and isinstance(value, tuple):
-            for bound in bound_for_siblings(item):
-                free = without(free, bound.key)
+            for key in summary(item).following:
+                free = without(free, key)
         free = add(free, _free_in(item))
     return free
 
@@ -166,14 +178,7 @@ def repeated(own: list[Bound]) -> list[tuple[Bound, Bound]]:
     found = {}
     for bound in own:
         over = bound.mark.over
-        for scope in over if isinstance(over, tuple) else [""] * (over == "following"):
+        for scope in over if isinstance(over, tuple) else [""] * bound.is_following:
             if (first := firsts.setdefault((bound.key, scope), bound)) is not bound:
                 found[id(bound)] = first, bound
     return list(found.values())
-
-
-def free_names(op: Op, namespace: Namespace) -> frozenset[str]:
-    """Return the names of a namespace that `op` refers to, and does not bind itself."""
-    require_op(op)
-    space = namespace.name
-    return frozenset(name for (each, name), _ in items(summary(op).free) if each == space)

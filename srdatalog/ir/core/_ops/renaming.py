@@ -21,6 +21,13 @@ _Task = Generator[Op, Op, Op]  # It yields each operand, and is sent what that h
 _FEW_NAMES = 8
 
 
+def free_names(op: Op, namespace: Namespace) -> frozenset[str]:
+    """Return the names of a namespace that `op` refers to, and does not bind itself."""
+    require_op(op)
+    space = namespace.name
+    return frozenset(name for (each, name), _ in items(summary(op).free) if each == space)
+
+
 def substitute(op: _OpT, namespace: Namespace, values: Mapping[str, Op | str]) -> _OpT:
     """Put an op in the place of each free reference to some names. A `str` only renames those.
 

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from .._base.errors import Misfit
 from .._base.op import Op, display_name
 from .containers import gather, refill
+from .field_types import Many
 from .layout import Layout, Place, place_in_tuple, places_in, replaced
 
 
@@ -96,9 +97,12 @@ class Slots(Row):
         self._now: tuple[Op, dict[str, list[Place]]] = op, {}
         self._ends: list[int] = []  # The slot after each field.
         self._nested: dict[str, list[Place]] = {}
+        self._resizes: list[bool] = []  # Whether each field is a tuple of any length.
         for field in layout.operand_fields:
             value = getattr(op, field.name)
-            width = len(value) if field.kind == "ops" and isinstance(value, tuple) else 1
+            is_tuple = field.kind == "ops" and isinstance(value, tuple)
+            self._resizes.append(is_tuple and isinstance(field.type, Many))
+            width = len(value) if is_tuple else 1
             width = len(gather(value)) if field.kind == "nested" else width
             self._ends.append(width + (self._ends[-1] if self._ends else 0))
 
@@ -142,6 +146,8 @@ class Slots(Row):
 
     def fit(self, slot: int, splice: Splice) -> Outcome | None:
         """Return what a splice leaves in a slot, or raise `Misfit`."""
+        if self._resizes[self.field_of(slot)[0]]:
+            return splice
         place = self.place(slot)
         if place.fit == "any":
             return splice

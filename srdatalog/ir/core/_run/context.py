@@ -10,13 +10,16 @@ from .._base.report import VerificationError
 from .._base.wording import brief, with_hint
 from .._ops.analysis import Inherited
 from .._ops.marks import Namespace
+from .._ops.names import Bound
 from .._ops.splicing import ops_of
 from .._ops.traversal import Ancestor, as_ancestor, fold_into
 from .binding import BoundRule
 from .frames import OUTSIDE
+from .lookout import Lookout
 from .lowerer import Lowerer
-from .naming import Binding, count_uses, look_up
+from .naming import count_uses, look_up
 from .origins import Origin
+from .scopes import Entry, value_slots
 from .walker import Walker
 
 _T = TypeVar("_T")
@@ -26,6 +29,45 @@ _ModelT = TypeVar("_ModelT", bound=BaseModel)
 # Always `None`. Spelled as a union, because mypy objects to using the value of a plain `-> None`.
 _Declined = Never | None  # noqa: RUF020
 _REQUIRED = object()
+
+
+class Binding:
+    """What `ctx.lookup` finds: the binding of `name`, as it is when the rule reads it."""
+
+    def __init__(self, walker: Lookout, entry: Entry, bound: Bound) -> None:
+        self._walker, self._entry, self._bound = walker, entry, bound
+
+    @property
+    def name(self) -> str:
+        return self._bound.key[1]
+
+    @property
+    def op(self) -> Op:
+        """The binder. If it is an ancestor, this costs what reading that ancestor does."""
+        entry = self._entry
+        entry.is_read_whole = True
+        if entry.frame is None:
+            return self._bound.op
+        self._walker.current(entry.frame)
+        return entry.frame.op
+
+    @property
+    def value(self) -> Op | None:
+        """The op in the binder's `value` field, if it declares one."""
+        frame, name = self._entry.frame, self._bound.mark.value
+        if name is None:
+            return None
+        if frame is not None and frame.plan.layout.field(name).kind == "op":
+            slot = value_slots(self._entry)[0]
+            if frame.changed and (below := frame.changed.get(slot)) is not None:
+                frame.put(slot, self._walker.current(below), below.author)
+            value = frame.operands[slot]
+        elif isinstance(value := getattr(self.op, name), tuple):
+            value = value[self._bound.number] if self._bound.number < len(value) else None
+        return value if isinstance(value, Op) else None
+
+    def __repr__(self) -> str:
+        return f"<binding of {self.name!r} by {type(self._bound.op).__name__}>"
 
 
 class Context:
@@ -63,7 +105,8 @@ class Context:
 
     def lookup(self, namespace: Namespace, name: str) -> Binding | None:
         """Return the binding of a name that is visible at the matched op, if there is one."""
-        return look_up(self._walker, _key(namespace, name), self._rule())
+        entry = look_up(self._walker, _key(namespace, name), self._rule())
+        return None if entry.bound is None else Binding(self._walker, entry, entry.bound)
 
     def uses(self, namespace: Namespace, name: str) -> int:
         """Count the references to the binding of a name that the matched op makes, or else sees."""

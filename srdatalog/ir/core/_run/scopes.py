@@ -8,7 +8,7 @@ difference between two summaries, and wakes the rules whose answers that changes
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Iterator
+from typing import Final
 
 from .._base.op import Op
 from .._ops.containers import tuple_ends
@@ -23,23 +23,26 @@ from .._ops.names import (
     summary,
 )
 from .._ops.splicing import Outcome, Splice
+from .collection import collection_paused
 from .frames import ASIDE, OUTSIDE, Frame
+from .limits import LARGE_RUN
 from .lookout import Lookout
 
 # A slot, then the slots within the splices in it. Zeros at the end of those are left out.
 Position = tuple[int, ...]
-_FIELDS: Position = (-3,)  # Where a binding over an op's own fields starts,
-_THROUGHOUT: Position = (-2,)  # and one for all of it, which is the nearer of the two.
-ITSELF: Position = (ASIDE,)
-_EVERYWHERE = [range(ASIDE, 2**60)]
-_FEW_NAMES = 8
+Span = tuple[int, int]  # A slot, and the one after the last.
+_FIELDS: Final[Position] = (-3,)  # Where a binding over an op's own fields starts,
+_THROUGHOUT: Final[Position] = (-2,)  # and one for all of it, which is the nearer of the two.
+ITSELF: Final[Position] = (ASIDE,)
+_EVERYWHERE: Final = [(ASIDE, 2**60)]
+_FEW_NAMES: Final = 8
 
 
 class Entry:
     """One binding at one place. Without a `bound`, it stands for a name that is not bound."""
 
     def __init__(
-        self, owner: Frame, bound: Bound | None, start: Position, spans: list[range]
+        self, owner: Frame, bound: Bound | None, start: Position, spans: list[Span]
     ) -> None:
         self.owner = owner  # The frame at which its scope ends.
         self.bound = bound
@@ -51,6 +54,9 @@ class Entry:
         self.counters: dict[Frame, None] = {}  # and those that have asked for its count.
 
 
+_NO_ENTRIES: Final[list[Entry]] = []
+
+
 class Scope:
     """The bindings whose scopes end at one frame."""
 
@@ -60,19 +66,22 @@ class Scope:
         self.made: list[Entry] = []  # The bindings that the frame's own op makes, for any scope.
 
     def add(self, key: Key, entry: Entry) -> None:
-        insort(self.entries.setdefault(key, []), entry, key=_start)
+        if (entries := self.entries.get(key)) is None:
+            self.entries[key] = [entry]
+        else:
+            insort(entries, entry, key=_start)
 
     def resolve(self, key: Key, position: Position) -> Entry | None:
-        entries = self.entries.get(key, [])
-        for number in reversed(range(bisect_left(entries, position, key=_start))):
-            for span in entries[number].spans:
-                if position[0] in span:
+        entries, slot = self.entries.get(key, _NO_ENTRIES), position[0]
+        for number in range(_before(entries, position) - 1, -1, -1):
+            for first, end in entries[number].spans:
+                if first <= slot < end:
                     return entries[number]
         return None
 
     def starting_at(self, key: Key, start: Position) -> Entry | None:
-        entries = self.entries.get(key, [])
-        number = bisect_left(entries, start, key=_start)
+        entries = self.entries.get(key, _NO_ENTRIES)
+        number = _before(entries, start)
         return entries[number] if number < len(entries) and entries[number].start == start else None
 
     def operand_changed(self, slot: int) -> None:
@@ -85,20 +94,31 @@ def _start(entry: Entry) -> Position:
     return entry.start
 
 
+def _before(entries: list[Entry], position: Position) -> int:
+    """Count the entries that start before a position. Most names have just one."""
+    if len(entries) == 1:
+        return int(entries[0].start < position)
+    return bisect_left(entries, position, key=_start)
+
+
 def value_slots(entry: Entry) -> range:
     if entry.frame is None or entry.bound is None or entry.bound.mark.value is None:
         return range(0)
     return entry.frame.slots().span(entry.bound.mark.value)
 
 
-def _positions(item: object, position: Position) -> Iterator[tuple[Op, Position]]:
+def _positions(item: object, position: Position) -> list[tuple[Op, Position]]:
+    if isinstance(item, Op):
+        return [(item, position)]
+    found: list[tuple[Op, Position]] = []
     stack = [(item, position)]
     while stack:
         item, position = stack.pop()
-        if isinstance(item, Op):
-            yield item, _trimmed(position)
-        elif isinstance(item, Splice):
+        if isinstance(item, Splice):
             stack += [(x, (*position, n)) for n, x in enumerate(item.items)][::-1]
+        elif isinstance(item, Op):
+            found.append((item, _trimmed(position)))
+    return found
 
 
 def _trimmed(position: Position) -> Position:
@@ -133,7 +153,8 @@ class Scopes:
                 self._visible[key].pop()
         if self._free is None:
             root = way[-1] if way else frame
-            self._free = _free_in(self.walker.current(root))
+            with collection_paused():
+                self._free = _free_in(self.walker.current(root))
         for each in reversed(way):
             self._at = each
             scope = self.scope_of(each)
@@ -161,9 +182,12 @@ class Scopes:
         return scope
 
     def _index(self, scope: Scope, frame: Frame, op: Op) -> None:
+        if len(frame.operands) >= LARGE_RUN:
+            self.walker.run.pause_collection()
         for bound in bound_by(op):
             if isinstance(over := bound.mark.over, tuple):
-                entry = Entry(frame, bound, _FIELDS, [frame.slots().span(name) for name in over])
+                spans = [frame.slots().span(name) for name in over]
+                entry = Entry(frame, bound, _FIELDS, [(x.start, x.stop) for x in spans])
                 entry.frame = frame
                 scope.add(bound.key, entry)
         for bound in reversed(bound_throughout(op)):
@@ -190,10 +214,12 @@ class Scopes:
             fields = [getattr(slots.op, field.name) for field in slots.layout.operand_fields]
             self._ends[holder] = slots, tuple_ends(fields)
         end = self._ends[holder][1][position[0]]
-        return None if end is None else Entry(holder, bound, position, [range(position[0], end)])
+        return None if end is None else Entry(holder, bound, position, [(position[0], end)])
 
     def _position(self, depth: int, last: Position = ()) -> Position:
         """Tell where the way down to the current frame leaves the frame at a depth."""
+        if depth + 1 == len(self._path) and not last:
+            return (self._at.slot,)
         slots: list[int] = []
         while depth + 1 < len(self._path):
             depth += 1
@@ -204,7 +230,7 @@ class Scopes:
 
     def resolve(self, key: Key, last: Position = ()) -> Entry:
         """Find a name from the current frame, or from a place in a splice that it is to hold."""
-        for scope in reversed(self._visible.get(key, ())):
+        for scope in reversed(self._visible.get(key, [])):
             if (entry := scope.resolve(key, self._position(scope.depth, last))) is not None:
                 return entry
         if key not in self._unbound:
@@ -221,15 +247,11 @@ class Scopes:
     def entry_of(self, frame: Frame, bound: Bound) -> Entry | None:
         if isinstance(bound.mark.over, tuple):
             entries = self.scope_of(frame).entries.get(bound.key, [])
-            own = [
-                x for x in entries if x.start == _FIELDS and x.bound and x.bound[2:] == bound[2:]
-            ]
-            return own[0] if own else None
+            return next((x for x in entries if x.start == _FIELDS and _is_at(x.bound, bound)), None)
         owner = self.owner(frame, bound)
         if owner is None or owner.scope is None:
             return None
-        is_following = bound.mark.over == "following"
-        start = self._position(owner.depth) if is_following else _THROUGHOUT
+        start = self._position(owner.depth) if bound.is_following else _THROUGHOUT
         return owner.scope.starting_at(bound.key, start)
 
     def owner(self, frame: Frame, bound: Bound) -> Frame | None:
@@ -239,7 +261,7 @@ class Scopes:
     def replace(self, frame: Frame, new: Outcome) -> None:
         """Bring the tables up to date with what is about to take the place of a frame's op."""
         self.move(frame)
-        old, news = frame.op, list(_positions(new, (0,)))
+        old, news = frame.op, _positions(new, (0,))
         changes: dict[Entry, int] = {}
         gone = _exports(old)
         come = [(bound, at[1:]) for op, at in news for bound in _exports(op)]
@@ -268,14 +290,15 @@ class Scopes:
         for bound in gone:
             if (entry := self.entry_of(frame, bound)) is not None and entry.owner.scope is not None:
                 entries = entry.owner.scope.entries[bound.key]
-                if sum([x.start == entry.start for x in _around(entries, entry)]) > 1:
+                number = _before(entries, entry.start)
+                if number + 1 < len(entries) and entries[number + 1].start == entry.start:
                     return False
-                del entries[bisect_left(entries, entry.start, key=_start)]
+                entries.pop(number)
                 old[entry.owner, bound.key, entry.start == _THROUGHOUT] = entry
         added: list[tuple[Scope, Key, Entry]] = []
         handled: set[tuple[Frame, Key, bool]] = set()
         for bound, last in reversed(come):  # The last binder of a name takes over what follows.
-            owner, is_wide = self.owner(frame, bound), bound.mark.over != "following"
+            owner, is_wide = self.owner(frame, bound), not bound.is_following
             if owner is None or owner.scope is None:
                 continue
             new = Entry(owner, bound, _THROUGHOUT, _EVERYWHERE) if is_wide else None
@@ -334,18 +357,18 @@ class Scopes:
         waiting.clear()
 
 
+def _is_at(one: Bound | None, other: Bound) -> bool:
+    """Tell whether two bindings, of an op and of its copy, are made at the same place in it."""
+    return one is not None and (one.field, one.number) == (other.field, other.number)
+
+
 def _depth(scope: Scope) -> int:
     return scope.depth
 
 
-def _around(entries: list[Entry], entry: Entry) -> list[Entry]:
-    number = bisect_left(entries, entry.start, key=_start)
-    return entries[number : number + 2]
-
-
 def _exports(op: Op) -> list[Bound]:
-    wide = bound_for_ancestors(op) if summary(op).exported else ()
-    return [*bound_for_siblings(op), *wide]
+    following = bound_for_siblings(op)
+    return following + bound_for_ancestors(op) if summary(op).exported else following
 
 
 def _free_in(outcome: Outcome) -> Counts:
