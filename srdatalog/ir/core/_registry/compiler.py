@@ -107,8 +107,13 @@ def phases_of(dialects: Iterable[Dialect]) -> dict[str, Phase]:
 
 
 def _discover(compiler: Compiler, group: str, *, needed: Iterable[str] = ()) -> Compiler:
-    failures = register_plugins(compiler, load_plugins(group))
+    failures = register_plugins(compiler, plugins := load_plugins(group))
+    installed = [plugin.entry.name for plugin in plugins]
     for name in [needed] if isinstance(needed, str) else needed:
+        if name not in installed:
+            problem = f'the group "{group}" has no entry point "{name}"'
+            hint = f"install the package that offers it; {suggest(name, installed)}"
+            raise RegistrationError(with_hint(problem, hint))
         if name in failures:
             raise RegistrationError(with_hint(failures[name], "repair that package"))
     for failure in failures.values():

@@ -45,6 +45,13 @@ def test_discover_registers_a_group_and_warns_of_what_fails(install):
         Compiler.discover("mine", needed=["bad"])
 
 
+def test_a_needed_plugin_must_be_installed(install):
+    install("mine", good=GOOD.format(name="good"))
+    assert len(Compiler.discover("mine", needed=["good"]).dialects) == 1
+    with pytest.raises(RegistrationError, match=r'no entry point "god"\n.*did you mean "good"'):
+        Compiler.discover("mine", needed=["god"])
+
+
 def test_discover_adds_to_a_compiler_and_may_be_called_again(install):
     install("mine", good=GOOD.format(name="good"))
     compiler = Compiler()
