@@ -126,6 +126,8 @@ class Cfg(Generic[_NodeT]):
 def _successors_of(node: _NodeT, edges: Mapping[_NodeT, Iterable[_NodeT]]) -> tuple[_NodeT, ...]:
     targets = edges.get(node, ())
     try:
+        if isinstance(targets, str | bytes):
+            raise TypeError("a string is one node, not a collection of its letters")
         return tuple(dict.fromkeys(targets))
     except TypeError as error:
         problem = f"the successors of {node!r} are {targets!r:.80}, not a collection of nodes"

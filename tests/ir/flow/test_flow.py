@@ -148,6 +148,7 @@ def test_a_deep_graph_needs_no_recursion():
         (lambda: Cfg(0, [(0, 1)]), "a mapping of successors, not list"),
         (lambda: Cfg([], {}), "a hashable node, not list"),
         (lambda: Cfg(0, {0: 1}), "the successors of 0 are 1, not a collection"),
+        (lambda: Cfg("entry", {"entry": "exit"}), "are 'exit', not a collection"),
         (lambda: Cfg(0, {0: [[1]]}), r"the successors of 0 are \[\[1\]\]"),
         (lambda: solve({0: []}, max, max, 0), "takes a Cfg, not dict"),
         (lambda: solve(Cfg(0, {}), max, set(), max), r"a function join\(a, b\), not set"),
