@@ -32,7 +32,7 @@ from .field_types import (
     item_type,
     may_resize,
 )
-from .marks import Binds, Refers
+from .marks import Binds, Namespace, Refers
 from .parsing import Unsupported, declared, parse_field
 from .reloading import may_see_leftovers
 
@@ -319,6 +319,8 @@ def _marks(parsed: FieldType) -> list[object]:
 def _mark(parsed: FieldType) -> Binds | Refers | None:
     if any(mark is Binds or mark is Refers for mark in _marks(parsed)):
         raise Unsupported("its mark has no namespace", "call it, as in Refers(VARIABLES)")
+    if any(isinstance(mark, Namespace) for mark in _marks(parsed)):
+        raise Unsupported("a namespace is no mark", "put it in Refers(...) or Binds(..., over=...)")
     marks = list(dict.fromkeys(x for x in _marks(parsed) if isinstance(x, Binds | Refers)))
     if not marks:
         return None

@@ -65,3 +65,10 @@ def _require_namespace(value: object, mark: str) -> None:
     if not isinstance(value, Namespace):
         problem = f"{mark} takes a Namespace, not {brief(value)}"
         raise RegistrationError(with_hint(problem, 'define one as Namespace(name="variable")'))
+
+
+def name_of_namespace(value: object) -> str:
+    if not isinstance(value, Namespace):
+        problem = f"expected a Namespace, but got {brief(value)}"
+        raise TypeError(with_hint(problem, "pass the one that the ops' marks hold"))
+    return value.name

@@ -7,7 +7,7 @@ from .._base.op import Op, require_op
 from .containers import parts_of
 from .counts import NONE, Counts, Key, add, count, counted, items, without
 from .layout import Field, Layout, layout_of
-from .marks import Binds, Namespace
+from .marks import Binds, Namespace, name_of_namespace
 from .traversal import children
 
 
@@ -175,5 +175,5 @@ def repeated(own: list[Bound]) -> list[tuple[Bound, Bound]]:
 def free_names(op: Op, namespace: Namespace) -> frozenset[str]:
     """Return the names of a namespace that `op` refers to, and does not bind itself."""
     require_op(op)
-    space = namespace.name
+    space = name_of_namespace(namespace)
     return frozenset(name for (each, name), _ in items(summary(op).free) if each == space)

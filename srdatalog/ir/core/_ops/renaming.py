@@ -11,7 +11,7 @@ from .._base.wording import brief, with_hint
 from .containers import gather
 from .counts import Key, count, items
 from .layout import layout_of, replaced
-from .marks import Namespace
+from .marks import Namespace, name_of_namespace
 from .names import Bound, bound_by, names_in, references, summary
 from .scoping import events
 from .traversal import children, walk
@@ -196,7 +196,7 @@ def _copy(op: Op, new: list[Op], values: dict[str, object]) -> Op:
 class _Freshening(_Renaming):
     def __init__(self, root: Op, namespace: Namespace, fresh: Callable[[str], str]) -> None:
         super().__init__(root)
-        self._space, self._fresh = namespace.name, fresh
+        self._space, self._fresh = name_of_namespace(namespace), fresh
 
     def choose(self, bound: Bound, scope: Op) -> str:
         space, name = bound.key
@@ -222,7 +222,7 @@ class _Numbering(_Renaming):
 class _Substitution(_Renaming):
     def __init__(self, root: Op, namespace: Namespace, values: Mapping[str, Op | str]) -> None:
         super().__init__(root)
-        free, space = summary(root).free, namespace.name
+        free, space = summary(root).free, name_of_namespace(namespace)
         self._values = {
             (space, name): x for name, x in values.items() if count(free, (space, name))
         }

@@ -170,3 +170,19 @@ def test_a_wrong_declaration_is_refused_at_definition(annotation, message):
 def test_over_is_fields_following_or_a_class(over):
     with pytest.raises(RegistrationError, match="hint: write over="):
         Binds(CLOSED, over=over)
+
+
+def test_a_namespace_alone_marks_nothing_and_is_refused():
+    with pytest.raises(RegistrationError, match=r"Use\.name .*a namespace is no mark"):
+
+        @operation(Dialect(name="d"))
+        class Use(Op):
+            name: Annotated[str, VARS]
+
+
+@pytest.mark.parametrize(
+    ("function", "more"), [(free_names, ()), (substitute, ({},)), (rename_binders, (str,))]
+)
+def test_the_name_of_a_namespace_does_not_stand_for_it(function, more):
+    with pytest.raises(TypeError, match="expected a Namespace, but got 'variable'"):
+        function(Op(), "variable", *more)
