@@ -101,3 +101,9 @@ def test_a_finding_about_a_live_registry_points_at_the_definition(cli):
     place = done.json["runs"][0]["results"][0]["locations"][0]["physicalLocation"]
     line = Path(place["artifactLocation"]["uri"]).read_text().splitlines()
     assert (done.status, line[place["region"]["startLine"]]) == (1, "class Add(Op):")
+
+
+@pytest.mark.parametrize("sources", [Path("a b.lam"), {"a b.lam": SOURCE.encode()}])
+def test_a_source_that_is_no_text_is_named(sources):
+    with pytest.raises(TypeError, match=r"the source of a b\.lam is \w+, not text"):
+        REPORT.render(sources)

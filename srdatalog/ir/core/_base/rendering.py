@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
 from .op import Location
-from .wording import printable
+from .wording import printable, with_hint
 
 # The text of each file, by name: a table, a function that gives `None` if it has none, or one text.
 Sources: TypeAlias = Mapping[str, str] | Callable[[str], str | None] | str
@@ -49,6 +49,9 @@ class Excerpts:
             given = self._sources
             text = given.get(file) if isinstance(given, Mapping) else given
             text = text(file) if callable(text) else text
+            if not isinstance(text, str | None):
+                problem = f"the source of {file} is {type(text).__name__}, not text"
+                raise TypeError(with_hint(problem, "read the file, as with Path.read_text()"))
             self._lines[file] = re.split(r"\r?\n", (text or "").removeprefix("\ufeff"))
         lines = self._lines[file]
         return lines[number - 1] if 0 < number <= len(lines) else ""
