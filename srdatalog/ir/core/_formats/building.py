@@ -49,6 +49,9 @@ class Builder:
     """Each method raises `ValueError` with the cause, and its caller adds the place."""
 
     def __init__(self, compiler: Compiler) -> None:
+        if not isinstance(compiler, Compiler):
+            problem = f"expected a Compiler, but got {type(compiler).__name__}"
+            raise TypeError(with_hint(problem, "pass the one with the ops, as in driver.compiler"))
         self.classes = {f"{d.name}.{op.__name__}": op for d in compiler.dialects for op in d.ops}
         self._data = _data_classes(f for op in self.classes.values() for f in layout_of(op).fields)
         self._fields: dict[type, dict[str, tuple[Field, DataClasses]]] = {}

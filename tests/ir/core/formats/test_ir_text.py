@@ -80,3 +80,8 @@ def test_a_text_past_the_limit_is_refused(toys, monkeypatch):
     monkeypatch.setattr(ir_text, "MAX_TEXT_BYTES", 2**20)
     with pytest.raises(FormatError, match="larger than the limit of 1 MiB"):
         parse_ir(TEXT + " " * 2**20, toys.driver.compiler)
+
+
+def test_a_driver_does_not_stand_for_its_compiler(toys):
+    with pytest.raises(TypeError, match="expected a Compiler, but got PassDriver"):
+        parse_ir(TEXT, toys.driver)
