@@ -7,6 +7,8 @@ The blocks of a page run in order, in a temporary copy of docs/examples, which i
   what it prints on stdout and stderr. "..." stands for any text, and a command with no lines after
   it may print anything. The exit status is 0 unless the command ends in a comment like "# exits 1".
 - Blocks of any other language, such as `sh` and `text`, are not run.
+
+Every relative link must lead to a file, and every anchor to a heading.
 """
 
 import os
@@ -14,6 +16,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from types import ModuleType
 
@@ -125,3 +128,58 @@ def test_dots_stand_for_any_text():
     assert matches("a\n...\nd ... f", "a\nb\nc\nd e f\n")
     assert matches("a\n...\nb", "a\nb")
     assert not matches("a\n...\nb", "a\nc")
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """Name each heading as GitHub does. One that recurs gets a number."""
+    seen = Counter()
+    for heading in re.findall(r"^#+ (.*)", prose(page), re.MULTILINE):
+        name = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
+        yield f"{name}-{seen[name]}" if seen[name] else name
+        seen[name] += 1
+
+
+def broken_links(page):
+    text = re.sub(r"`[^`\n]*`", "code", prose(page))
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", text):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    assert list(broken_links(page)) == []
+
+
+def test_a_broken_link_is_found(tmp_path):
+    page = tmp_path / "a.md"
+    good = "[a](a.md) [b](#ctxlower-and-more) [c](a.md#ctxlower-and-more-1) `f[0](x)`"
+    headings = "# `ctx.lower`, and more\n" * 2 + "```\n# comment\n```\n"
+    page.write_text(f"{headings}{good} [d](https://example.org) [e](b.md) [`f`](#comment)")
+    assert list(broken_links(page)) == ["b.md", "#comment"]
+
+
+@pytest.mark.parametrize(
+    ("page", "files"), [("tutorial.md", "lambda_compiler.py"), ("bril.md", "bril/*.py")]
+)
+def test_quoted_code_is_in_the_example(page, files):
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "docs/examples").glob(files))
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    quoted = [body for language, _, body in blocks(text) if language == "py"]
+    parts = [part for body in quoted for part in body.split("\n\n\n")]
+    assert parts and [part for part in parts if part not in source] == []
+
+
+def test_every_code_is_explained():
+    spelled = re.compile(r"""(?:code=|(?:error|failure)\((?:\w+, )?)"([a-z-]+)",?[ )\n]""")
+    files = (ROOT / "srdatalog").rglob("*.py")
+    codes = {code for path in files for code in spelled.findall(path.read_text("utf-8"))}
+    page = (ROOT / "docs/diagnostics.md").read_text("utf-8")
+    assert {"no-fixpoint", "bad-schedule", "ungrounded"} <= codes
+    assert {code for code in codes if f"`{code}`" not in page} == set()
