@@ -74,7 +74,8 @@ def lowering(
 ) -> _RuleDecorator[_OpT]:
     """Register a function `(op, ctx)` that takes ops of the class `matches` to other dialects.
 
-    A higher `priority` is tried first, and a `required` rule cannot be disabled.
+    `consumes` names the other dialects that it reads, and `produces` those that it builds, by
+    default `dialect`. A higher `priority` is tried first, and a `required` rule cannot be disabled.
     """
     require_dialect(dialect, "@lowering(dialect, OpClass)")
     fields = {
@@ -99,7 +100,9 @@ def rewrite(
 ) -> _RuleDecorator[_OpT]:
     """Register a function `(op, ctx)` that improves ops of the class `matches`, or declines.
 
-    With a `phase`, it runs there and nowhere else.
+    With a `phase`, it runs there and nowhere else. `consumes` and `produces` name the dialects,
+    beside the matched op's, that it reads and builds. `priority` and `required` are as for
+    `lowering`.
     """
     require_dialect(dialect, "@rewrite(dialect, OpClass)")
     fields = {

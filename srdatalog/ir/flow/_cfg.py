@@ -93,7 +93,11 @@ class Cfg(Generic[_NodeT]):
 
     @cached_property
     def frontiers(self) -> Mapping[_NodeT, frozenset[_NodeT]]:
-        """For each node, those of which it dominates a predecessor, but not strictly the node."""
+        """For each node, its dominance frontier: the first nodes on paths out of its dominance.
+
+        Those are the nodes that it does not strictly dominate, but a predecessor of which it does
+        dominate.
+        """
         found: dict[_NodeT, dict[_NodeT, None]] = {node: {} for node in self.order}
         for join, sources in self.predecessors.items():
             stop = [self.idom[join]] if join in self.idom else []

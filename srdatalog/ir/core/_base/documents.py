@@ -104,6 +104,7 @@ class Document(Model, frozen=True):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file, as `from_json` does."""
         return cls.from_json(read_bytes(path), file=os.fspath(path))
 
     def to_json(self) -> str:

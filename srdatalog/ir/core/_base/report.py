@@ -41,7 +41,8 @@ class VerificationError(Model, frozen=True):
     """One finding about a program. It is a value, not an exception.
 
     A verifier gives `message`, and `op` if it can; the driver fills in where the op stands and
-    which rule built it. The live `op` is neither serialized nor compared.
+    which `rule` to look at, and `blame` says what that rule did to it.
+    The live `op` is neither serialized nor compared.
     """
 
     message: _Text
@@ -117,7 +118,10 @@ def _no_errors(diagnostics: tuple[VerificationError, ...]) -> bool:
 
 
 class VerificationReport(Document, frozen=True):
-    """All findings about a program, in a stable order. `ok` means that none is an error."""
+    """All findings about a program, in a stable order. `ok` means that none is an error.
+
+    Only the report of `srdatalog run` has `sizes` and `printed`.
+    """
 
     diagnostics: tuple[VerificationError, ...] = ()
     ok: bool = Field(default_factory=lambda data: _no_errors(data.get("diagnostics", ())))

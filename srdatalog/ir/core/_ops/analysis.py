@@ -114,6 +114,7 @@ class Inherited(Generic[_T]):
     root: _T
 
     def __call__(self, parent: Op, field: str, above: _T) -> _T:
+        """Call the decorated function."""
         return self.function(parent, field, above)
 
 

@@ -12,7 +12,10 @@ from .._base.wording import brief, with_hint
 
 @final
 class Opaque:
-    """`Annotated[T, Opaque]` lets a field hold anything. It is compared by identity."""
+    """`Annotated[T, Opaque]` lets a field hold anything.
+
+    The value is compared by identity, and cannot be stored in a file.
+    """
 
 
 class Namespace(BaseModel, frozen=True):

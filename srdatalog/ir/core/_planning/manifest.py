@@ -59,7 +59,7 @@ class Manifest(Document, frozen=True):
 
     @classmethod
     def from_compiler(cls, compiler: Compiler) -> Self:
-        """Describe a registry."""
+        """Describe the dialects that a compiler has now."""
         describer = Describer(compiler)
         manifest = cls(
             format_version=2,  # Version 1 would not say that no rule has a phase, for one.

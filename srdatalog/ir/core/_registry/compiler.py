@@ -21,8 +21,8 @@ class _Discover(Protocol):
 class _Discovery:
     """Register the dialects of an entry-point group, and return the compiler.
 
-    Called on the class, it starts from an empty compiler. A plugin that fails to load is a warning,
-    unless its entry point's name is among those `needed`.
+    Called on the class, it starts from an empty compiler. A plugin that fails to load is a warning.
+    An entry point that is named in `needed` must exist and load, or `RegistrationError` is raised.
     """
 
     def __get__(self, compiler: "Compiler | None", cls: "type[Compiler]") -> _Discover:

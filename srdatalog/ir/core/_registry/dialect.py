@@ -54,6 +54,7 @@ class Dialect:
 
     @property
     def name(self) -> str:
+        """Identifiers with dots between them, such as `iir.cf`."""
         return self._name
 
     @property

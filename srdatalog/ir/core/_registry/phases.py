@@ -30,6 +30,7 @@ class Lower:
 class Phase(BaseModel, frozen=True):
     """A stage of its own, for the rewrites that join it with `phase=`.
 
+    It runs at the first point that `after`, `before` and the dialects of those rewrites allow.
     `top_down` offers an op to them before its operands. `once` offers each op of the input once,
     and never what a rule built. A `required` phase cannot be disabled or left out of a schedule.
     """

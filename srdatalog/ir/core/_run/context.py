@@ -66,7 +66,7 @@ class Context:
         return look_up(self._walker, _key(namespace, name), self._rule())
 
     def uses(self, namespace: Namespace, name: str) -> int:
-        """Count the references to the binding of a name that the matched op makes, or else sees."""
+        """Count the references to the matched op's binding of a name, or else the visible one."""
         return count_uses(self._walker, _key(namespace, name), self._rule())
 
     def inherited(self, function: Inherited[_T]) -> _T:
@@ -81,7 +81,10 @@ class Context:
     @overload
     def given(self, cls: type[_T], default: _DefaultT) -> _T | _DefaultT: ...
     def given(self, cls: type[_T], default: object = _REQUIRED) -> object:
-        """Return the nearest value of a class that a lowering above passed as `given=`."""
+        """Return the nearest value of a class that a lowering above passed as `given=`.
+
+        If there is none, return `default`, or without one raise `LookupError`.
+        """
         value = self._walker.handed(cls, self._rule())
         if value is None and default is _REQUIRED:
             hint = "pass given= to ctx.lower in a rule above, or a default to ctx.given"

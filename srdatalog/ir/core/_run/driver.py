@@ -94,8 +94,11 @@ class PassDriver:
     ) -> RunResult:
         """Run a pipeline. What goes wrong with the program or a rule is reported, not raised.
 
+        `verify` checks the input and each stage's result (`"each"`), also each firing of a rewrite
+        (`"firing"`), only the input and the result (`"ends"`), or nothing (`"none"`).
         `max_steps` caps the firings in each stage. By default a stage may run for as long as it
-        makes progress through its input.
+        makes progress through its input. `state` and `config` hold one object of each class, for
+        `ctx.state` and `ctx.config`.
         """
         prepared = self._prepare(pipeline)
         if verify not in VERIFY:

@@ -17,6 +17,7 @@ class Binding:
 
     @property
     def name(self) -> str:
+        """The name that was looked up."""
         return self._bound.key[1]
 
     @property

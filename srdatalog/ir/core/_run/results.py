@@ -40,7 +40,10 @@ class StageStats(Model, frozen=True):
 
 
 class Stats(Model, frozen=True):
-    """The stages that ran, and how often each rule of the pipeline fired in all, zeros included."""
+    """The stages that ran, and how often each rule of the pipeline fired in all, zeros included.
+
+    `firings` is keyed by rule id. A bare name gives the sum over the rules of that name.
+    """
 
     stages: tuple[StageStats, ...]
     firings: _Firings
@@ -48,7 +51,10 @@ class Stats(Model, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class RunResult:
-    """If `report` is not ok, `program` is the last good IR and `cause` any exception behind it."""
+    """What `execute` returns.
+
+    If `report` is not ok, `program` is the last good IR and `cause` any exception behind it.
+    """
 
     program: Op
     report: VerificationReport
