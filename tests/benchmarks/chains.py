@@ -28,6 +28,14 @@ class Define(Op):
 
 
 @operation(NAMES)
+class Copy(Op):
+    """A definition in one op, as xDSL has it."""
+
+    name: Annotated[str, Binds(VARS, over="following")]
+    source: Annotated[str, Refers(VARS)]
+
+
+@operation(NAMES)
 class Block(Op):
     body: tuple[Op, ...]
 
@@ -43,6 +51,7 @@ def drop_let(op, ctx):
     return None if ctx.uses(VARS, op.name) else op.body
 
 
+@rewrite(NAMES, Copy)
 @rewrite(NAMES, Define)
 def drop_definition(op, ctx):
     return None if ctx.uses(VARS, op.name) else []
@@ -60,16 +69,20 @@ def lets(length):
     return located(Let)("x0", located(Const)(0), program)
 
 
-def definitions(length):
-    rest = [located(Define)(f"x{n}", located(Var)(f"x{n - 1}")) for n in range(1, length)]
+def definitions(length, is_nested):
+    def define(name, source):
+        return located(Define)(name, located(Var)(source))
+
+    make = define if is_nested else located(Copy)
+    rest = [make(f"x{n}", f"x{n - 1}") for n in range(1, length)]
     return located(Block)((located(Define)("x0", located(Const)(0)), *rest))
 
 
 def chain(name, length):
-    is_dead = name == "dead chain"
+    is_dead = "dead" in name
     pipeline = DRIVER.plan(("calc", "names"), disable=["propagate"] * is_dead)
     return (
-        lambda: (definitions if is_dead else lets)(length),
+        lambda: definitions(length, "nested" in name) if is_dead else lets(length),
         lambda program: DRIVER.execute(program, pipeline, verify="none").program,
         (Block(()) if is_dead else Const(length)).__eq__,
     )

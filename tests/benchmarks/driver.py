@@ -97,12 +97,14 @@ def names():
     from driver_xdsl import dead_chain
 
     print(f"{'20,000 definitions':22}{'seconds':>8}{'/ 2,000':>8}{'/ xDSL':>8}{'/ tuned':>8}")
-    for name in ("let chain", "dead chain"):
+    for name in ("let chain", "dead chain", "dead chain, nested"):
         peers = [dead_chain(20_000, is_tuned=False)]
         peers.append(without_collection(*dead_chain(20_000, is_tuned=True)))
-        contenders = chain(name, 20_000), chain(name, 2000), *peers * (name == "dead chain")
+        contenders = chain(name, 20_000), chain(name, 2000), *peers * ("dead" in name)
         seconds, growth, *xdsl = compare(*contenders, rounds=5)
-        beside = "".join(map(figure, xdsl, [1.0 if IS_COMPILED else None, None]))
+        beside = "".join(
+            map(figure, xdsl, [1.0 if IS_COMPILED and name == "dead chain" else None, None])
+        )
         print(f"  {name:20}{seconds:8.2f}{figure(growth, 15)}{beside}")
 
 

@@ -301,7 +301,8 @@ def test_several_ops_or_none_for_one_slot(toys, count, program, slot, where):
         f"error[bad-result]: split returned {count} ops, but {slot} holds exactly one",
         f'at {where} (calc.Var), in stage "rewrite calc"',
         "rule calc:split:Var defined at HERE",
-        "hint: return one op here; a list can be spliced only into a tuple field",
+        "hint: return one op here; a list can be spliced only into a tuple field, "
+        "and what ctx.insert_before adds makes a list too",
     ]
 
 

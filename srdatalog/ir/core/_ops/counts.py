@@ -5,10 +5,10 @@ their hashes. Adding a few keys to it thus copies a few small pieces, and two th
 are subtracted as quickly.
 """
 
-from collections.abc import Iterable
 from typing import Final, TypeAlias
 
-Key: TypeAlias = tuple[str, str]  # A namespace's name, and a name in it.
+# A namespace's name, and a name in it. Typed as a pair, mypyc would copy it for each lookup.
+Key: TypeAlias = tuple[str, ...]
 Counts: TypeAlias = "dict[Key, int] | tuple[Counts, ...]"
 
 NONE: Final[Counts] = {}
@@ -18,7 +18,7 @@ _LARGEST_DICT: Final = 32
 
 
 def count(counts: Counts, key: Key) -> int:
-    code = hash(key)
+    code = hash(key) if isinstance(counts, tuple) else 0
     while isinstance(counts, tuple):
         counts, code = counts[code % _WAYS], code >> _BITS
     return counts.get(key, 0)
@@ -30,7 +30,7 @@ def items(counts: Counts) -> list[tuple[Key, int]]:
     return [item for part in counts if part for item in items(part)]
 
 
-def counted(keys: Iterable[Key]) -> Counts:
+def counted(keys: list[Key]) -> Counts:
     found: dict[Key, int] = {}
     for key in keys:
         found[key] = found.get(key, 0) + 1
@@ -38,8 +38,9 @@ def counted(keys: Iterable[Key]) -> Counts:
 
 
 def without(counts: Counts, key: Key) -> Counts:
-    number = count(counts, key)
-    return add(counts, {key: number}, -1) if number else counts
+    if not (number := count(counts, key)):
+        return counts
+    return NONE if len(counts) == 1 else add(counts, {key: number}, -1)
 
 
 def add(left: Counts, right: Counts, sign: int = 1, shift: int = 0) -> Counts:

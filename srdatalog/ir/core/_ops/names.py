@@ -25,7 +25,7 @@ class Summary:
         self,
         free: Counts,
         exported: dict[type, Counts],
-        following: tuple[Key, ...],
+        following: list[Key],
         has_scope: bool,
         has_duplicates: bool,
     ) -> None:
@@ -36,25 +36,37 @@ class Summary:
         self.has_duplicates = has_duplicates
 
 
-_EMPTY: Final = Summary(NONE, {}, (), False, False)
+_EMPTY: Final = Summary(NONE, {}, [], False, False)
+_NO_CLASSES: Final[list[type]] = []
 _keep: Final = object.__setattr__
 
 
 def names_in(op: Op, field: Field) -> list[str]:
-    if isinstance(value := getattr(op, field.name), str):
+    return _names(op, field.name)
+
+
+def _names(op: Op, field: str) -> list[str]:
+    if isinstance(value := getattr(op, field), str):
         return [value]
     return [x for x in value if isinstance(x, str)] if isinstance(value, tuple) else []
 
 
 def references(op: Op) -> list[Key]:
-    marked = layout_of(type(op)).references
-    return [(mark.namespace.name, name) for field, mark in marked for name in names_in(op, field)]
+    return _references(op, layout_of(type(op)))
+
+
+def _references(op: Op, layout: Layout) -> list[Key]:
+    return [(space, name) for field, space in layout.reference_spaces for name in _names(op, field)]
 
 
 def bound_by(op: Op) -> list[Bound]:
+    return _bound_by(op, layout_of(type(op)))
+
+
+def _bound_by(op: Op, layout: Layout) -> list[Bound]:
     return [
         Bound((mark.namespace.name, name), op, field, mark, number)
-        for field, mark in layout_of(type(op)).binders
+        for field, mark in layout.binders
         for number, name in enumerate(names_in(op, field))
     ]
 
@@ -109,7 +121,7 @@ def summary(root: Op) -> Summary:
 
 
 def _summarize(op: Op, layout: Layout, below: list[Op]) -> Summary:
-    own = bound_by(op) if layout.binders else []
+    own = _bound_by(op, layout)
     has_scope = has_duplicates = False
     exported: dict[type, Counts] = {}
     for child in below:
@@ -118,26 +130,29 @@ def _summarize(op: Op, layout: Layout, below: list[Op]) -> Summary:
         has_duplicates = has_duplicates or each.has_duplicates
         for cls, names in each.exported.items():
             exported[cls] = add(exported.get(cls, NONE), names)
-    for bound in own:
+    following = [bound.key for bound in own if bound.is_following]
+    others = [bound for bound in own if not bound.is_following]
+    for bound in others:
         has_scope = has_scope or isinstance(bound.mark.over, tuple)
-    free = counted(references(op)) if layout.references else NONE
+    free = counted(_references(op, layout))
     if has_scope:
         free = add(free, _free_in_fields(op, layout, own))
     else:
         for child in below:
             free = add(free, summary(child).free)
-    for cls in [cls for cls in exported if isinstance(op, cls)]:
+    for cls in [cls for cls in exported if isinstance(op, cls)] if exported else _NO_CLASSES:
         has_scope = True
         for key, number in items(exported.pop(cls)):
             free, has_duplicates = without(free, key), has_duplicates or number > 1
-    for bound in own:
+    for bound in others:
         if isinstance(cls_or_fields := bound.mark.over, type):
             exported[cls_or_fields] = add(exported.get(cls_or_fields, NONE), {bound.key: 1})
     has_duplicates = has_duplicates or (len(own) > 1 and bool(repeated(own)))
-    following = tuple([bound.key for bound in own if bound.is_following])
     if not (free or exported or following or has_scope or has_duplicates):
         return _EMPTY
-    return Summary(free, exported or _EMPTY.exported, following, has_scope, has_duplicates)
+    return Summary(
+        free, exported or _EMPTY.exported, following or _EMPTY.following, has_scope, has_duplicates
+    )
 
 
 def _free_in_fields(op: Op, layout: Layout, own: list[Bound]) -> Counts:
@@ -157,9 +172,11 @@ def _free_in(value: object) -> Counts:
     free = NONE
     for item in reversed((parts_of(value) or ((), ()))[1]):
         if isinstance(item, Op) and isinstance(value, tuple):
-            for key in summary(item).following:
+            for key in (known := summary(item)).following:
                 free = without(free, key)
-        free = add(free, _free_in(item))
+            free = add(free, known.free)
+        else:
+            free = add(free, _free_in(item))
     return free
 
 

@@ -15,6 +15,7 @@ from .._ops.containers import tuple_ends
 from .._ops.counts import NONE, Counts, Key, add, count, items
 from .._ops.names import (
     Bound,
+    Summary,
     bound_by,
     bound_for_ancestors,
     bound_for_siblings,
@@ -23,7 +24,6 @@ from .._ops.names import (
     summary,
 )
 from .._ops.splicing import Outcome, Splice
-from .collection import collection_paused
 from .frames import ASIDE, OUTSIDE, Frame
 from .limits import LARGE_RUN
 from .lookout import Lookout
@@ -81,6 +81,8 @@ class Scope:
 
     def starting_at(self, key: Key, start: Position) -> Entry | None:
         entries = self.entries.get(key, _NO_ENTRIES)
+        if len(entries) == 1:
+            return entries[0] if entries[0].start == start else None
         number = _before(entries, start)
         return entries[number] if number < len(entries) and entries[number].start == start else None
 
@@ -96,8 +98,8 @@ def _start(entry: Entry) -> Position:
 
 def _before(entries: list[Entry], position: Position) -> int:
     """Count the entries that start before a position. Most names have just one."""
-    if len(entries) == 1:
-        return int(entries[0].start < position)
+    if len(entries) == 1 and (slot := entries[0].start[0]) != position[0]:
+        return int(slot < position[0])
     return bisect_left(entries, position, key=_start)
 
 
@@ -153,8 +155,9 @@ class Scopes:
                 self._visible[key].pop()
         if self._free is None:
             root = way[-1] if way else frame
-            with collection_paused():
-                self._free = _free_in(self.walker.current(root))
+            if any(len(each.operands) >= LARGE_RUN for each in way):
+                self.walker.run.pause_collection()
+            self._free = _free_in(self.walker.current(root))
         for each in reversed(way):
             self._at = each
             scope = self.scope_of(each)
@@ -182,8 +185,6 @@ class Scopes:
         return scope
 
     def _index(self, scope: Scope, frame: Frame, op: Op) -> None:
-        if len(frame.operands) >= LARGE_RUN:
-            self.walker.run.pause_collection()
         for bound in bound_by(op):
             if isinstance(over := bound.mark.over, tuple):
                 spans = [frame.slots().span(name) for name in over]
@@ -192,7 +193,9 @@ class Scopes:
                 scope.add(bound.key, entry)
         for bound in reversed(bound_throughout(op)):
             scope.add(bound.key, Entry(frame, bound, _THROUGHOUT, _EVERYWHERE))
-        below = [x for slot, item in enumerate(frame.operands) for x in _positions(item, (slot,))]
+        below: list[tuple[Op, Position]] = []
+        for slot, item in enumerate(frame.operands):
+            below += _positions(item, (slot,))
         for child, position in below:
             for bound in bound_for_siblings(child):
                 if (entry_ := self._following(frame, bound, position)) is not None:
@@ -210,10 +213,10 @@ class Scopes:
 
     def _following(self, holder: Frame, bound: Bound, position: Position) -> Entry | None:
         slots = holder.slots()
-        if holder not in self._ends or self._ends[holder][0] is not slots:
+        if (ends := self._ends.get(holder)) is None or ends[0] is not slots:
             fields = [getattr(slots.op, field.name) for field in slots.layout.operand_fields]
-            self._ends[holder] = slots, tuple_ends(fields)
-        end = self._ends[holder][1][position[0]]
+            ends = self._ends[holder] = slots, tuple_ends(fields)
+        end = ends[1][position[0]]
         return None if end is None else Entry(holder, bound, position, [(position[0], end)])
 
     def _position(self, depth: int, last: Position = ()) -> Position:
@@ -248,11 +251,19 @@ class Scopes:
         if isinstance(bound.mark.over, tuple):
             entries = self.scope_of(frame).entries.get(bound.key, [])
             return next((x for x in entries if x.start == _FIELDS and _is_at(x.bound, bound)), None)
+        if bound.is_following:
+            return self.following_entry(frame, bound.key)
         owner = self.owner(frame, bound)
         if owner is None or owner.scope is None:
             return None
-        start = self._position(owner.depth) if bound.is_following else _THROUGHOUT
-        return owner.scope.starting_at(bound.key, start)
+        return owner.scope.starting_at(bound.key, _THROUGHOUT)
+
+    def following_entry(self, frame: Frame, key: Key) -> Entry | None:
+        """Return the binding that the op of the current frame makes for its later siblings."""
+        owner = frame.holder()
+        if owner is None or owner.scope is None:
+            return None
+        return owner.scope.starting_at(key, self._position(owner.depth))
 
     def owner(self, frame: Frame, bound: Bound) -> Frame | None:
         over = bound.mark.over
@@ -263,18 +274,18 @@ class Scopes:
         self.move(frame)
         old, news = frame.op, _positions(new, (0,))
         changes: dict[Entry, int] = {}
-        gone = _exports(old)
+        before = summary(old)
         come = [(bound, at[1:]) for op, at in news for bound in _exports(op)]
-        if not gone and not come:
-            self._count(add(_free_in(new), summary(old).free, -1), 1, (), changes)
+        if not (before.following or before.exported or come):
+            self._count(add(_free_in(new), before.free, -1), 1, (), changes)
         else:
-            self._count(summary(old).free, -1, (), changes)
-            if not self._rebind(frame, gone, come):
+            self._count(before.free, -1, (), changes)
+            if not self._rebind(frame, self._exported(frame, before), come):
                 return self._start_over()
             for op, at in news:
                 self._count(summary(op).free, 1, at[1:], changes)
-        for entry, before in changes.items():
-            if entry.count != before:
+        for entry, earlier in changes.items():
+            if entry.count != earlier:
                 self.wake(entry, entry.counters)
         return None
 
@@ -284,17 +295,26 @@ class Scopes:
             changes.setdefault(entry, entry.count)
             entry.count += sign * number
 
-    def _rebind(self, frame: Frame, gone: list[Bound], come: list[tuple[Bound, Position]]) -> bool:
+    def _exported(self, frame: Frame, names: Summary) -> list[Entry | None]:
+        """Return the bindings under the current frame that are visible outside it."""
+        found = [self.following_entry(frame, key) for key in names.following]
+        if names.exported:
+            found += [self.entry_of(frame, bound) for bound in bound_for_ancestors(frame.op)]
+        return found
+
+    def _rebind(
+        self, frame: Frame, gone: list[Entry | None], come: list[tuple[Bound, Position]]
+    ) -> bool:
         """Exchange bindings, unless that would give a reference elsewhere to another binder."""
         old: dict[tuple[Frame, Key, bool], Entry] = {}
-        for bound in gone:
-            if (entry := self.entry_of(frame, bound)) is not None and entry.owner.scope is not None:
-                entries = entry.owner.scope.entries[bound.key]
-                number = _before(entries, entry.start)
+        for entry in gone:
+            if entry is not None and entry.bound is not None and entry.owner.scope is not None:
+                entries = entry.owner.scope.entries[entry.bound.key]
+                number = _before(entries, entry.start) if len(entries) > 1 else 0
                 if number + 1 < len(entries) and entries[number + 1].start == entry.start:
                     return False
                 entries.pop(number)
-                old[entry.owner, bound.key, entry.start == _THROUGHOUT] = entry
+                old[entry.owner, entry.bound.key, not entry.bound.is_following] = entry
         added: list[tuple[Scope, Key, Entry]] = []
         handled: set[tuple[Frame, Key, bool]] = set()
         for bound, last in reversed(come):  # The last binder of a name takes over what follows.
@@ -352,9 +372,19 @@ class Scopes:
             waiting[asker] = self._watched[entry] = None
 
     def wake(self, entry: Entry, waiting: dict[Frame, None]) -> None:
+        if not waiting:
+            return
         for frame in waiting:
             self.walker.wake_for(entry.owner, frame)
         waiting.clear()
+        if not entry.readers and not entry.counters:
+            self._watched.pop(entry, None)
+
+    def close(self) -> None:
+        """Break the cycles among these tables, so that their memory is free at once."""
+        for scope in self._scopes:
+            scope.entries.clear()
+        self._scopes, self._visible, self._watched = [], {}, {}
 
 
 def _is_at(one: Bound | None, other: Bound) -> bool:

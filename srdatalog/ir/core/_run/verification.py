@@ -84,7 +84,8 @@ class Inspection:
             for (namespace, name), op in unbound(self._program, closed):
                 self._add(faults.unbound_name(namespace, name), op)
             for first, again in duplicates(self._program):
-                self._add(faults.duplicate_name(*again.key, first.op, again.op), again.op)
+                namespace, name = again.key
+                self._add(faults.duplicate_name(namespace, name, first.op, again.op), again.op)
 
     def run_verifiers(self, dialects: Iterable[Dialect], memory: Memory) -> None:
         for dialect in dialects:

@@ -64,6 +64,9 @@ class Walker(Lookout):
             self.site.location = self.site.origin = self.context = None
             self.is_closed = True
             self.known.clear()
+            if self.scopes is not None:
+                self.scopes.close()
+                self.scopes = None
 
     def result(self, is_whole: bool) -> Outcome:
         program = self.memo.program
