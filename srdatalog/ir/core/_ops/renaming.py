@@ -230,7 +230,7 @@ class _Substitution(_Renaming):
     def __init__(self, root: Op, namespace: Namespace, values: Mapping[str, Op | str]) -> None:
         super().__init__(root)
         free, space = summary(root).free, name_of_namespace(namespace)
-        self._values = {
+        self._values: dict[Key, Op | str] = {
             (space, name): x for name, x in values.items() if count(free, (space, name))
         }
         self._carriers: dict[Key, list[Key]] = {}  # For each name put in, what it comes in with.
