@@ -10,7 +10,6 @@ from .._base.report import VerificationError
 from .._base.wording import brief, with_hint
 from .._ops.analysis import Inherited
 from .._ops.marks import Namespace
-from .._ops.names import Bound
 from .._ops.splicing import ops_of
 from .._ops.traversal import Ancestor, as_ancestor, fold_into
 from .binding import BoundRule
@@ -34,8 +33,9 @@ _REQUIRED = object()
 class Binding:
     """What `ctx.lookup` finds: the binding of `name`, as it is when the rule reads it."""
 
-    def __init__(self, walker: Lookout, entry: Entry, bound: Bound) -> None:
-        self._walker, self._entry, self._bound = walker, entry, bound
+    def __init__(self, walker: Lookout, entry: Entry) -> None:
+        assert entry.bound is not None
+        self._walker, self._entry, self._bound = walker, entry, entry.bound
 
     @property
     def name(self) -> str:
@@ -107,7 +107,7 @@ class Context:
     def lookup(self, namespace: Namespace, name: str) -> Binding | None:
         """Return the binding of a name that is visible at the matched op, if there is one."""
         entry = look_up(self._walker, _key(namespace, name), self._rule())
-        return None if entry.bound is None else Binding(self._walker, entry, entry.bound)
+        return None if entry.bound is None else Binding(self._walker, entry)
 
     def uses(self, namespace: Namespace, name: str) -> int:
         """Count the references to the matched op's binding of a name, or else the visible one."""

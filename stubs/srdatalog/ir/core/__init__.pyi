@@ -96,7 +96,7 @@ class Ancestor(NamedTuple):
     index: int | None
 
 class Binding:
-    def __init__(self, walker: _Lookout, entry: _Entry, bound: _Bound) -> None: ...
+    def __init__(self, walker: _Lookout, entry: _Entry) -> None: ...
     @property
     def name(self) -> str: ...
     @property
@@ -542,14 +542,6 @@ def walk_paths(root: object) -> Iterator[Position]: ...
 
 class _Lookout: ...
 class _Entry: ...
-
-class _Bound(NamedTuple):
-    key: _Key
-    op: Op
-    field: _Field
-    mark: Binds
-    number: int
-
 class _Model(_Versioned, frozen=True): ...
 
 _Subject: TypeAlias = Literal[
@@ -642,21 +634,6 @@ _VerifierT = TypeVar("_VerifierT", bound=Callable[[Never], _VerifierResult])
 class _VerifierDecorator(Protocol[_ModelT]):
     __call__: _KeepsType | _AcceptsConfig[_ModelT]
 
-_Key: TypeAlias = tuple[str, str]
-
-@dataclass(frozen=True, slots=True)
-class _Field:
-    name: str
-    type: _FieldType
-    kind: _Kind
-    spec: dataclasses.Field[object]
-    mark: Binds | Refers | None = None
-    opaque: bool = False
-
-    @property
-    def required(self) -> bool: ...
-    def default(self) -> object: ...
-
 class _Versioned(BaseModel, frozen=True):
     def __setstate__(self, state: dict[str, dict[str, object]]) -> None: ...
 
@@ -674,20 +651,6 @@ class _AcceptsOp(Protocol[_OpT_co]):
 class _AcceptsConfig(Protocol[_ModelT_co]):
     def __call__(self, function: Callable[[Never, _ModelT_co], _VerifierResult], /) -> Never: ...
 
-class _FieldType:
-    parts: tuple[_FieldType, ...] = ()
-
-    def accepts(self, value: object) -> bool: ...
-    def spell(self, name: _Namer) -> str: ...
-    def as_classes(self) -> tuple[type, ...] | None: ...
-    def options(self) -> Iterator[_FieldType]: ...
-    def item_type(self, container: object, key: object) -> _FieldType | None: ...
-    def nested(self) -> Iterator[_FieldType]: ...
-    def mentioned(self) -> Iterator[type]: ...
-    def holds_ops(self) -> bool: ...
-
-_Kind: TypeAlias = Literal["data", "op", "ops", "nested"]
-
 class _Steps(NamedTuple):
     first: int | None
     text: str
@@ -695,4 +658,3 @@ class _Steps(NamedTuple):
 _FunctionT = TypeVar("_FunctionT")
 _OpT_co = TypeVar("_OpT_co", bound=Op, covariant=True)
 _ModelT_co = TypeVar("_ModelT_co", bound=BaseModel, covariant=True)
-_Namer: TypeAlias = Callable[[type], str]
