@@ -5,8 +5,17 @@ from functools import partial
 
 from workloads import LINES, RARE_CLASSES, balanced, rare_index
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, i64
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, prop_def, result_def
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
 from xdsl.pattern_rewriter import PatternRewriteWalker, RewritePattern
+from xdsl.traits import Pure
+from xdsl.transforms.dead_code_elimination import RemoveUnusedOperations
 
 
 def define(name, **members):
@@ -28,7 +37,9 @@ Add, TwinAdd = inner_class("calc.add"), inner_class("twin.add")
 RARE_OPS = [leaf_class(f"rare.op{number}") for number in range(RARE_CLASSES)]
 
 
-Copy, FILE = define("calc.copy", source=operand_def(i64)), StringAttr("input")
+Start = define("calc.start", value=prop_def(IntAttr), traits=traits_def(Pure()))
+Copy = define("calc.copy", source=operand_def(i64), traits=traits_def(Pure()))
+FILE = StringAttr("input")
 
 
 def place():
@@ -116,17 +127,18 @@ def drop_unused(op, rewriter):
         rewriter.erase(op)
 
 
-def dead_chain(length):
+def dead_chain(length, *, is_tuned):
+    """By xDSL's own pattern for dead code, or by one that knows these ops to have no effects."""
+    tuned = Dispatch({Start: drop_unused, Copy: drop_unused})
+
     def build():
-        ops = [leaf(Const, IntAttr(0), place())]
+        ops = [leaf(Start, IntAttr(0), place())]
         for _ in range(1, length):
             ops.append(inner(Copy, ops[-1].results, place()))
         return ModuleOp(ops)
 
     def run(module):
-        PatternRewriteWalker(Dispatch({Const: drop_unused, Copy: drop_unused})).rewrite_module(
-            module
-        )
+        PatternRewriteWalker(tuned if is_tuned else RemoveUnusedOperations()).rewrite_module(module)
         return module
 
     return build, run, lambda module: not list(module.ops)

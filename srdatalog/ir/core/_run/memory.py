@@ -61,8 +61,8 @@ class Memory:
 
 
 def _by_class(values: Iterable[object], option: str) -> dict[type, object]:
-    if isinstance(values, BaseModel):
-        problem = f"{option}= is a {type(values).__name__}, not a list of them"
+    if isinstance(values, BaseModel) or (option == "config" and isinstance(values, Mapping | str)):
+        problem = f"{option}= is a {type(values).__name__}, not a list of models"
         raise ValueError(with_hint(problem, f"write {option}=[...]"))
     found: dict[type, object] = {}
     for value in values:

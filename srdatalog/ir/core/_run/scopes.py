@@ -8,13 +8,14 @@ difference between two summaries, and wakes the rules whose answers that changes
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Iterator
+from typing import Final
 
 from .._base.op import Op
 from .._ops.containers import tuple_ends
 from .._ops.counts import NONE, Counts, Key, add, count, items
 from .._ops.names import (
     Bound,
+    Summary,
     bound_by,
     bound_for_ancestors,
     bound_for_siblings,
@@ -24,22 +25,24 @@ from .._ops.names import (
 )
 from .._ops.splicing import Outcome, Splice
 from .frames import ASIDE, OUTSIDE, Frame
+from .limits import LARGE_RUN
 from .lookout import Lookout
 
 # A slot, then the slots within the splices in it. Zeros at the end of those are left out.
 Position = tuple[int, ...]
-_FIELDS: Position = (-3,)  # Where a binding over an op's own fields starts,
-_THROUGHOUT: Position = (-2,)  # and one for all of it, which is the nearer of the two.
-ITSELF: Position = (ASIDE,)
-_EVERYWHERE = [range(ASIDE, 2**60)]
-_FEW_NAMES = 8
+Span = tuple[int, int]  # A slot, and the one after the last.
+_FIELDS: Final[Position] = (-3,)  # Where a binding over an op's own fields starts,
+_THROUGHOUT: Final[Position] = (-2,)  # and one for all of it, which is the nearer of the two.
+ITSELF: Final[Position] = (ASIDE,)
+_EVERYWHERE: Final = [(ASIDE, 2**60)]
+_FEW_NAMES: Final = 8
 
 
 class Entry:
     """One binding at one place. Without a `bound`, it stands for a name that is not bound."""
 
     def __init__(
-        self, owner: Frame, bound: Bound | None, start: Position, spans: list[range]
+        self, owner: Frame, bound: Bound | None, start: Position, spans: list[Span]
     ) -> None:
         self.owner = owner  # The frame at which its scope ends.
         self.bound = bound
@@ -51,6 +54,9 @@ class Entry:
         self.counters: dict[Frame, None] = {}  # and those that have asked for its count.
 
 
+_NO_ENTRIES: Final[list[Entry]] = []
+
+
 class Scope:
     """The bindings whose scopes end at one frame."""
 
@@ -60,19 +66,24 @@ class Scope:
         self.made: list[Entry] = []  # The bindings that the frame's own op makes, for any scope.
 
     def add(self, key: Key, entry: Entry) -> None:
-        insort(self.entries.setdefault(key, []), entry, key=_start)
+        if (entries := self.entries.get(key)) is None:
+            self.entries[key] = [entry]
+        else:
+            insort(entries, entry, key=_start)
 
     def resolve(self, key: Key, position: Position) -> Entry | None:
-        entries = self.entries.get(key, [])
-        for number in reversed(range(bisect_left(entries, position, key=_start))):
-            for span in entries[number].spans:
-                if position[0] in span:
+        entries, slot = self.entries.get(key, _NO_ENTRIES), position[0]
+        for number in range(_before(entries, position) - 1, -1, -1):
+            for first, end in entries[number].spans:
+                if first <= slot < end:
                     return entries[number]
         return None
 
     def starting_at(self, key: Key, start: Position) -> Entry | None:
-        entries = self.entries.get(key, [])
-        number = bisect_left(entries, start, key=_start)
+        entries = self.entries.get(key, _NO_ENTRIES)
+        if len(entries) == 1:
+            return entries[0] if entries[0].start == start else None
+        number = _before(entries, start)
         return entries[number] if number < len(entries) and entries[number].start == start else None
 
     def operand_changed(self, slot: int) -> None:
@@ -85,20 +96,31 @@ def _start(entry: Entry) -> Position:
     return entry.start
 
 
+def _before(entries: list[Entry], position: Position) -> int:
+    """Count the entries that start before a position. Most names have just one."""
+    if len(entries) == 1 and (slot := entries[0].start[0]) != position[0]:
+        return int(slot < position[0])
+    return bisect_left(entries, position, key=_start)
+
+
 def value_slots(entry: Entry) -> range:
     if entry.frame is None or entry.bound is None or entry.bound.mark.value is None:
         return range(0)
     return entry.frame.slots().span(entry.bound.mark.value)
 
 
-def _positions(item: object, position: Position) -> Iterator[tuple[Op, Position]]:
+def _positions(item: object, position: Position) -> list[tuple[Op, Position]]:
+    if isinstance(item, Op):
+        return [(item, position)]
+    found: list[tuple[Op, Position]] = []
     stack = [(item, position)]
     while stack:
         item, position = stack.pop()
-        if isinstance(item, Op):
-            yield item, _trimmed(position)
-        elif isinstance(item, Splice):
+        if isinstance(item, Splice):
             stack += [(x, (*position, n)) for n, x in enumerate(item.items)][::-1]
+        elif isinstance(item, Op):
+            found.append((item, _trimmed(position)))
+    return found
 
 
 def _trimmed(position: Position) -> Position:
@@ -133,6 +155,8 @@ class Scopes:
                 self._visible[key].pop()
         if self._free is None:
             root = way[-1] if way else frame
+            if any(len(each.operands) >= LARGE_RUN for each in way):
+                self.walker.run.pause_collection()
             self._free = _free_in(self.walker.current(root))
         for each in reversed(way):
             self._at = each
@@ -163,12 +187,15 @@ class Scopes:
     def _index(self, scope: Scope, frame: Frame, op: Op) -> None:
         for bound in bound_by(op):
             if isinstance(over := bound.mark.over, tuple):
-                entry = Entry(frame, bound, _FIELDS, [frame.slots().span(name) for name in over])
+                spans = [frame.slots().span(name) for name in over]
+                entry = Entry(frame, bound, _FIELDS, [(x.start, x.stop) for x in spans])
                 entry.frame = frame
                 scope.add(bound.key, entry)
         for bound in reversed(bound_throughout(op)):
             scope.add(bound.key, Entry(frame, bound, _THROUGHOUT, _EVERYWHERE))
-        below = [x for slot, item in enumerate(frame.operands) for x in _positions(item, (slot,))]
+        below: list[tuple[Op, Position]] = []
+        for slot, item in enumerate(frame.operands):
+            below += _positions(item, (slot,))
         for child, position in below:
             for bound in bound_for_siblings(child):
                 if (entry_ := self._following(frame, bound, position)) is not None:
@@ -186,14 +213,16 @@ class Scopes:
 
     def _following(self, holder: Frame, bound: Bound, position: Position) -> Entry | None:
         slots = holder.slots()
-        if holder not in self._ends or self._ends[holder][0] is not slots:
+        if (ends := self._ends.get(holder)) is None or ends[0] is not slots:
             fields = [getattr(slots.op, field.name) for field in slots.layout.operand_fields]
-            self._ends[holder] = slots, tuple_ends(fields)
-        end = self._ends[holder][1][position[0]]
-        return None if end is None else Entry(holder, bound, position, [range(position[0], end)])
+            ends = self._ends[holder] = slots, tuple_ends(fields)
+        end = ends[1][position[0]]
+        return None if end is None else Entry(holder, bound, position, [(position[0], end)])
 
     def _position(self, depth: int, last: Position = ()) -> Position:
         """Tell where the way down to the current frame leaves the frame at a depth."""
+        if depth + 1 == len(self._path) and not last:
+            return (self._at.slot,)
         slots: list[int] = []
         while depth + 1 < len(self._path):
             depth += 1
@@ -204,7 +233,7 @@ class Scopes:
 
     def resolve(self, key: Key, last: Position = ()) -> Entry:
         """Find a name from the current frame, or from a place in a splice that it is to hold."""
-        for scope in reversed(self._visible.get(key, ())):
+        for scope in reversed(self._visible.get(key, [])):
             if (entry := scope.resolve(key, self._position(scope.depth, last))) is not None:
                 return entry
         if key not in self._unbound:
@@ -221,16 +250,20 @@ class Scopes:
     def entry_of(self, frame: Frame, bound: Bound) -> Entry | None:
         if isinstance(bound.mark.over, tuple):
             entries = self.scope_of(frame).entries.get(bound.key, [])
-            own = [
-                x for x in entries if x.start == _FIELDS and x.bound and x.bound[2:] == bound[2:]
-            ]
-            return own[0] if own else None
+            return next((x for x in entries if x.start == _FIELDS and _is_at(x.bound, bound)), None)
+        if bound.is_following:
+            return self.following_entry(frame, bound.key)
         owner = self.owner(frame, bound)
         if owner is None or owner.scope is None:
             return None
-        is_following = bound.mark.over == "following"
-        start = self._position(owner.depth) if is_following else _THROUGHOUT
-        return owner.scope.starting_at(bound.key, start)
+        return owner.scope.starting_at(bound.key, _THROUGHOUT)
+
+    def following_entry(self, frame: Frame, key: Key) -> Entry | None:
+        """Return the binding that the op of the current frame makes for its later siblings."""
+        owner = frame.holder()
+        if owner is None or owner.scope is None:
+            return None
+        return owner.scope.starting_at(key, self._position(owner.depth))
 
     def owner(self, frame: Frame, bound: Bound) -> Frame | None:
         over = bound.mark.over
@@ -239,20 +272,20 @@ class Scopes:
     def replace(self, frame: Frame, new: Outcome) -> None:
         """Bring the tables up to date with what is about to take the place of a frame's op."""
         self.move(frame)
-        old, news = frame.op, list(_positions(new, (0,)))
+        old, news = frame.op, _positions(new, (0,))
         changes: dict[Entry, int] = {}
-        gone = _exports(old)
+        before = summary(old)
         come = [(bound, at[1:]) for op, at in news for bound in _exports(op)]
-        if not gone and not come:
-            self._count(add(_free_in(new), summary(old).free, -1), 1, (), changes)
+        if not (before.following or before.exported or come):
+            self._count(add(_free_in(new), before.free, -1), 1, (), changes)
         else:
-            self._count(summary(old).free, -1, (), changes)
-            if not self._rebind(frame, gone, come):
+            self._count(before.free, -1, (), changes)
+            if not self._rebind(frame, self._exported(frame, before), come):
                 return self._start_over()
             for op, at in news:
                 self._count(summary(op).free, 1, at[1:], changes)
-        for entry, before in changes.items():
-            if entry.count != before:
+        for entry, earlier in changes.items():
+            if entry.count != earlier:
                 self.wake(entry, entry.counters)
         return None
 
@@ -262,20 +295,30 @@ class Scopes:
             changes.setdefault(entry, entry.count)
             entry.count += sign * number
 
-    def _rebind(self, frame: Frame, gone: list[Bound], come: list[tuple[Bound, Position]]) -> bool:
+    def _exported(self, frame: Frame, names: Summary) -> list[Entry | None]:
+        """Return the bindings under the current frame that are visible outside it."""
+        found = [self.following_entry(frame, key) for key in names.following]
+        if names.exported:
+            found += [self.entry_of(frame, bound) for bound in bound_for_ancestors(frame.op)]
+        return found
+
+    def _rebind(
+        self, frame: Frame, gone: list[Entry | None], come: list[tuple[Bound, Position]]
+    ) -> bool:
         """Exchange bindings, unless that would give a reference elsewhere to another binder."""
         old: dict[tuple[Frame, Key, bool], Entry] = {}
-        for bound in gone:
-            if (entry := self.entry_of(frame, bound)) is not None and entry.owner.scope is not None:
-                entries = entry.owner.scope.entries[bound.key]
-                if sum([x.start == entry.start for x in _around(entries, entry)]) > 1:
+        for entry in gone:
+            if entry is not None and entry.bound is not None and entry.owner.scope is not None:
+                entries = entry.owner.scope.entries[entry.bound.key]
+                number = _before(entries, entry.start) if len(entries) > 1 else 0
+                if number + 1 < len(entries) and entries[number + 1].start == entry.start:
                     return False
-                del entries[bisect_left(entries, entry.start, key=_start)]
-                old[entry.owner, bound.key, entry.start == _THROUGHOUT] = entry
+                entries.pop(number)
+                old[entry.owner, entry.bound.key, not entry.bound.is_following] = entry
         added: list[tuple[Scope, Key, Entry]] = []
         handled: set[tuple[Frame, Key, bool]] = set()
         for bound, last in reversed(come):  # The last binder of a name takes over what follows.
-            owner, is_wide = self.owner(frame, bound), bound.mark.over != "following"
+            owner, is_wide = self.owner(frame, bound), not bound.is_following
             if owner is None or owner.scope is None:
                 continue
             new = Entry(owner, bound, _THROUGHOUT, _EVERYWHERE) if is_wide else None
@@ -329,23 +372,33 @@ class Scopes:
             waiting[asker] = self._watched[entry] = None
 
     def wake(self, entry: Entry, waiting: dict[Frame, None]) -> None:
+        if not waiting:
+            return
         for frame in waiting:
             self.walker.wake_for(entry.owner, frame)
         waiting.clear()
+        if not entry.readers and not entry.counters:
+            self._watched.pop(entry, None)
+
+    def close(self) -> None:
+        """Break the cycles among these tables, so that their memory is free at once."""
+        for scope in self._scopes:
+            scope.entries.clear()
+        self._scopes, self._visible, self._watched = [], {}, {}
+
+
+def _is_at(one: Bound | None, other: Bound) -> bool:
+    """Tell whether two bindings, of an op and of its copy, are made at the same place in it."""
+    return one is not None and (one.field, one.number) == (other.field, other.number)
 
 
 def _depth(scope: Scope) -> int:
     return scope.depth
 
 
-def _around(entries: list[Entry], entry: Entry) -> list[Entry]:
-    number = bisect_left(entries, entry.start, key=_start)
-    return entries[number : number + 2]
-
-
 def _exports(op: Op) -> list[Bound]:
-    wide = bound_for_ancestors(op) if summary(op).exported else ()
-    return [*bound_for_siblings(op), *wide]
+    following = bound_for_siblings(op)
+    return following + bound_for_ancestors(op) if summary(op).exported else following
 
 
 def _free_in(outcome: Outcome) -> Counts:
