@@ -7,6 +7,7 @@ take the program to where the predicate reads it.
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from srdatalog.ir.core import Firing
@@ -61,20 +62,26 @@ class _Cut:
 
 
 def find_turn(judge: Judge, replay: Replay, window: Window) -> Turn | None:
+    """Prefer a result that is wrong to one that may only lack a rewrite, and so cannot be read."""
+    unread = None
+    for turn in _turns(judge, replay, window):
+        if judge.ask(turn.including.result.program) is False and not judge.rejects_strangers:
+            return turn
+        unread = unread or turn
+    return unread
+
+
+def _turns(judge: Judge, replay: Replay, window: Window) -> Iterator[Turn]:
     """Look first with as little later rewriting as can be, which would redo what was cut off."""
     log = window.log
     rounds = range(window.first, min(window.last, len(log.ends)))
     rewriting = [n for n in rounds if log.begun[n].kind == "rewrite" and len(log.steps_of(n)) > 1]
-    for is_lean in (True, False):
-        for number in rewriting:
-            rest = replay.after(log.begun[number], log.begun[number : window.last + 1])
-            for dropped in _dispensable(replay, log, number) if is_lean else [set[str]()]:
-                cut = _Cut(judge, replay, rest.without(dropped), log, number)
-                if cut.starts_well():
-                    if turn := cut.turn():
-                        return turn
-                    break
-    return None
+    for is_lean, number in product((True, False), rewriting):
+        rest = replay.after(log.begun[number], log.begun[number : window.last + 1])
+        choices = _dispensable(replay, log, number) if is_lean else [set[str]()]
+        cuts = (_Cut(judge, replay, rest.without(dropped), log, number) for dropped in choices)
+        if (cut := next(filter(_Cut.starts_well, cuts), None)) and (turn := cut.turn()):
+            yield turn
 
 
 def _dispensable(replay: Replay, log: Log, number: int) -> Iterator[set[str]]:

@@ -9,8 +9,7 @@ from srdatalog.ir.core import Compiler, Op, walk
 from srdatalog.ir.core._ops import layout_of
 
 from ._programs.mentions import Mentions
-from ._programs.sorts import fields_of
-from ._programs.spots import Spot
+from ._programs.spots import ANY_OP, Spot
 
 _MENTIONED = 12  # Constants of one class, from the predicate and again from the program.
 _MOST = 48  # Values for one class of literal.
@@ -69,6 +68,7 @@ def _made(cls: type[Op], values: Iterable[object]) -> Iterator[Op]:
     name = _value_field(cls) or ""
     build: Callable[..., Op] = cls
     for _, value in dict.fromkeys((type(value), value) for value in values):
-        if fields_of(cls)[name].accepts(value):
-            with suppress(Exception):  # The op's own checks may refuse the value.
-                yield build(**{name: value})
+        with suppress(Exception):  # The op's own checks may refuse the value.
+            op = build(**{name: value})
+            if all(field.sort.accepts(field.value) for field in Spot(op, ANY_OP).inside()):
+                yield op

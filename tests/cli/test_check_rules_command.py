@@ -172,7 +172,7 @@ def test_a_terminal_shows_progress_and_is_left_blank(folder):
     ) as run:
         os.close(theirs)
         shown = b""
-        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # It is closed.
+        with os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):  # It is closed.
             while chunk := terminal.read(4096):
                 shown += chunk
         assert json.load(run.stdout)["ok"]

@@ -139,6 +139,21 @@ def test_a_right_rewrite_is_not_blamed_for_enabling_a_wrong_one(toy):
     assert (found.suspects, found.stages) == (("e:fold_next:Next",), ("second",))
 
 
+def test_a_right_rewrite_is_not_blamed_for_an_op_that_the_predicate_never_sees(toy):
+    first = Phase(name="first", before=(Lower("b"),))
+    second = Phase(name="second", after=(first,), before=(Lower("b"),))
+    third = Phase(name="third", after=(second,), before=(Lower("b"),))
+
+    @operation(toy.e)
+    class Negative(Op):
+        n: int
+
+    rewrite(toy.e, toy.Neg, phase=first)(lambda op, ctx: Negative(op.operand.n))
+    rewrite(toy.e, Negative, phase=second)(lambda op, ctx: toy.Num(-op.n))
+    rewrite(toy.e, toy.Next, phase=third, name="wrong")(lambda op, ctx: op.operand)
+    assert toy.search().suspects == ("e:wrong:Next",)
+
+
 @pytest.mark.parametrize("reads_all", [True, False])
 @pytest.mark.parametrize("order", [{}, {"once": True}, {"top_down": True}, {"required": True}])
 def test_a_rule_of_a_phase_is_named(toy, order, reads_all):

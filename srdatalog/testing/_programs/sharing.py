@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from srdatalog.ir.core import Op, children, walk
 from srdatalog.ir.core._ops import bottom_up, layout_of, with_operands
 
-from .sorts import fields_of
 from .spots import ANY_OP, Spot, Unfit
 
 
@@ -37,10 +36,13 @@ def replace_each_use(program: Op, old: Op, new: Op) -> Op:
                 copy = copies[id(op)] = with_operands(op, layout, operands)
             except Exception as error:  # An op's own checks are a user's code.
                 raise Unfit(error) from None
-            for name, sort in fields_of(type(op)).items():
-                if not sort.accepts(getattr(copy, name)) and sort.accepts(getattr(op, name)):
-                    raise Unfit
+            if not _fits_its_fields(copy) and _fits_its_fields(op):
+                raise Unfit
     return copies[id(program)]
+
+
+def _fits_its_fields(op: Op) -> bool:
+    return all(field.sort.accepts(field.value) for field in Spot(op, ANY_OP).inside())
 
 
 def _from_holder(spot: Spot) -> list[Spot]:
