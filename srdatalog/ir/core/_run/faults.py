@@ -16,11 +16,14 @@ _OUTDATED = "run again the cell or module that still uses the earlier class"
 
 
 def rule_raised(rule: BoundRule, error: BaseException) -> VerificationError:
-    return VerificationError(
-        code="rule-raised",
-        message=f"{rule.name} raised {describe_exception(error)}",
-        hint="to leave an op alone, return None or ctx.decline(reason)",
-    )
+    hint = "to leave an op alone, return None or ctx.decline(reason)"
+    return _raised("rule-raised", rule.name, error, hint)
+
+
+def _raised(code: str, culprit: str, error: BaseException, hint: str) -> VerificationError:
+    message = f"{culprit} raised {describe_exception(error)}"
+    has_own_hint = with_hint("", "") in message
+    return VerificationError(code=code, message=message, hint=None if has_own_hint else hint)
 
 
 def not_an_op(rule: BoundRule, result: object) -> VerificationError:
@@ -35,7 +38,8 @@ def not_one_op(rule: BoundRule | None, misfit: Misfit) -> VerificationError:
     return VerificationError(
         code="bad-result",
         message=f"{rule.name if rule else 'a rule'} {misfit}",
-        hint="return one op here; a list can be spliced only into a tuple field",
+        hint="return one op here; a list can be spliced only into a tuple field, "
+        "and what ctx.insert_before adds makes a list too",
     )
 
 
@@ -102,8 +106,8 @@ def too_many_positions(rule: BoundRule, limit: str, value: int) -> VerificationE
         code="too-many-positions",
         message=f"reached {_LIMITS[limit].format(value)}: {rule.name} depends on where it stands, "
         "so it is asked once for each path to a shared op",
-        hint="use ctx.config, ctx.inherited or an @analysis, which keep sharing, "
-        "in place of ctx.state, ctx.fresh and the ancestors",
+        hint="use ctx.config, ctx.inherited, an @analysis or substitute, which keep sharing, "
+        "in place of ctx.state, ctx.fresh, ctx.lookup and the ancestors",
     )
 
 
@@ -199,11 +203,8 @@ def field_type(op: Op, field: Field) -> VerificationError:
 
 
 def verifier_raised(function: object, error: BaseException) -> VerificationError:
-    return VerificationError(
-        code="verifier-raised",
-        message=f"verifier {describe(function)} raised {describe_exception(error)}",
-        hint="return findings instead of raising, and expect a root of any dialect",
-    )
+    hint = "return findings instead of raising, and expect a root of any dialect"
+    return _raised("verifier-raised", f"verifier {describe(function)}", error, hint)
 
 
 def verifier_result(function: object, result: object) -> VerificationError:

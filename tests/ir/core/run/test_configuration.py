@@ -40,6 +40,7 @@ def test_a_class_that_cannot_be_read_is_reported_with_its_fix(toys, cls, words):
     rewrite(toys.calc, Var)(lambda op, ctx: ctx.config(cls) and None)
     error = only(toys.rewrite(Var("x")))
     assert error.code == "rule-raised" and words in str(error)
+    assert str(error).count("hint:") == 1
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,7 @@ def test_a_class_that_cannot_be_read_is_reported_with_its_fix(toys, cls, words):
     [
         ([Loose()], "not frozen"),
         (Width(), "not a list"),
+        ({"bits": 1}, "not a list"),
         ([Width], "a class"),
         ([Width(), Width()], "a second"),
     ],
