@@ -249,6 +249,11 @@ def test_a_smaller_program_on_which_the_predicate_hangs_is_given_up():
 
     found = bisect(DRIVER, Sub(Num(10), Num(3)), PIPELINE, is_seven)
     assert (found.rule, bool(hung)) == ("low:lower_sub_backwards:Sub", True)
+    events, before = [], sys.gettrace()
+    sys.settrace(lambda frame, event, argument: events.append(event))  # As a debugger would.
+    value(Num(1))
+    sys.settrace(before)
+    assert "call" in events
 
 
 def test_the_expected_value_may_be_any_constant_of_the_predicate():

@@ -4,7 +4,7 @@ import ctypes
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 _T = TypeVar("_T")
@@ -91,7 +91,12 @@ class _Watched(Guard):
         with self._lock:
             self._deadline = None
             if self._has_thrown:
-                self._throw(None)  # This takes back one that has not arrived yet.
+                # One may not have arrived yet. To take it back would leave Python 3.11 waiting for
+                # it for ever, as soon as code is traced. So another takes its place, and is caught.
+                with suppress(Interrupt):
+                    self._throw(ctypes.py_object(Interrupt))
+                    while True:
+                        time.sleep(0)
 
     def _throw(self, exception: object) -> None:
         ctypes.pythonapi.PyThreadState_SetAsyncExc(self._thread, exception)
