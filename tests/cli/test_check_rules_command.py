@@ -58,13 +58,13 @@ CONFIGURED = """
 from calc import *
 from pydantic import BaseModel
 
-class Tuning(BaseModel, frozen=True):
+class Division(BaseModel, frozen=True):
     divisor: int
 
 @rewrite(CALC, Const, name="../../x $(y)")
 def divide(op, ctx):
     print("noise")
-    return op.value // ctx.config(Tuning).divisor and None
+    return op.value // ctx.config(Division).divisor and None
 """
 
 
@@ -72,14 +72,14 @@ def divide(op, ctx):
 def test_a_crash_needs_no_meaning_and_replays_with_its_configuration(cli):
     Path("bug.py").write_text(CONFIGURED)
     line = "check-rules -m bug --root Const,Add --effort 0.01 --reproducers out"
-    done = cli(f"{line} --set Tuning.divisor=0")
+    done = cli(f"{line} --set Division.divisor=0")
     assert (done.status, "error[raises]" in done.out, "noise" in done.out) == (1, True, False)
     [file] = Path("out").iterdir()
     assert file.name == "1-calc-x-y-Const.json"
     again = cli(f"opt {file} -m bug")
     assert (again.status, "ZeroDivisionError" in again.err) == (1, True)
     unset = cli(line)
-    assert (unset.status, "Tuning" in unset.err, "Traceback" in unset.err) == (2, True, False)
+    assert (unset.status, "Division" in unset.err, "Traceback" in unset.err) == (2, True, False)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_failed_plan_is_a_finding(cli, tutorial):
         ("check-rules -m absent --root Add", "no module or file"),
         ("check-rules -m calc --root Ad", 'did you mean "Add"'),
         ("check-rules -m calc --root ,", "names no op"),
-        ("check-rules --root Var", "choose from"),
+        ("check-rules --root Program", "choose from"),
         ("check-rules -m calc --root Push", "no rule to check"),
         ("check-rules -m calc --root Push --source calc", "no op of calc is a Push"),
         (f"{BASE} --meaning lambda_meaning", "MODULE:FUNCTION"),

@@ -137,8 +137,8 @@ def swap(op, ctx):
     return Const(1 - op.value) if op.value in (0, 1) else None
 
 @rewrite(CALC, Const)
-def square_large(op, ctx):
-    return Const(op.value**2) if op.value >= 50 else None
+def swap_large(op, ctx):
+    return Const(101 - op.value) if op.value in (50, 51) else None
 """
     assert store(rules, "summed(7, 51, 9)")[1].value == 50
 
