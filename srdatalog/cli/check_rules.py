@@ -153,7 +153,9 @@ def check_rules(
                 effort=effort,
                 seed=seed,
             )
-    except (TypeError, ValueError, LookupError, RuntimeError) as error:  # It cannot search.
+    except LookupError as error:
+        raise UsageError(with_hint(str(error), "--set gives a configuration its fields")) from None
+    except (TypeError, ValueError, RuntimeError) as error:  # It cannot search.
         raise UsageError(str(error)) from None
     if output is Format.JSON:
         print_json(report.to_json())
