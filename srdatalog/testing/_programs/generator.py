@@ -1,12 +1,13 @@
 """Programs that are well typed and well scoped. The caller says which of them it could use."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from inspect import isfunction
 from itertools import islice
 from random import Random
+from typing import cast
 
 from srdatalog.ir.core import Dialect, Op
 from srdatalog.ir.core._base import describe_exception
@@ -145,6 +146,15 @@ class Generator:
             counts[type(op)] += 1
             if counts[type(op)] <= 3 and size_of(op) <= 2:
                 yield op
+
+    def literals(self) -> Iterator[Op]:
+        """Yield the leaves that hold only a number, each with many numbers."""
+        forms = {x.cls: x for forms in self.grammar.forms.values() for x in forms if x.is_leaf}
+        for cls, form in forms.items():
+            for sort in form.parts if len(form.parts) == 1 else ():
+                for number in self.builder.numbers(sort):
+                    with suppress(Exception):  # The op's own checks may refuse it.
+                        yield cast("Callable[..., Op]", cls)(**{sort.field: number})
 
     def other_value(self, spot: Spot) -> Op | None:
         """Return the program with some small value at a spot."""

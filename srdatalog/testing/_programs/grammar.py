@@ -62,6 +62,7 @@ class Grammar:
     ) -> None:
         self.classes = [cls for cls in classes if not inspect.isabstract(cls)]
         self._known = set(self.classes)
+        self.has_binders = any(layout_of(cls).binders for cls in self.classes)
         self.root = any_of(*roots)
         self.forms: dict[Sort, list[Form]] = {}
         fields = self._explore()

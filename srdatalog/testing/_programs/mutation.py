@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from srdatalog.ir.core import Op, Refers, children
+from srdatalog.ir.core import Binds, Op, Refers, children
 from srdatalog.ir.core._ops import FrozenMapping
 
 from .building import Builder
-from .naming import visible_at
+from .naming import around, visible_at
 from .spots import Spot, Unfit, below, put_all, size_of, spots
 
 
@@ -31,6 +31,7 @@ class Mutation:
             self._unwrap: 0.7,
             self._resize: 3,
             self._use_a_name: 4,
+            self._shadow: 3,
         }
         while changes:
             [change] = self._random.choices(list(changes), list(changes.values()))
@@ -134,12 +135,37 @@ class Mutation:
         spot, form, field = self._random.choice(places)
         assert field.mark is not None
         names = visible_at(spot, field.mark.namespace.name)
-        if not names and field.mark.namespace.open:
+        binders = (x.value for x in self._spots if isinstance(x.sort.mark, Binds))
+        if (bound := [x for x in binders if isinstance(x, str)]) and self._random.random() < 0.4:
+            names = bound  # Out of its scope, it gets a second binder. That invites capture.
+        elif not names and field.mark.namespace.open:
             words = (x for x in spots(spot.root()) if not x.sort.mark and x.sort.is_text)
             names = [x.value for x in words if isinstance(x.value, str)]
         new = Spot(self._builder.of_form(form, 1), spot.sort)
         own = next(x for x in new.inside() if x.sort is field)
         return spot.put(own.put(self._random.choice(names)) if names else new.value)
+
+    def _shadow(self) -> Op:
+        """Put a binder around an op, for a name that is used nearby. That invites capture too."""
+        uses = [
+            x for x in self._spots if isinstance(x.sort.mark, Refers) and isinstance(x.value, str)
+        ]
+        places = [
+            (spot, form, field)
+            for spot in (self._ops if uses else ())
+            for form in self._builder.forms(spot.sort)
+            for field in form.parts
+            if isinstance(field.mark, Binds)
+            and isinstance(field.mark.over, tuple)
+            and field.is_text
+        ]
+        if not places:
+            raise _NoPlace
+        spot, form, field = self._random.choice(places)
+        assert isinstance(field.mark, Binds)
+        binder = Spot(self._builder.of_form(form, 2), spot.sort)
+        own = next(x for x in binder.inside() if x.sort is field)
+        return spot.put(around(own.put(self._random.choice(uses).value), field.mark, spot.value))
 
     def _leaves(self) -> list[Spot]:
         return [x for x in self._ops if isinstance(x.value, Op) and not children(x.value)]

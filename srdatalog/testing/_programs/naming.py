@@ -51,11 +51,10 @@ class Mender:
     def __init__(self, builder: Builder) -> None:
         self._builder, self._random = builder, builder.random
         self._closed = closed_namespaces(builder.grammar.classes)
-        self._has_binders = any(layout_of(cls).binders for cls in builder.grammar.classes)
 
     def mended(self, program: Op) -> Op:
         """Return a well-scoped program that differs little, or raise `Unfit`."""
-        if not (self._closed or self._has_binders):
+        if not (self._closed or self._builder.grammar.has_binders):
             return program
         for _ in range(_MOST_REPAIRS):
             if twice := next(duplicates(program), None):
@@ -124,7 +123,7 @@ class Mender:
                     is_ordered = mark.over == "following" or mark.value is not None
                     at = self._random.randint(0, last) if is_ordered else len(items)
                     return spot.put((*items[:at], binder, *items[at:]))
-                return spot.put(_around(binder, mark, spot.value))
+                return spot.put(around(binder, mark, spot.value))
         raise Unfit
 
 
@@ -137,7 +136,8 @@ def _scopes(form: Form, namespace: str) -> list[object]:
     return [mark.over for _, mark in binders if mark.namespace.name == namespace]
 
 
-def _around(binder: Op, mark: Binds, body: object) -> Op:
+def around(binder: Op, mark: Binds, body: object) -> Op:
+    """Return the binder with `body` in its scope, or raise `Unfit`."""
     for field in next(spots(binder)).inside():
         if isinstance(mark.over, tuple) and field.key in mark.over:
             for value in (body, (body,)):

@@ -66,7 +66,9 @@ class Aim:
             return False
         probing, varying = self.probing_work + 1, self.work - self.probing_work + 1
         odds: float = (self.prober.gain / probing / ((self.judged + 1) / varying)) ** 0.5
-        return probing / varying <= min(max(odds, 1 / 8), 8)
+        # Only in a whole program can a rule get its names wrong.
+        most = 0.5 if self._recent and self._generator.grammar.has_binders else 8
+        return probing / varying <= min(max(odds, 1 / 8), most)
 
     def next_program(self) -> Op | None:
         if self.waiting:

@@ -1,12 +1,14 @@
 """From a trial that failed to the rule at fault. In doubt, no rule is named."""
 
 from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from srdatalog.ir.core import Op
 
 from .._programs.generator import Generator
-from .._programs.spots import size_of, unshared
+from .._programs.spots import Spot, size_of, unshared
 from ..shrinking import Shrinker
 from .elimination import Ledger
 from .exhaustion import confirmed, is_modest
@@ -171,9 +173,23 @@ class Inquest:
                 found.append(new)
             return new is not None
 
-        grammar, leaves = self._generator.grammar, self._generator.leaves
+        grammar, leaves = self._generator.grammar, self._leaves
         Shrinker(fails, grammar=grammar, leaves=leaves, budget=_SHRINKING).shrunk(trial.program)
         return found[-1]
+
+    def _leaves(self, spot: Spot) -> Iterator[Op]:
+        """Offer small ops for a spot, and first any literal that means what is there."""
+        if isinstance(op := spot.value, Op) and 1 < size_of(op) < 10 and self._subject.meaning:
+            reading = self._bench.oracle.read(op)
+            if not reading.error and (same := self._literals.get(str(reading))):
+                yield same
+        yield from self._generator.leaves(spot)
+
+    @cached_property
+    def _literals(self) -> dict[str, Op]:
+        """Many literals by their meanings, if the evaluator reads an op on its own."""
+        read = self._bench.oracle.read
+        return {str(read(op)): op for op in self._generator.literals()}
 
     def _consider_exhaustion(self, trial: Trial, fault: Fault) -> None:
         """The search has tight limits, so try again with generous ones, on a small program."""

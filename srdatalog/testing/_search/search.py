@@ -138,7 +138,7 @@ class Search:
         end = min(until * self._allowance(), self._spent() + most * len(aims))
         end = max(end, self._spent() + 0.1 * self._allowance())
         while aims := [aim for aim in aims if aim.rule not in self.inquest.findings]:
-            aim = min(aims, key=lambda aim: aim.work / aim.weight)
+            aim = min(aims, key=self._served)
             if aim.work and (self._spent() >= end or aim.work > most):
                 break
             turn_end = aim.work + _TURN
@@ -146,6 +146,11 @@ class Search:
                 self._shoot(aim)
             done = min(self._spent() / self._allowance(), 1)
             tell(Progress(done, self.verdicts.total(), len(self.fired), len(self.inquest.findings)))
+
+    def _served(self, aim: Aim) -> float:
+        """A lowering needs less, since the runs for the others of its stage check it too."""
+        is_lowering = aim.rule is not None and self.subject.is_lowering(aim.rule)
+        return aim.work / aim.weight * (1.5 if is_lowering else 1)
 
     def _turn_work(self) -> int:
         return self.bench.work + _HANG * self.bench.guard.hangs

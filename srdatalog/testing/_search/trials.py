@@ -9,7 +9,6 @@ from typing import Literal, TypeAlias, TypeVarTuple
 
 from srdatalog.ir.core import Firing, Observer, Op, VerificationError
 from srdatalog.ir.core._base import is_core
-from srdatalog.ir.core._ops import layout_of
 
 from .._isolation.forking import Refusal
 from .._isolation.guard import Guard, Stuck
@@ -99,8 +98,7 @@ class Bench:
         self.subject, self.guard = subject, guard
         self.routes, self.oracle = Routes(subject), Oracle(subject, guard)
         self.work = 0
-        has_names = any(layout_of(cls).binders for cls in subject.grammar.classes)
-        self._weight = 70 if has_names else 35  # Of one op in one stage.
+        self._weight = 70 if subject.grammar.has_binders else 35  # Of one op in one stage.
         self.rejections: Counter[str] = Counter()  # Why programs were invalid.
 
     def guarded(self, make: Callable[[*_Ts], Op | None], *arguments: *_Ts) -> Op | None:

@@ -20,6 +20,7 @@ from srdatalog.ir.core import (
     parse_ir,
 )
 from srdatalog.ir.core._base import documents
+from srdatalog.testing import RuleReport
 
 SAMPLES = Path(__file__).resolve().parents[3] / "formats"
 MODELS = {
@@ -38,6 +39,14 @@ def test_a_document_of_each_version_opens(cli, kind, version):
     assert MODELS[kind].load(path).format_version == version
     assert MODELS[kind].load(path).to_json() == path.read_text()
     jsonschema.validate(json.loads(path.read_text()), cli(f"schema {kind}").json)
+
+
+def test_a_rule_report_opens(cli):
+    path = SAMPLES / "rule-report-v1.json"
+    report = RuleReport.load(path)
+    assert report.to_json() == path.read_text()
+    assert [(x.rule, x.meaning_after) for x in report.findings] == [("calc:double:Add", "1")]
+    jsonschema.validate(json.loads(path.read_text()), cli("schema rule-report").json)
 
 
 def test_ir_a_pipeline_and_a_reproducer_of_version_1_run(cli):
