@@ -3,6 +3,7 @@
 The blocks of a page run in order, in a temporary copy of docs/examples, which is importable.
 
 - `python` blocks share one namespace. Each is compiled as the file `<page>.md`, at its own lines.
+- An `output` block is what the `python` block before it prints. "..." stands for any text.
 - In a `console` block, a line that starts with "$ " is a shell command, and the lines after it are
   what it prints on stdout and stderr. "..." stands for any text, and a command with no lines after
   it may print anything. The exit status is 0 unless the command ends in a comment like "# exits 1".
@@ -11,12 +12,14 @@ The blocks of a page run in order, in a temporary copy of docs/examples, which i
 Every relative link must lead to a file, and every anchor to a heading.
 """
 
+import io
 import os
 import re
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
 
@@ -79,7 +82,10 @@ def run_page(page):
     module = sys.modules["page"] = ModuleType("page")
     for language, offset, body in blocks(page.read_text(encoding="utf-8")):
         if language == "python":
-            exec(compile("\n" * offset + body, page.name, "exec"), vars(module))
+            with redirect_stdout(printed := io.StringIO()):
+                exec(compile("\n" * offset + body, page.name, "exec"), vars(module))
+        elif language == "output":
+            assert matches(body, printed.getvalue()), printed.getvalue()
         elif language == "console":
             for command in commands(body):
                 run_command(*command)
@@ -110,6 +116,7 @@ def test_page(page, examples):
     "block",
     [
         "python\nassert False",
+        "python\nprint(1)\n```\n```output\n2",
         "console\n$ echo one\ntwo",
         "console\n$ echo one; echo two\none",
         "console\n$ exit 1",

@@ -153,6 +153,7 @@ def test_a_failed_plan_is_a_finding(cli, tutorial):
         (f"{BASE} absent.ir", "cannot be read"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_call_exits_2(cli, tutorial, command, text):
     tutorial()
     done = cli(command)

@@ -26,6 +26,7 @@ LAMBDA = "-m lambda_compiler"
     ],
 )
 @pytest.mark.parametrize("form", ["text", "json"])
+@pytest.mark.slow
 def test_a_file_answers_as_the_live_registry_does(cli, command, form):
     cli(f"manifest export {LAMBDA} -o m.json")
     live = cli(f"{command} {LAMBDA} --format {form}")
@@ -50,6 +51,7 @@ def test_a_file_answers_as_the_live_registry_does(cli, command, form):
         ("diff", "manifest export --check calc.json -m calc", 0),
     ],
 )
+@pytest.mark.slow
 def test_output_is_one_document_that_fits_its_schema(cli, kind, command, status):
     cli("manifest export -m calc -o calc.json")
     schema, outcome = cli(f"schema {kind}").json, cli(f"{command} --format json")
@@ -150,6 +152,7 @@ rewrite(D, A)(functools.partial(lambda extra, op, ctx: None, 1))
 """
 
 
+@pytest.mark.slow
 def test_exports_are_the_same_bytes_everywhere(cli, folder):
     """The stored text pins the bytes for every Python version that runs this test."""
     Path("awkward.py").write_text(AWKWARD, encoding="utf-8")

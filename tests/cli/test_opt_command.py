@@ -61,6 +61,7 @@ def test_trace_and_stats(cli, tutorial):
     assert steps == list(range(1, sum(document["stats"]["firings"].values()) + 1))
 
 
+@pytest.mark.slow
 def test_stop_at_step(cli, tutorial):
     lam = tutorial()
     assert cli(f"{FULL} --stop-at-step 0").out == format_ir(lam.EXAMPLE) + "\n"
@@ -71,6 +72,7 @@ def test_stop_at_step(cli, tutorial):
     assert (beyond.out, beyond.err) == (cli(FULL).out, "note: the run ended after 31 steps\n")
 
 
+@pytest.mark.slow
 def test_a_crash_replays_in_a_new_process(cli, tutorial):
     tutorial("return [Load(depth)]", "return [Load(depth // 0)]")
     first = cli(FULL, "--reproducer", "my crash.json")

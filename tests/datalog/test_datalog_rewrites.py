@@ -96,6 +96,7 @@ def compiled(text, *target):
         ("tabulate_aggregate", "r(1). r(n % 4) :- r(x), x > 1, n = sum 6 / y : e(y, x).", 0),
     ],
 )
+@pytest.mark.slow
 def test_a_rewrite_fires_just_where_it_holds(rule, text, firings):
     assert compiled(text, "target.python").stats.firings[rule] == firings
     on, off = (datalog.run(PRELUDE + text, target="python", disable=x) for x in ((), (rule,)))

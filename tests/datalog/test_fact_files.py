@@ -196,6 +196,7 @@ def test_an_output_folder_that_is_a_file(run):
     assert "p.dl: cannot be written: it is not a folder" in err
 
 
+@pytest.mark.slow
 def test_progress_on_a_terminal_and_ctrl_c(tmp_path, target):
     (tmp_path / "p.dl").write_text(".decl up(n: number) .output up up(0). up(n + 1) :- up(n).")
     (tmp_path / "up.csv").write_text("earlier")

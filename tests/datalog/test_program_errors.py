@@ -102,6 +102,7 @@ def test_each_mistake_is_named_and_located(text, code, says):
     ],
     ids=["parentheses", "prefixes", "left", "right"],
 )
+@pytest.mark.slow
 def test_nesting_past_the_limit_is_refused(deep):
     [error] = datalog.check(f"{PRELUDE}a({deep}).").diagnostics
     assert error.message == "this is nested more than 128 levels deep"

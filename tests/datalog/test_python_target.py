@@ -21,6 +21,7 @@ def test_many_rows_sort_as_tuples_do(width, stray):
         assert list(to_rows(sort(to_columns(rows, width), may_repeat=True))) == sorted(set(rows))
 
 
+@pytest.mark.slow
 def test_a_relation_too_large_for_lists_grows_and_is_searched():
     text = """
         .decl e(x: number, y: number) .decl r(x: number) .input e .output r

@@ -20,6 +20,7 @@ def test_its_manifest_is_up_to_date(cli):
 
 
 @pytest.mark.parametrize("language", ["python", "c"])
+@pytest.mark.slow
 def test_its_pipeline_emits_what_a_new_one_does(language):
     stored = Pipeline.load(HERE / "released" / f"pipeline-{language}.json")
     program = datalog.parse_file(HERE / "every_rule.dl")

@@ -29,6 +29,7 @@ def compared(monkeypatch):
     ],
     ids=["relations", "types", "variables"],
 )
+@pytest.mark.slow
 def test_each_typo_in_a_program_gets_its_hint_from_a_few_comparisons(compared, each, whole):
     numbers = range(200)
     report = datalog.check(whole.format("".join(map(each.format, numbers))))

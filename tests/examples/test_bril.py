@@ -95,6 +95,7 @@ INPUTS = [(0, 0), (1, 2), (4, -3), (3, 0)]
         ("merge_blocks", "jmp .b; .a: print k; ret; .b: print n; jmp .a;", "print print"),
     ],
 )
+@pytest.mark.slow
 def test_a_rule_improves_a_program(rule, body, expected):
     program = load(f"@main(n, k) {{ {body} }} {SQUARE}")
     result = driver.execute(program, pipeline)
@@ -185,6 +186,7 @@ TRICKY = {
 
 
 @pytest.mark.parametrize("name", TRICKY)
+@pytest.mark.slow
 def test_a_tricky_program_keeps_its_meaning(name):
     program = load(TRICKY[name])
     expected = [outcome(program, args) for args in INPUTS]
@@ -193,6 +195,7 @@ def test_a_tricky_program_keeps_its_meaning(name):
 
 
 @pytest.mark.parametrize("opcode", [name for name in PRIMITIVES if PRIMITIVES[name].compute])
+@pytest.mark.slow
 def test_folding_agrees_with_the_evaluator(opcode):
     takes = PRIMITIVES[opcode].takes
     values = [json.loads(text) for text in dict.fromkeys(CONSTANTS[takes[0]])]

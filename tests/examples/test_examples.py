@@ -84,6 +84,7 @@ def expression(random, kind, scope, size):
 
 @settings(max_examples=100, derandomize=True, database=None, deadline=None)
 @given(st.randoms(use_true_random=True), st.sets(st.sampled_from(OPTIMIZATIONS)))
+@pytest.mark.slow
 def test_compiled_programs_give_what_the_evaluator_gives(random, disabled):
     program = Program(expression(random, 0, {}, 12))
     pipeline = lam.driver.plan(("lam",), ("stack",), disable=disabled)

@@ -98,6 +98,7 @@ def random_query(q, database, random):
 
 @settings(max_examples=200, derandomize=True, database=None, deadline=None)
 @given(random=st.randoms(use_true_random=True))
+@pytest.mark.slow
 def test_a_plan_gives_what_sqlite_gives(q, m, random):
     query = random_query(q, m.DATABASE, random)
     statistics = q.Statistics(rows={table: random.randrange(1, 1000) for table in m.DATABASE})

@@ -57,6 +57,7 @@ def test_a_rejected_parent_is_blamed_on_the_rule_that_changed_its_operand(result
 @pytest.mark.parametrize(
     ("start", "grow"), [(1, lambda total, n: total * n), ("", lambda text, n: text + "a line\n")]
 )
+@pytest.mark.slow
 def test_a_chain_of_ten_thousand_steps_may_grow(start, grow):
     toys = Toys()
 

@@ -86,6 +86,7 @@ def check_alpha_equality(random):
 )
 @seeded
 @given(random=randoms)
+@pytest.mark.slow
 def test_each_reference_keeps_its_binder(check, random):
     check(random)
 
@@ -99,6 +100,7 @@ def test_only_a_binder_that_would_capture_is_renamed():
     assert substitute(program, VARS, {"z": y}) is program
 
 
+@pytest.mark.slow
 def test_depth_and_sharing_are_no_obstacle():
     deep = nest(5000, Var(0, "x"), lambda body: Let(0, "y", Node(0), body))
     assert free_names(substitute(deep, VARS, {"x": "y"}), VARS) == {"y"}

@@ -80,6 +80,7 @@ def test_select_gives_parents_first_and_stops_below_the_root():
     assert list(select(program, Block)) == [program, inner]
 
 
+@pytest.mark.slow
 def test_the_toolkit_has_no_depth_limit():
     deep = nest(20_000, Var("x"))
     assert fold(deep, lambda op, below: 1 + sum(below)) == 20_001
@@ -212,6 +213,7 @@ def test_an_analysis_runs_once_for_each_op_at_any_depth():
     assert len(asked) == 20_002
 
 
+@pytest.mark.slow
 def test_analyses_may_call_one_another_and_only_what_is_asked_may_fail():
     @analysis
     def even(op):

@@ -193,6 +193,7 @@ ORDERS = ["bottom up", "top down", "bottom up once", "top down once"]
 @pytest.mark.parametrize("order", ORDERS)
 @settings(seeded, max_examples=25)
 @given(seed=seeds)
+@pytest.mark.slow
 def test_a_rewrite_sees_the_program_as_it_is(seed, order, audit):
     check_rewriting(seed, order, audit)
 
@@ -208,6 +209,7 @@ def check_sharing(seed, order):
 @pytest.mark.parametrize("order", ORDERS)
 @seeded
 @given(seed=seeds)
+@pytest.mark.slow
 def test_equal_programs_give_equal_results(seed, order):
     check_sharing(seed, order)
 
@@ -261,5 +263,6 @@ def check_lowering(seed):
 
 @seeded
 @given(seeds)
+@pytest.mark.slow
 def test_a_lowering_sees_the_unlowered_program_however_its_ops_are_rearranged(seed):
     check_lowering(seed)
