@@ -6,7 +6,7 @@ Classes of the same shape therefore share one compiled factory.
 
 import dataclasses
 import functools
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from textwrap import indent
 from typing import Any, Literal
@@ -147,22 +147,24 @@ def _compared(op: str, names: Sequence[str], opaque: Collection[str]) -> str:
 
 
 def comparer(
-    names: Sequence[str],
-    opaque: Collection[str],
-    calls: list[None] | None,
-    most_calls: int,
-    otherwise: Callable[[Op, Op], bool],
+    names: Sequence[str], opaque: Collection[str], most_calls: int | None, **values: object
 ) -> Generated:
-    """`__eq__`, as a dataclass has it. It recurses while `calls` has room to note that."""
+    """`__eq__`, as a dataclass has it, for a `cls`. A subclass goes to `otherwise`.
+
+    With `most_calls`, it notes itself in the list `calls`, or calls `deeply` if that is full.
+    """
     answer = f"return ({_compared('op', names, opaque)}) == ({_compared('other', names, opaque)})"
-    lines = ["if other.__class__ is not op.__class__: return NotImplemented"]
-    if calls is None:
-        return _define("op, other", [*lines, answer], {})
-    lines += [f"if len(calls) >= {most_calls}: return otherwise(op, other)", "calls.append(None)"]
-    lines += [f"try: {answer}", "finally: calls.pop()"]
-    return _define("op, other", lines, {"calls": calls, "otherwise": otherwise})
+    lines = [
+        "if other.__class__ is not op.__class__: return NotImplemented",
+        "if op.__class__ is not cls: return otherwise(op, other)",
+    ]
+    if most_calls is None:
+        return _define("op, other", [*lines, answer], values)
+    lines += [f"if len(calls) >= {most_calls}: return deeply(op, other)", "calls.append(None)"]
+    return _define("op, other", [*lines, f"try: {answer}", "finally: calls.pop()"], values)
 
 
-def hasher(names: Sequence[str], opaque: Collection[str], salt: str) -> Generated:
-    """`__hash__`, as a dataclass has it."""
-    return _define("op", [f"return hash(({_compared('op', names, opaque)}salt,))"], {"salt": salt})
+def hasher(names: Sequence[str], opaque: Collection[str], **values: object) -> Generated:
+    """`__hash__`, as a dataclass has it, for a `cls`. A subclass goes to `otherwise`."""
+    answer = f"return hash(({_compared('op', names, opaque)}salt,))"
+    return _define("op", ["if op.__class__ is not cls: return otherwise(op)", answer], values)

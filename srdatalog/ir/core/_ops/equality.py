@@ -18,6 +18,7 @@ from .traversal import bottom_up, children
 
 _Equal = Callable[[Op, object], bool]
 _Pairs = list[tuple[Op, Op]]
+_Rest = list[Iterator[tuple[object, object]]]  # Of wide containers, the items yet to compare.
 
 # A small op is compared and hashed quickest as a tuple of its fields, which recurses. This list has
 # an item for each such call under way. Other threads' only make a call take the loop sooner.
@@ -27,7 +28,10 @@ _PAIRS_BEFORE_HASHING = 32
 
 
 def equal(left: Op, right: object) -> bool:
-    """`==`, until the first call replaces it with one that is fitted to the class."""
+    """`==`, until the first call replaces it with one that is fitted to the class.
+
+    Through `super()` too, it compares all the fields of the op's own class.
+    """
     _fit(type(left), "__eq__", _comparer)
     return _comparer(layout_of(type(left)))(left, right)
 
@@ -56,9 +60,11 @@ def _compared(layout: Layout) -> tuple[list[str], list[str]]:
 
 @lru_cache(maxsize=256)
 def _comparer(layout: Layout) -> _Equal:
-    calls = _calls if layout.operand_fields else None
-    names, opaque = _compared(layout)
-    compare: _Equal = codegen.comparer(names, opaque, calls, _MOST_CALLS, _equal_trees)
+    (names, opaque), most = _compared(layout), _MOST_CALLS if layout.operand_fields else None
+    values = {"calls": _calls, "deeply": _equal_trees} if most else {}
+    compare: _Equal = codegen.comparer(
+        names, opaque, most, cls=layout.cls, otherwise=equal, **values
+    )
     if layout.is_fixed and len(layout.operand_fields) <= _MOST_OPERANDS:
         return compare
     operands = layout.operands
@@ -73,7 +79,9 @@ def _comparer(layout: Layout) -> _Equal:
 
 @lru_cache(maxsize=256)
 def _hasher(layout: Layout) -> Callable[[Op], int]:
-    compute: Callable[[Op], int] = codegen.hasher(*_compared(layout), layout.cls.__name__)
+    compute: Callable[[Op], int] = codegen.hasher(
+        *_compared(layout), cls=layout.cls, salt=layout.cls.__name__, otherwise=hash_op
+    )
     keep = object.__setattr__
 
     def hash_once(op: Op) -> int:
@@ -145,28 +153,42 @@ def _each_once(pairs: _Pairs) -> Iterator[tuple[Op, Op]]:
 
 def is_same(left: Op, right: Op, *, every_field: bool = True) -> bool:
     """Tell whether two ops of one class differ in nothing but locations and sharing."""
+    if left is right:
+        return True
     pairs: _Pairs = []
-    if left is not right and not _same_fields(left, right, pairs, every_field):
+    rest: _Rest = []
+    seen: set[tuple[int, int]] = set()
+    if not _same_fields(left, right, pairs, rest, every_field):
         return False
-    for number, (one, other) in enumerate(_each_once(pairs)):
+    while pairs or rest:
+        if not pairs:
+            if (items := next(rest[-1], None)) is None:
+                rest.pop()
+            elif not _same(*items, pairs, rest):
+                return False
+            continue
+        one, other = pairs.pop()
+        if (key := (id(one), id(other))) in seen:
+            continue
         # Two long chains may differ only at their ends, and be compared again at each link.
-        if number == _PAIRS_BEFORE_HASHING and _exact_hash(left) != _exact_hash(right):
+        if len(seen) == _PAIRS_BEFORE_HASHING and _exact_hash(left) != _exact_hash(right):
             return False
-        if not _same_fields(one, other, pairs, every_field):
+        seen.add(key)
+        if not _same_fields(one, other, pairs, rest, every_field):
             return False
     return True
 
 
-def _same_fields(one: Op, other: Op, pairs: _Pairs, every_field: bool) -> bool:
+def _same_fields(one: Op, other: Op, pairs: _Pairs, rest: _Rest, every_field: bool) -> bool:
     for field in layout_of(type(one)).fields:
         a, b = getattr(one, field.name), getattr(other, field.name)
         counts = a is not b and (every_field or field.spec.compare)
-        if counts and (field.opaque or not _same(a, b, pairs)):
+        if counts and (field.opaque or not _same(a, b, pairs, rest)):
             return False
     return True
 
 
-def _same(a: object, b: object, pairs: _Pairs) -> bool:
+def _same(a: object, b: object, pairs: _Pairs, rest: _Rest) -> bool:
     if type(a) is not type(b):
         return False
     if type(a) is int or type(a) is str:
@@ -182,7 +204,10 @@ def _same(a: object, b: object, pairs: _Pairs) -> bool:
     ):
         return False
     differ = compress(zip(ours[1], theirs[1], strict=True), map(is_not, ours[1], theirs[1]))
-    return all(_same(x, y, pairs) for x, y in differ)
+    if len(ours[1]) > _MOST_OPERANDS:  # Most likely the first of these settles it.
+        rest.append(differ)
+        return True
+    return all(_same(x, y, pairs, rest) for x, y in differ)
 
 
 def exact(value: object) -> Hashable:

@@ -60,6 +60,18 @@ def _names(root: Op) -> set[str]:
     }
 
 
+def _shared(root: Op, is_untouched: Callable[[Op], bool]) -> set[int]:
+    """Return the ids of the ops that stand twice, outside the parts that stay as they are."""
+    uses: Counter[int] = Counter()
+    found = [root]
+    for op in found:
+        for child in children(op):
+            uses[id(child)] += 1
+            if uses[id(child)] == 1 and (summary(child).following or not is_untouched(child)):
+                found.append(child)
+    return {key for key, number in uses.items() if number > 1}
+
+
 class _Renaming:
     """Rebuilds a program with the names that `choose` gives to its bindings."""
 
@@ -68,6 +80,7 @@ class _Renaming:
         self.visible: dict[Key, list[str]] = {}  # The new names of the bindings that are open.
         self.depth = 0  # How many those are.
         self.unrepeatable = 0  # How many choices could not be made the same way twice.
+        self.shared: set[int] = set()  # Of the ops that may have to be rebuilt.
         self._wide: dict[tuple[Key, object], list[str]] = {}
 
     def choose(self, bound: Bound, scope: Op) -> str:
@@ -83,6 +96,7 @@ class _Renaming:
     def run(self) -> Op:
         known: dict[object, Op] = {}
         stack: list[tuple[_Task, object, int]] = [(self._rebuild(self.root, {}), None, 0)]
+        self.shared = _shared(self.root, self.is_untouched)
         result: Op | None = None
         while stack:
             task, key, choices = stack[-1]
@@ -95,18 +109,13 @@ class _Renaming:
                     known[key] = result
                 continue
             own, self._chosen = self._chosen, {}
-            key = self._context(op, own) if id(op) in self._shared else None
+            key = self._context(op, own) if id(op) in self.shared else None
             if (result := known.get(key)) is None:
                 stack.append((self._rebuild(op, own), key, self.unrepeatable))
         assert result is not None
         return result
 
     _chosen: dict[tuple[str, int], str]  # The names that the next operand binds for its siblings.
-
-    @cached_property
-    def _shared(self) -> set[int]:
-        uses = Counter(id(child) for op in walk(self.root) for child in children(op))
-        return {key for key, number in uses.items() if number > 1}
 
     def _context(self, op: Op, own: dict[tuple[str, int], str]) -> object:
         """Return all that the rebuilding of a shared op depends on."""
@@ -253,8 +262,10 @@ class _Substitution(_Renaming):
         for key in self._carriers.get(bound.key, ()):
             is_live = not self.visible.get(key) and (key != bound.key or over == "following")
             if is_live and any(count(summary(op).free, key) for op in region):
+                if not self._renamed:  # From now on, any part may be touched.
+                    self.shared = _shared(self.root, lambda op: False)
                 self._renamed.add(bound.key)
-                candidates = (f"{bound.key[1]}_{number}" for number in self._numbers)
+                candidates = (bound.key[1] + f"_{number}" for number in self._numbers)
                 return next(name for name in candidates if name not in self._taken)
         return bound.key[1]
 

@@ -1,6 +1,6 @@
 """Taking in what a rule returns: which ops in it are new, and whether it may build them."""
 
-from itertools import compress, count
+from itertools import compress, count, islice
 from operator import is_not
 from typing import Final
 
@@ -83,7 +83,7 @@ class Adopter:
             # Such an op is often the last one with a few operands changed, as in sorting.
             get, older = self._memo.known.get, self._settled
             moved = [
-                *compress(count(), map(is_not, operands, older)),
+                *islice(compress(count(), map(is_not, operands, older)), WIDE + 1),
                 *range(len(older), len(operands)),
             ]
             if len(moved) > WIDE:

@@ -129,6 +129,9 @@ class Context:
 
         If there is none, return `default`, or without one raise `LookupError`.
         """
+        if not isinstance(cls, type):
+            problem = f"ctx.given takes a class, not {brief(cls)}"
+            raise TypeError(with_hint(problem, "wrap the value in a class of its own"))
         value = self._walker.handed(cls, self._rule())
         if value is None and default is _REQUIRED:
             hint = "pass given= to ctx.lower in a rule above, or a default to ctx.given"
@@ -219,7 +222,8 @@ class Context:
 
     def _mismatch(self, op: Op, became: str, cls: type[Op], hint: str) -> NoReturn:
         name, rule = display_name(type(op)), self._rule()
-        problem = f"{name} lowered to {became}, where one {cls.__name__} was asked for"
+        wanted = getattr(cls, "__name__", cls)  # A union has no name.
+        problem = f"{name} lowered to {became}, where one {wanted} was asked for"
         if rule is None:
             raise TypeError(with_hint(problem, hint))
         fault = VerificationError(

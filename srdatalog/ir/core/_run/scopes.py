@@ -280,7 +280,7 @@ class Scopes:
             self._count(add(_free_in(new), before.free, -1), 1, (), changes)
         else:
             self._count(before.free, -1, (), changes)
-            if not self._rebind(frame, self._exported(frame, before), come):
+            if not self._rebind(frame, self._exported(frame, before), come, changes):
                 return self._start_over()
             for op, at in news:
                 self._count(summary(op).free, 1, at[1:], changes)
@@ -303,9 +303,13 @@ class Scopes:
         return found
 
     def _rebind(
-        self, frame: Frame, gone: list[Entry | None], come: list[tuple[Bound, Position]]
+        self,
+        frame: Frame,
+        gone: list[Entry | None],
+        come: list[tuple[Bound, Position]],
+        changes: dict[Entry, int],
     ) -> bool:
-        """Exchange bindings, unless that would give a reference elsewhere to another binder."""
+        """Exchange bindings, unless that would leave it unknown how often one is used."""
         old: dict[tuple[Frame, Key, bool], Entry] = {}
         for entry in gone:
             if entry is not None and entry.bound is not None and entry.owner.scope is not None:
@@ -335,15 +339,18 @@ class Scopes:
                 return False
             handled.add(name)
             added.append((owner.scope, bound.key, new))
-        for entry in old.values():
-            if entry.count:
-                return False
-            self.wake(entry, entry.readers)
-            self.wake(entry, entry.counters)
         for scope, key, entry in reversed(added):
             if key not in scope.entries:
                 insort(self._visible.setdefault(key, []), scope, key=_depth)
             scope.add(key, entry)
+        for (_, key, is_wide), entry in old.items():
+            if entry.count and is_wide:
+                return False
+            if entry.count:  # What followed it now sees the binding that it hid.
+                self._count({key: entry.count}, 1, (), changes)
+                changes.pop(entry, None)
+            self.wake(entry, entry.readers)
+            self.wake(entry, entry.counters)
         return True
 
     def _may_hide(self, key: Key, owner: Frame, is_wide: bool) -> bool:

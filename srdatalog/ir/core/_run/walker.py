@@ -164,8 +164,17 @@ class Walker(Lookout):
         else:
             self.frame = frame
             self.limits.repeat(frame)
-            frame.due = frame.plan.is_offered_anew or id(op) in self.memo.inputs()
+            frame.due = frame.plan.is_offered_anew or self._is_in_input(frame, op)
         return frame
+
+    def _is_in_input(self, frame: Frame, op: Op) -> bool:
+        """Tell whether an op is one of the input, and not inside what a rule has made of it."""
+        inputs, above = self.memo.inputs(), frame.above
+        if id(op) not in inputs:
+            return False
+        while above is not None and id(above.first) not in inputs:
+            above = above.above
+        return above is None or above.first is not op
 
     def offer(self, frame: Frame) -> bool:
         """Ask each rule in turn, until one fires. Tell whether the frame may have work left."""

@@ -25,6 +25,7 @@ from srdatalog.ir.core import (
     substitute,
     walk,
 )
+from srdatalog.ir.core._ops import renaming
 
 seeded = settings(max_examples=80, derandomize=True, database=None, deadline=None)
 randoms = st.randoms(use_true_random=True)
@@ -188,3 +189,12 @@ def test_a_namespace_alone_marks_nothing_and_is_refused():
 def test_the_name_of_a_namespace_does_not_stand_for_it(function, more):
     with pytest.raises(TypeError, match="expected a Namespace, but got 'variable'"):
         function(Op(), "variable", *more)
+
+
+def test_substituting_does_not_enter_what_it_leaves_alone(monkeypatch):
+    entered = []
+    real = renaming.children
+    monkeypatch.setattr(renaming, "children", lambda op: entered.append(op) or real(op))
+    rest = nest(100, Var(0, "y"), lambda op: Pair(0, op, None))
+    assert substitute(Pair(0, Var(0, "x"), rest), VARS, {"x": "z"}).first == Var(0, "z")
+    assert len(entered) < 5

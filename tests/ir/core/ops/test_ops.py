@@ -236,3 +236,29 @@ def test_walks():
     ]
     assert list(positions[3].ancestors()) == [(add, "rhs", None), (root, "body", 0)]
     assert (positions[3].op, positions[3].parent, positions[0].parent) == (x, add, None)
+
+
+def test_super_compares_and_hashes_alike_whatever_ran_before():
+    dialect = Dialect("tags")
+
+    @operation(dialect)
+    class Base(Op):
+        operand: Op
+
+    @operation(dialect)
+    class Tagged(Base):
+        tag: str
+
+        def __eq__(self, other):
+            return super().__eq__(other)
+
+        def __hash__(self):
+            return super().__hash__()
+
+    def answers():
+        one, same, other = (Tagged(Const(1), tag) for tag in "aab")
+        return one == same, one == other, hash(one)
+
+    first = answers()
+    assert {Base(Const(1)), Base(Const(1))} == {Base(Const(1))}
+    assert answers() == first == (True, False, first[2])

@@ -114,3 +114,8 @@ def test_a_rule_reports_once_and_an_error_fails_its_stage_at_the_end(toys, sever
     assert report.ok == (severity == "warning")
     complain(op := Var("z"), ctx := Context(op))
     assert [error.message for error in ctx.reported] == ["z"]
+
+
+def test_given_takes_a_class():
+    with pytest.raises(TypeError, match="takes a class"):
+        Context(Const(1)).given(int | str, None)

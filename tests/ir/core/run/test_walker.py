@@ -32,6 +32,7 @@ from srdatalog.ir.core import (
     Dialect,
     Location,
     Op,
+    Phase,
     VerificationError,
     lowering,
     rewrite,
@@ -277,3 +278,41 @@ def test_a_registration_outdates_a_bound_pipeline(toys):
     assert toys.driver.run(Var("x"), pipeline) == Const(1)
     verifier(toys.calc)(lambda program: ["no constants"] * isinstance(program, Const))
     assert only(toys.driver.execute(Var("x"), pipeline)).message == "no constants"
+
+
+def test_once_offers_no_copy_of_an_op_inside_its_own_result(toys):
+    phase = Phase(name="peel", once=True, top_down=True)
+    rewrite(toys.calc, Return, phase=phase)(lambda op, ctx: [op, op])
+    rewrite(toys.calc, Var, phase=phase)(lambda op, ctx: Add(Var(ctx.fresh("t")), op))
+    copies = [Return(Add(Var(name), Var("x"))) for name in ("t_0", "t_1")]
+    assert good(toys.rewrite(Block((Return(Var("x")),)))) == Block(tuple(copies))
+
+
+def test_dropping_a_binder_that_is_used_wakes_only_those_concerned():
+    source, calls = Dialect("source", naive.SOURCE.ops), []
+
+    @rewrite(source, Def)
+    def drop(op, ctx):
+        calls.append(op)
+        return [] if not ctx.uses(VARS, op.name) or op.value == naive.Var(0, op.name) else None
+
+    names = [f"x{n}" for n in range(100)]
+    firsts, uses = [Def(0, x, Node(0)) for x in names], [naive.Var(0, x) for x in names]
+    copies = [op for use in uses for op in (Def(0, use.name, use), use)]
+    driver = driver_of(source)
+    assert driver.run(Row(0, (*firsts, *copies)), driver.plan(["source"])).items == (*firsts, *uses)
+    assert len(calls) <= 400
+
+
+def test_wide_ops_are_compared_only_up_to_their_first_difference(toys):
+    compared = []
+
+    class Counted(float):
+        def __repr__(self):
+            compared.append(self)
+            return super().__repr__()
+
+    body = tuple(Data(Counted(n)) for n in range(100))
+    rewrite(toys.calc, Block)(lambda op, ctx: Block(body[::-1]) if op.body is body else None)
+    assert good(toys.rewrite(Block(body))).body[0] is body[-1]
+    assert compared == [0, 99]
