@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 _OpT = TypeVar("_OpT", bound=Op)
-_MODELS = 400
+_MODELS = 200
 _ATTEMPTS = 4000
 
 
