@@ -152,9 +152,10 @@ class Inquest:
 
     def _with_fewest_rules(self, trial: Trial) -> Trial:
         assert trial.fault is not None
-        while (shorter := trial.route.shorter()) and (
-            new := self._again(trial, trial.program, shorter)
-        ):
+        while shorter := trial.route.shorter():
+            new = self._again(trial, trial.program, shorter)
+            if new is None or new.route != shorter:  # A run goes on until its result can be read.
+                break
             trial = new
         spare = [
             x for x in trial.route.used() if self._subject.is_optional(x) and not self._leans(x)
