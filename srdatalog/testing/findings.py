@@ -38,6 +38,7 @@ class Finding(Model, frozen=True):
 
     @property
     def program(self) -> Op:
+        """The shrunk input on which the rule goes wrong."""
         return self._live()[0]
 
     @property
