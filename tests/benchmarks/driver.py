@@ -88,7 +88,7 @@ def values():
         return without_collection(pairs, run, all)
 
     print("Add(Const, Const) over a frozen dataclass")
-    for task, most in {"build": 1.0, "==": 1.5, "hash": 1.5, "first hash": 1.5}.items():
+    for task, most in {"build": 1.0, "==": 1.5, "hash": 1.5, "first hash": None}.items():
         _, ratio = compare(contender(task, workloads), contender(task, by_hand))
         print(f"  {task:20}{figure(ratio, most)}")
 

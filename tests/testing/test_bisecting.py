@@ -74,6 +74,7 @@ ENTANGLED = [
 
 
 @pytest.mark.parametrize(("old", "new", "rule"), NAMED)
+@pytest.mark.slow
 def test_a_faulty_lowering_is_found_by_elimination(search, old, new, rule):
     found = search(old, new)
     assert (found.rule, found.exact) == (rule, False)
@@ -82,6 +83,7 @@ def test_a_faulty_lowering_is_found_by_elimination(search, old, new, rule):
 
 @pytest.mark.parametrize("reads_flat", [True, False])
 @pytest.mark.parametrize(("old", "new", "rule"), NAMED + ENTANGLED)
+@pytest.mark.slow
 def test_the_faulty_lowering_is_never_cleared(search, old, new, rule, reads_flat):
     found = search(old, new, reads_flat=reads_flat)
     assert rule in found.suspects

@@ -217,6 +217,7 @@ def test_a_graph_with_2_to_the_200_paths():
     assert shrunk(doubled(200, Add(Num(1), BAD)), has_bad, at_most=40) == BAD
 
 
+@pytest.mark.slow
 def test_a_fault_that_needs_the_sharing_keeps_it():
     found = shrunk(doubled(200, Neg(Num(3))), lambda p: total(p) > 2**40, at_most=5000)
     assert len(list(walk(found))) <= 42
