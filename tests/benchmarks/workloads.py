@@ -84,8 +84,8 @@ def pattern(number):
 
 
 def pattern_rule(number):
-    names = {"Add": Add, "Const": Const}
-    exec(f"def rule(op, ctx):\n match op:\n  {pattern(number)}\n   return x", names)
+    names = {}
+    exec(f"def rule(op, ctx):\n match op:\n  {pattern(number)}\n   return x", globals(), names)
     return names["rule"]
 
 

@@ -28,10 +28,9 @@ class _Setters:
 
     def __init__(self, cls: type[Op], names: list[str]) -> None:
         self._arguments = cls, names
-        self.site = SITE.get
-        for name in (*names, "__built__"):
-            setter = getattr(getattr(cls, name, None), "__set__", None)
-            setattr(self, f"set_{name}", setter or functools.partial(_set_by_name, name))
+        own = {name: getattr(getattr(cls, name, None), "__set__", None) for name in names}
+        setters = [own[name] or functools.partial(_set_by_name, name) for name in names]
+        self.all = SITE.get, *setters
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return _Setters, self._arguments
@@ -42,7 +41,7 @@ def _set_by_name(name: str, op: Op, value: object) -> None:
 
 
 def _set(op: str, name: str, value: str) -> str:
-    return f"__set = __fields.set_{name}; __set({op}, {value})"
+    return f"__set_{name}({op}, {value})"
 
 
 @functools.lru_cache(maxsize=4096)
@@ -60,17 +59,21 @@ def _define(parameters: str, lines: Sequence[str], values: Mapping[str, object])
     return function
 
 
-def _setters(cls: type[Op]) -> dict[str, object]:
-    return {"__fields": _Setters(cls, [field.name for field in dataclasses.fields(cls)])}
+def _setters(cls: type[Op]) -> tuple[str, dict[str, object]]:
+    """Return the line that brings `__site` and each setter into scope, and what it needs."""
+    names = ["__built__", *(field.name for field in dataclasses.fields(cls))]
+    line = f"__site, {', '.join(f'__set_{name}' for name in names)} = __fields.all"
+    return line, {"__fields": _Setters(cls, names)}
 
 
 def constructor(cls: type[Op], mappings: Collection[str]) -> Generated:
     """`__init__`, with the signature that `dataclass` would give it. It freezes `mappings`."""
-    values = {**_setters(cls), "__unset": dataclasses.MISSING, "__frozen": frozen}
+    setters, values = _setters(cls)
+    values |= {"__unset": dataclasses.MISSING, "__frozen": frozen}
     op = "__op" if "self" in cls.__dataclass_fields__ else "self"
     positional: list[str] = []
     keywords: list[str] = []
-    lines = ["__site = __fields.site; __site = __site()", _set(op, "__built__", "__site.origin")]
+    lines = [setters, "__site = __site()", _set(op, "__built__", "__site.origin")]
     for field in dataclasses.fields(cls):
         name = parameter = value = field.name
         if field.default is not dataclasses.MISSING:
@@ -114,7 +117,8 @@ def operand_getter(kinds: Mapping[str, Kind]) -> Generated:
 
 def rebuilder(cls: type[Op], kinds: Mapping[str, Kind]) -> Generated:
     """`(op, operands, origin) -> op`: a copy with other operands, as many as it had."""
-    lines = ["new = allocate(cls)", _set("new", "__built__", "origin")]
+    setters, values = _setters(cls)
+    lines = [setters, "new = allocate(cls)", _set("new", "__built__", "origin")]
     is_fixed = all(kind in ("data", "op") for kind in kinds.values())
     if not is_fixed:
         lines.append("rest = iter(operands)")
@@ -130,7 +134,7 @@ def rebuilder(cls: type[Op], kinds: Mapping[str, Kind]) -> Generated:
     if hasattr(cls, "__post_init__"):
         lines.append("new.__post_init__()")
     names = {"allocate": object.__new__, "cls": cls, "take_ops": _ops, "take_nested": _nested}
-    return _define("op, operands, origin", [*lines, "return new"], names | _setters(cls))
+    return _define("op, operands, origin", [*lines, "return new"], names | values)
 
 
 def _ops(old: object, rest: Iterator[object]) -> object:
@@ -141,11 +145,6 @@ def _nested(old: object, rest: Iterator[object]) -> object:
     return refill(old, lambda: (next(rest),))[0]
 
 
-def _compared(op: str, names: Sequence[str], opaque: Collection[str]) -> str:
-    values = [f"id({op}.{name})" if name in opaque else f"{op}.{name}" for name in names]
-    return "".join(f"{value}, " for value in values)
-
-
 def comparer(
     names: Sequence[str], opaque: Collection[str], most_calls: int | None, **values: object
 ) -> Generated:
@@ -153,18 +152,20 @@ def comparer(
 
     With `most_calls`, it notes itself in the list `calls`, or calls `deeply` if that is full.
     """
-    answer = f"return ({_compared('op', names, opaque)}) == ({_compared('other', names, opaque)})"
     lines = [
         "if other.__class__ is not op.__class__: return NotImplemented",
         "if op.__class__ is not cls: return otherwise(op, other)",
     ]
-    if most_calls is None:
-        return _define("op, other", [*lines, answer], values)
-    lines += [f"if len(calls) >= {most_calls}: return deeply(op, other)", "calls.append(None)"]
-    return _define("op, other", [*lines, f"try: {answer}", "finally: calls.pop()"], values)
+    unequal = {name: f" and not op.{name} == other.{name}" for name in names if name not in opaque}
+    tests = [f"if op.{x} is not other.{x}{unequal.get(x, '')}: return False" for x in names]
+    if most_calls is not None:
+        lines += [f"if len(calls) >= {most_calls}: return deeply(op, other)", "calls.append(None)"]
+        tests = ["try:", *(f"    {test}" for test in tests or ["pass"]), "finally: calls.pop()"]
+    return _define("op, other", [*lines, *tests, "return True"], values)
 
 
 def hasher(names: Sequence[str], opaque: Collection[str], **values: object) -> Generated:
     """`__hash__`, as a dataclass has it, for a `cls`. A subclass goes to `otherwise`."""
-    answer = f"return hash(({_compared('op', names, opaque)}salt,))"
+    items = [f"id(op.{name})" if name in opaque else f"op.{name}" for name in names]
+    answer = f"return hash((salt, {', '.join(items)}))"
     return _define("op", ["if op.__class__ is not cls: return otherwise(op)", answer], values)

@@ -96,6 +96,8 @@ class Layout:
         self.is_fixed = all(field.kind == "op" for field in self.operand_fields)  # A slot each.
         self.binders = tuple((f, f.mark) for f in fields if isinstance(f.mark, Binds))
         self.references = tuple((f, f.mark) for f in fields if isinstance(f.mark, Refers))
+        # The same, with what it is slow to ask of a pydantic model.
+        self.binder_spaces = [(f, mark, mark.namespace.name) for f, mark in self.binders]
         self.reference_spaces = [(f.name, mark.namespace.name) for f, mark in self.references]
         # Hashing a few plain values is as quick as looking the hash up.
         self.keeps_hash = not all(_is_plain(field.type) for field in fields)

@@ -65,14 +65,16 @@ def bound_by(op: Op) -> list[Bound]:
 
 def _bound_by(op: Op, layout: Layout) -> list[Bound]:
     return [
-        Bound((mark.namespace.name, name), op, field, mark, number)
-        for field, mark in layout.binders
+        Bound((space, name), op, field, mark, number)
+        for field, mark, space in layout.binder_spaces
         for number, name in enumerate(names_in(op, field))
     ]
 
 
 def bound_for_siblings(op: Op) -> list[Bound]:
-    return [bound for bound in bound_by(op) if bound.is_following] if summary(op).following else []
+    number = len(summary(op).following)
+    found = bound_by(op) if number else []
+    return found if len(found) == number else [bound for bound in found if bound.is_following]
 
 
 def bound_for_ancestors(root: Op) -> list[Bound]:

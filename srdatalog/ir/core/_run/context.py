@@ -17,7 +17,6 @@ from .frames import OUTSIDE
 from .lookout import Lookout
 from .lowerer import Lowerer
 from .naming import count_uses, look_up
-from .origins import Origin
 from .scopes import Entry, value_slots
 from .walker import Walker
 
@@ -106,12 +105,12 @@ class Context:
 
     def lookup(self, namespace: Namespace, name: str) -> Binding | None:
         """Return the binding of a name that is visible at the matched op, if there is one."""
-        entry = look_up(self._walker, _key(namespace, name), self._rule())
+        entry = look_up(self._walker, namespace, name)
         return None if entry.bound is None else Binding(self._walker, entry)
 
     def uses(self, namespace: Namespace, name: str) -> int:
         """Count the references to the matched op's binding of a name, or else the visible one."""
-        return count_uses(self._walker, _key(namespace, name), self._rule())
+        return count_uses(self._walker, namespace, name)
 
     def inherited(self, function: Inherited[_T]) -> _T:
         """Return the value that an `@inherited` function hands down to the matched op."""
@@ -200,8 +199,7 @@ class Context:
         self._lowerer("insert_before").insert_before(cls, ops, self._rule())
 
     def _rule(self) -> BoundRule | None:
-        origin = self._walker.site.origin
-        return origin.builder if isinstance(origin, Origin) else None
+        return self._walker.rule_at_work()
 
     def _lowerer(self, method: str) -> Lowerer:
         if not isinstance(self._walker, Lowerer):
@@ -230,12 +228,6 @@ class Context:
             code="bad-result", message=f"in {rule.name}, {problem}", hint=hint
         )
         self._lowerer("lower").mismatch(op, fault, rule)
-
-
-def _key(namespace: Namespace, name: str) -> tuple[str, str]:
-    if not (isinstance(namespace, Namespace) and isinstance(name, str)):
-        raise TypeError(f"expected a Namespace and a name, not {brief((namespace, name))}")
-    return namespace.name, name
 
 
 def _require_one(op: object, method: str) -> None:

@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 
 
 class Lookout(Zipper):
+    __slots__ = (
+        "_locator", "_reported", "bound", "comes_back", "frame", "given", "has_looked",
+        "is_careful", "looker", "run", "scopes",
+    )  # fmt: skip
+
     def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
         memo = Memo(program)
         super().__init__(run.unbuilt, memo, Limits(run.max_steps, memo), bound.asks_again)
@@ -145,14 +150,14 @@ class Lookout(Zipper):
         waits = self.asks_again and not is_local and bool(has_work)
         asked = tuple(sorted(frame.reads, key=id)) if frame.reads else ()
         values = self._values_at(frame, asked) if asked and is_local else None
-        if isinstance(first, Op):
+        if not isinstance(first, Splice):
             if is_local and not asked:
                 memo.known[id(first)] = outcome
             else:
                 memo.mark(first, PLACED)
             if values is not None:
                 memo.remember(first, (asked, values), outcome)
-        if isinstance(outcome, Op) and outcome is not first and not frame.plan.is_inert:
+        if not isinstance(outcome, Splice) and outcome is not first and not frame.plan.is_inert:
             memo.mark(outcome, PLACED if waits or (asked and self.asks_again) else outcome)
             if values is not None and self.asks_again:
                 memo.remember(outcome, (asked, values), outcome)

@@ -23,6 +23,11 @@ from .walker import Walker
 
 
 class Lowerer(Walker):
+    __slots__ = (
+        "_handed_over", "_insertions", "_originals", "_shared", "_stacks", "_waiting",
+        "inserted_outside", "leftovers", "unlowered",
+    )  # fmt: skip
+
     def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
         super().__init__(run, bound, program)
         self.unlowered = Unlowered(bound, self.memo, self.adopter.shared, run.witness)

@@ -109,17 +109,20 @@ def value_slots(entry: Entry) -> range:
     return entry.frame.slots().span(entry.bound.mark.value)
 
 
-def _positions(item: object, position: Position) -> list[tuple[Op, Position]]:
-    if isinstance(item, Op):
-        return [(item, position)]
+def _positions(slots: list[object]) -> list[tuple[Op, Position]]:
+    """Return the ops in some slots, in order, with their positions."""
     found: list[tuple[Op, Position]] = []
-    stack = [(item, position)]
-    while stack:
-        item, position = stack.pop()
-        if isinstance(item, Splice):
-            stack += [(x, (*position, n)) for n, x in enumerate(item.items)][::-1]
-        elif isinstance(item, Op):
-            found.append((item, _trimmed(position)))
+    for slot, item in enumerate(slots):
+        if isinstance(item, Op):
+            found.append((item, (slot,)))
+        elif isinstance(item, Splice) and item.size:
+            stack: list[tuple[object, Position]] = [(item, (slot,))]
+            while stack:
+                item, position = stack.pop()
+                if isinstance(item, Splice):
+                    stack += [(x, (*position, n)) for n, x in enumerate(item.items)][::-1]
+                elif isinstance(item, Op):
+                    found.append((item, _trimmed(position)))
     return found
 
 
@@ -146,6 +149,9 @@ class Scopes:
 
     def move(self, frame: Frame) -> None:
         path, way, above = self._path, [], frame.above
+        if above is not None and above.depth + 1 == len(path) and self._holds(above):
+            self._at = frame  # Only to a sibling.
+            return
         while above is not None and (above.depth >= len(path) or not self._holds(above)):
             way.append(above)
             above = above.above
@@ -193,9 +199,7 @@ class Scopes:
                 scope.add(bound.key, entry)
         for bound in reversed(bound_throughout(op)):
             scope.add(bound.key, Entry(frame, bound, _THROUGHOUT, _EVERYWHERE))
-        below: list[tuple[Op, Position]] = []
-        for slot, item in enumerate(frame.operands):
-            below += _positions(item, (slot,))
+        below = _positions(frame.operands)
         for child, position in below:
             for bound in bound_for_siblings(child):
                 if (entry_ := self._following(frame, bound, position)) is not None:
@@ -272,7 +276,7 @@ class Scopes:
     def replace(self, frame: Frame, new: Outcome) -> None:
         """Bring the tables up to date with what is about to take the place of a frame's op."""
         self.move(frame)
-        old, news = frame.op, _positions(new, (0,))
+        old, news = frame.op, _positions([new])
         changes: dict[Entry, int] = {}
         before = summary(old)
         come = [(bound, at[1:]) for op, at in news for bound in _exports(op)]
@@ -410,6 +414,6 @@ def _exports(op: Op) -> list[Bound]:
 
 def _free_in(outcome: Outcome) -> Counts:
     free = NONE
-    for op, _ in _positions(outcome, ()):
+    for op, _ in _positions([outcome]):
         free = add(free, summary(op).free)
     return free

@@ -33,6 +33,11 @@ _SMALL_PROGRAM: Final = 10_000
 class Walker(Lookout):
     """One stage of one run."""
 
+    __slots__ = (
+        "_calls_by_plan", "adopter", "context", "is_closed", "is_observed", "is_rewriting", "known",
+        "origins", "plans", "site", "top_down",
+    )  # fmt: skip
+
     def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
         super().__init__(run, bound, program)
         self.plans, self.top_down, self.is_rewriting = (
@@ -194,7 +199,7 @@ class Walker(Lookout):
             number += 1
             result: Any  # It may be anything, until it is checked.
             try:
-                if number == 1 and frame.plan.has_many_rules and not self.is_observed:
+                if frame.plan.has_many_rules and number == 1 and not self.is_observed:
                     result = first_result(self._calls(frame.plan), op, self.context, site)
                     origin, rule = self._last_asked()
                     number = len(rules) if result is None else rules.index(rule) + 1
@@ -232,11 +237,12 @@ class Walker(Lookout):
                 limits.progress_at = steps
             else:
                 limits.idle_step(frame, rule)
-            has_work = plan is None or not plan.is_inert
-            if plan is not None and not has_work:
+            if plan is not None and plan.is_inert:
                 frame.op, frame.plan, frame.operands = result, plan, NO_OPERANDS
+                has_work = False
             elif plan is None or limits.progress_at < steps or not self._hold(frame, result, plan):
                 self._take_over(frame, rule, origin, result)
+                has_work = True
             else:
                 has_work = frame.due or frame.next < len(frame.operands)
             if steps > limits.next_check:
@@ -381,6 +387,10 @@ class Walker(Lookout):
             origins = [self.origins[rule.number] or self._new_origin(rule) for rule in plan.rules]
             calls = self._calls_by_plan[plan] = [(x, x.builder.apply) for x in origins if x.builder]
         return calls
+
+    def rule_at_work(self) -> BoundRule | None:
+        origin = self.site.origin
+        return origin.builder if isinstance(origin, Origin) else None
 
     def _last_asked(self) -> tuple[Origin, BoundRule]:
         origin = self.site.origin

@@ -22,6 +22,11 @@ from .signals import Unbuildable
 
 
 class Zipper:
+    # With its subclasses it has over 30 attributes, which Python reads quickly only from slots.
+    __slots__ = (
+        "_restless", "_wakes", "asks_again", "is_tracking", "limits", "memo", "unbuilt", "witness",
+    )  # fmt: skip
+
     def __init__(self, unbuilt: Origin, memo: Memo, limits: Limits, asks_again: bool) -> None:
         self.unbuilt = unbuilt
         self.memo = memo
