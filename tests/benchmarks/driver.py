@@ -78,10 +78,10 @@ def values():
             sums = [make[1](make[0](n // 2), make[0](1)) for n in range(2 * OPS)]
             if task == "hash":
                 list(map(hash, sums))
-            return sums[::2], sums[1::2]
+            return sums[::2], sums[1::2] if task != "build" else [x.location for x in sums[1::2]]
 
         def build(pair):
-            return [ops.Add(x, x, location=x.location) for x in pair[0]]
+            return [ops.Add(x, x, location=place) for x, place in zip(*pair, strict=True)]
 
         tasks = {"build": build, "==": lambda pair: list(map(ops.Add.__eq__, *pair))}
         run = tasks.get(task, lambda pair: list(map(hash, pair[0])))

@@ -6,11 +6,12 @@ import math
 import reprlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
-from srdatalog.ir.core import Op, walk
+from srdatalog.ir.core import Op, transform, walk
 from srdatalog.ir.core._base import describe_exception
 from srdatalog.ir.core._ops import layout_of
 
@@ -19,6 +20,7 @@ from .metering import Meter, Runaway
 from .subject import Subject
 
 Comparison = Literal["same", "different", "unknown"]
+_TWINS = 200  # Attempts to show that the evaluator knows a class.
 _INCOMPARABLE = "meanings that cannot be compared"
 
 
@@ -49,6 +51,7 @@ class Oracle:
         self._owners = subject.driver.compiler._op_owners()
         self._mixes: set[frozenset[str | None]] = set()  # Of dialects, which it has read.
         self._words: set[object] = set()  # Op classes and their opcodes, likewise.
+        self._twins: Counter[type] = Counter()
         self._meter = Meter(subject.meaning) if subject.meaning else None
         self.obstacles: Counter[str] = Counter()  # Why programs had no meaning.
 
@@ -84,7 +87,7 @@ class Oracle:
     def compare(self, program: Op, before: Reading, result: Op, after: Reading) -> Comparison:
         """Compare the meanings of a program and of what it has become."""
         if after.error is not None:
-            return "different" if self._reads(result) else "unknown"
+            return "different" if self._reads(result) or self._reads_a_twin(result) else "unknown"
         if (agrees := self._agrees(before, after)) is not False:
             if agrees:
                 self._note_readable(result)
@@ -123,6 +126,22 @@ class Oracle:
         is_known_mix = any(map(self._mix(ops).issubset, self._mixes))
         return is_known_mix and self._words.issuperset(_words(ops))
 
+    def _reads_a_twin(self, program: Op) -> bool:
+        """Look for proof that `meaning` knows an op, although it has raised on each one so far.
+
+        That is so if a lowering swaps the operands of every call, say.
+        """
+        ops = list(walk(program))
+        if not any(map(self._mix(ops).issubset, self._mixes)):
+            return False
+        for cls in {type(op): None for op in ops if type(op) not in self._words}:
+            self._twins[cls] += 1
+            if self._twins[cls] <= _TWINS:
+                with suppress(Exception):  # The op may refuse its operands in that order.
+                    if self.read(twin := transform(program, cls, _mirrored)).error is None:
+                        self._note_readable(twin)
+        return self._reads(program)
+
     def _mix(self, ops: list[Op]) -> frozenset[str | None]:
         return frozenset(map(self._owners.get, map(type, ops)))
 
@@ -134,6 +153,11 @@ def _words(ops: list[Op]) -> Iterable[object]:
         for field in layout_of(cls).data_fields:
             if isinstance(value := getattr(op, field.name), str | Enum) and not field.mark:
                 yield cls, field.name, value
+
+
+def _mirrored(op: Op) -> Op:
+    layout = layout_of(type(op))
+    return layout.rebuild(op, layout.operands(op)[::-1], None)
 
 
 def _copied(program: Op) -> Op:
