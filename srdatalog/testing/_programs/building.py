@@ -69,10 +69,6 @@ class Builder:
             return leaf
         return self.of_form(form, size)
 
-    def accepted(self, sort: Sort) -> list[Op]:
-        """List some ops that have stood at such a place in an accepted program."""
-        return [x for x in self._stock.values.get(sort, ()) if isinstance(x, Op)]
-
     def forms(self, sort: Sort) -> list[Form]:
         return self.grammar.forms.get(sort, [])
 

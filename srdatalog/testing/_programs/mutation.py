@@ -32,7 +32,6 @@ class Mutation:
             self._resize: 3,
             self._use_a_name: 4,
             self._shadow: 3,
-            self._graft: 4,
         }
         while changes:
             [change] = self._random.choices(list(changes), list(changes.values()))
@@ -167,34 +166,6 @@ class Mutation:
         binder = Spot(self._builder.of_form(form, 2), spot.sort)
         own = next(x for x in binder.inside() if x.sort is field)
         return spot.put(around(own.put(self._random.choice(uses).value), field.mark, spot.value))
-
-    def _graft(self) -> Op:
-        """Put an op inside a part of an accepted program, such as a function that is then called.
-
-        Such a frame is seldom valid by chance. Its binder may take a name that the op uses.
-        """
-        if not self._builder.grammar.has_binders:
-            raise _NoPlace
-        spot, random = self._pick(self._ops), self._random
-        parts = [x for x in self._builder.accepted(spot.sort) if 2 < size_of(x) <= 6]
-        places = [
-            (leaf, name)
-            for part in random.sample(parts, min(len(parts), 8))
-            for leaf in below(Spot(part, spot.sort), closed=self._builder.grammar.given)
-            if isinstance(leaf.value, Op) and not children(leaf.value)
-            for holder in leaf.upwards()
-            for name in holder.inside()
-            if isinstance(name.sort.mark, Binds) and isinstance(name.value, str)
-        ]
-        if not places:
-            raise _NoPlace
-        leaf, name = random.choice(places)
-        if not self._builder.fits(leaf.sort, spot.value):
-            raise Unfit
-        uses = [x.value for x in below(spot) if isinstance(x.sort.mark, Refers)]
-        uses = [x for x in uses if isinstance(x, str)]
-        renamed = [(name, random.choice(uses))] if uses and random.random() < 0.5 else []
-        return spot.put(put_all([(leaf, spot.value), *renamed]))
 
     def _leaves(self) -> list[Spot]:
         return [x for x in self._ops if isinstance(x.value, Op) and not children(x.value)]
