@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from srdatalog.ir.core._run import IS_COMPILED, collection_paused
+from srdatalog.ir.core._run import IS_COMPILED
 
 from .conventions import guarded
 from .process import prepare_streams, unwinding_on_signals
@@ -70,9 +70,7 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     named = [name for name in arguments[:1] if name in COMMANDS]
     with guarded():
-        with collection_paused():  # Importing makes many objects and no garbage.
-            app = build_app(named or list(COMMANDS))
-        app(arguments, prog_name="srdatalog")
+        build_app(named or list(COMMANDS))(arguments, prog_name="srdatalog")
 
 
 def script() -> None:

@@ -33,11 +33,12 @@ class ModuleRun:
             return False
         if self.reloads(earlier):
             return True
+        if self.frame is earlier.frame:
+            return False
         code, before = self.frame.f_code, earlier.frame.f_code
         # A notebook runs each statement of a cell as a module of its own, at the cell's lines.
         start = min((line for *_, line in code.co_lines() if line), default=0)
-        goes_on = code.co_filename == before.co_filename and start > earlier.line
-        return self.frame is not earlier.frame and not goes_on
+        return code.co_filename != before.co_filename or start <= earlier.line
 
     def _same_module(self, other: "ModuleRun") -> bool:
         names = [run.frame.f_globals.get("__name__") for run in (self, other) if run.frame]
