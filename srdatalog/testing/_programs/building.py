@@ -15,7 +15,7 @@ from .mentions import Mentions
 from .scalars import NAMES, near_limits
 from .sorts import Sort
 from .spots import Spot, Unfit, container, size_of
-from .stock import Odds, Stock
+from .stock import Odds, Stock, Yields
 
 _T = TypeVar("_T")
 _ATTEMPTS = 30  # At a value within its bounds.
@@ -29,6 +29,7 @@ class Builder:
         self, grammar: Grammar, background: Mentions, stock: Stock, random: Random
     ) -> None:
         self.grammar, self.random, self.odds = grammar, random, Odds()
+        self.yields = Yields()
         self.boldness = 1.0  # It scales the share of large numbers.
         self._background, self._stock = background, stock
         self._numbers: dict[Sort, list[int]] = {}
@@ -37,6 +38,7 @@ class Builder:
     def start(self, focus: Mentions, nearby: Sequence[object]) -> None:
         """`nearby` has the values of the program being varied, which are worth repeating."""
         self.choices: list[Hashable] = []
+        self.changes: list[Hashable] = []
         self._focus, self._nearby = focus, list(nearby)
         self._above: list[type] = []  # The classes of the ops around the value, outermost first.
 
@@ -44,6 +46,12 @@ class Builder:
         """Say where the next value goes."""
         above = (x.value for x in spot.upwards() if x is not spot)
         self._above = [type(x) for x in above if isinstance(x, Op)][::-1]
+
+    def is_worth(self, change: Hashable) -> bool:
+        """Decide whether to make a change here, by what has come of it in such a place."""
+        if is_worth := self.random.random() < self.yields.of(key := (change, *self._above[:2])):
+            self.changes.append(key)
+        return is_worth
 
     def likeliest(self, choices: Sequence[_T], weights: Sequence[float] = ()) -> _T:
         """Choose with a leaning to what has been accepted in such a place.
@@ -211,6 +219,19 @@ class Builder:
                 return value
         return None
 
+    def part(self, sorts: Sequence[Sort]) -> Op | None:
+        """Choose an op that a telling program has at one of some places."""
+        parts = [x for sort in sorts for x in self.parts(sort)]
+        if not parts:
+            return None
+        cls = self.likeliest(list(dict.fromkeys(map(type, self.random.choices(parts, k=4)))))
+        parts = [x for x in parts if type(x) is cls]
+        drawn = self.random.choices(parts, k=self.random.choice((1, 2, 6)))
+        return max(drawn, key=lambda x: (self._focus.appeal(x), -size_of(x)))
+
+    def parts(self, sort: Sort) -> list[Op]:
+        return [] if sort in self.grammar.given else self._stock.parts.get(sort, [])
+
     def fits(self, sort: Sort, value: object) -> bool:
         """Tell whether a value from elsewhere may stand at a place."""
         if isinstance(value, Op):
@@ -229,19 +250,23 @@ class Builder:
     def constants(self, sort: Sort, focus: Mentions) -> list[object]:
         """List the constants in a rule that may stand at a place, and then any other opcodes."""
         found: list[object] = []
-        others = list(self.grammar.given.get(sort, ()))
+        others = self.opcodes(sort)
         for form in self.forms(sort):
             for cls in dict.fromkeys(map(type, form.samples)):
                 values = focus.values(cls)
                 found += [form.integers.wrapped(x) if type(x) is int else x for x in values]
-                if issubclass(cls, Enum | bool) or isinstance(form.option.type, types.Choice):
-                    others += form.samples
         if sort.is_text and not sort.mark:
             others += self._stock.values.get(sort, ())
         names = set(map(str, focus.values(str)))
         others.sort(key=lambda x: not (isinstance(x, Enum) and {x.name, str(x.value)} & names))
         fitting = (x for x in (*found, *others[:100]) if self.fits(sort, x))
         return list({repr(x): x for x in fitting}.values())
+
+    def opcodes(self, sort: Sort) -> list[object]:
+        """List the values of a place that has only a few."""
+        if sort in self.grammar.given:
+            return [x for x in self.grammar.given[sort][:100] if isinstance(x, str | int | Enum)]
+        return [x for form in self.forms(sort) if form.is_choice for x in form.samples[:100]]
 
     def numbers(self, sort: Sort) -> list[int]:
         """List many integers that may stand at a place."""

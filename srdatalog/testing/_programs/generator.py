@@ -1,9 +1,8 @@
 """Programs that are well typed and well scoped. The caller says which of them it could use."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from inspect import isfunction
 from itertools import islice
 from random import Random
@@ -13,7 +12,8 @@ from srdatalog.ir.core import Dialect, Op
 from srdatalog.ir.core._base import describe_exception
 
 from .building import Builder
-from .grammar import Form, Grammar
+from .gaps import Gaps
+from .grammar import Grammar
 from .mentions import Mentions
 from .mutation import Mutation
 from .naming import Mender
@@ -23,7 +23,6 @@ from .spots import Spot, Unfit, below, size_of
 from .stock import Stock
 
 LARGEST = 40  # Ops in a program, unless it comes from a larger seed.
-_ATTENTION, _SUCCESS = 400, 50  # The attempts that a gap gets, and what one success counts for.
 _MOST_SPOTS = 5000  # Of one program.
 _SPOTS_KEPT = 500  # For so many programs.
 
@@ -37,27 +36,20 @@ def background_of(dialects: Sequence[Dialect], *others: object) -> Mentions:
     return found
 
 
-@dataclass
-class Gap:
-    """Places of one declared type, where an op of one class could go."""
-
-    places: list[tuple[Spot, Form]] = field(default_factory=list)
-    attention: int = 0
-
-
 class Generator:
     def __init__(self, grammar: Grammar, background: Mentions, seed: int) -> None:
         self.grammar, self.random = grammar, Random(seed)
         self.background, self.stock = background, Stock(self.random)
         self.builder = Builder(grammar, background, self.stock, self.random)
         self.obstacles: Counter[str] = Counter()  # Why programs could not be made.
-        self._gaps: defaultdict[object, Gap] = defaultdict(Gap)
-        self._gap: Gap | None = None  # That of the program that was made last.
+        self.latest_model: Op | None = None  # What the latest program was made from.
+        self._gaps = Gaps(self.builder)
         self._mender = Mender(self.builder)
         self._spots: dict[int, list[Spot]] = {}
 
     def make(self, focus: Mentions, model: Op | None = None, site: Spot | None = None) -> Op | None:
         """Vary `model`, first within any `site`, or make a new program. It may come to nothing."""
+        self.latest_model = model
         try:
             program = self._fresh(focus) if model is None else self._varied(focus, model, site)
             if size_of(program) <= max(LARGEST, size_of(model) + 5 if model else 0):
@@ -68,22 +60,11 @@ class Generator:
         return None
 
     def novel(self) -> Op | None:
-        """Put some class of op at some kind of place, and most often where that is seldom accepted.
-
-        A construct that is hardly ever valid by chance, such as a `print`, may be what matters.
-        """
-        gap = min(self._gaps.values(), key=lambda gap: gap.attention, default=None)
-        if gap is None or gap.attention > _ATTENTION:
-            return None
-        gap.attention += 1
-        spot, form = min(self.random.choices(gap.places, k=2), key=lambda x: size_of(x[0].root()))
-        operands = [x.value for x in spot.inside() if x.sort.holds_ops] if gap.attention % 2 else []
+        """Make a program with some kind of op where no telling one has it yet."""
+        self.latest_model = None
         self.builder.start(self.background, ())
-        self.builder.stand_at(spot)
-        new = self.builder.of_form(form, self.random.choice((1, 2, 3)), operands)
-        program = self._mender.mended(spot.put(new))
-        self._gap = gap
-        return program
+        program = self._gaps.filled()
+        return program and self._mender.mended(program)
 
     def some(self, sort: Sort, focus: Mentions) -> Iterator[Op]:
         """Yield a few small ops of a sort: of each class, those of accepted programs first."""
@@ -101,34 +82,31 @@ class Generator:
         self.builder.start(self.background, ())
         return self._mender.mended(program)
 
-    def near(self, focus: Mentions, program: Op) -> Iterator[Op]:
-        """Yield the variations of a program that a rule's patterns could be asking for."""
-        for other in neighbours(self.builder, focus, self.spots(program)):
+    def is_well_scoped(self, program: Op) -> bool:
+        return self._mender.is_sound(program)
+
+    def near(self, focus: Mentions, site: Spot) -> Iterator[Op]:
+        """Yield the variations of a site that a rule's patterns could be asking for."""
+        inside = list(below(site, closed=self.grammar.given))
+        for other in neighbours(self.builder, focus, inside):
             with suppress(Unfit):
                 yield self._mender.mended(other)
 
-    def judged(self, *, accepted: bool) -> None:
-        """Learn from what became of the program that was made last."""
-        self.builder.odds.record(self.builder.choices, accepted=accepted)
-        self.builder.choices.clear()
-        if self._gap and accepted:
-            self._gap.attention += _SUCCESS
-        self._gap = None
+    def judged(self, *, accepted: bool, has_moved: bool = False) -> None:
+        """Learn from what became of the latest program, and whether its meaning is another."""
+        builder = self.builder
+        builder.odds.record(builder.choices, accepted=accepted)
+        if builder.changes:
+            builder.yields.record(builder.changes, 1 if has_moved else 0.25 * accepted)
+        builder.start(self.background, ())
+        self._gaps.judged(is_dull=accepted)
+        self.latest_model = None
 
-    def offer(self, program: Op, *, is_wanted: bool = False, is_dull: bool = False) -> None:
+    def offer(self, program: Op, *, is_wanted: bool = False, is_telling: bool = True) -> None:
         """Keep an accepted program as a source of parts, if it is new in some way or wanted."""
         spots = self.spots(program)
-        if self.stock.offer(program, spots, is_wanted=is_wanted, is_dull=is_dull):
-            for spot in spots:
-                if spot.sort.holds_ops and spot.sort not in self.grammar.given:
-                    self._note_gaps(spot)
-
-    def _note_gaps(self, spot: Spot) -> None:
-        for form in (form for form in self.builder.forms(spot.sort) if form.cls):
-            places = self._gaps[spot.sort.declared, form.cls].places
-            places.append((spot, form))
-            if len(places) > 12:
-                del places[self.random.randrange(len(places))]
+        if self.stock.offer(program, spots, is_wanted=is_wanted, is_telling=is_telling):
+            self._gaps.note(spots, is_telling=is_telling)
 
     def model(self) -> Op | None:
         """Choose a program to vary, with a leaning to small ones and away from dull ones."""

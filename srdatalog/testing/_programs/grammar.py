@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property
 from types import UnionType
 from typing import Never, TypeAlias, get_args, get_origin
@@ -39,6 +40,12 @@ class Form:
         return self.cls is not None and not layout_of(self.cls).operand_fields
 
     @cached_property
+    def is_choice(self) -> bool:
+        """Tell whether the `samples` are all that there is."""
+        is_listed = any(isinstance(x, Enum | bool) for x in self.samples[:1])
+        return is_listed or isinstance(self.option.type, types.Choice)
+
+    @cached_property
     def integers(self) -> Integers:
         return Integers(self.option.bounds)
 
@@ -62,7 +69,10 @@ class Grammar:
     ) -> None:
         self.classes = [cls for cls in classes if not inspect.isabstract(cls)]
         self._known = set(self.classes)
-        self.has_binders = any(layout_of(cls).binders for cls in self.classes)
+        binders = [mark for cls in self.classes for _, mark in layout_of(cls).binders]
+        self.has_binders = bool(binders)
+        # The classes throughout which some names are bound.
+        self.scopes = tuple({x.over: None for x in binders if isinstance(x.over, type)})
         self.root = any_of(*roots)
         self.forms: dict[Sort, list[Form]] = {}
         fields = self._explore()

@@ -42,6 +42,13 @@ class Mentions:
     def values(self, cls: type) -> list[object]:
         return list(self._values.get(cls, {}).values())
 
+    def appeal(self, op: Op) -> int:
+        """Tell whether an op's class is mentioned, and count its words that are."""
+        words = (x for x in _contents(op) if isinstance(x, str | Enum))
+        return (type(op) in self.classes) + sum(
+            exact(x) in self._values.get(type(x), ()) for x in words
+        )
+
     def add(self, value: object) -> None:
         """Take in a constant, unless it is too long to be anything but a message."""
         is_long = isinstance(value, str | bytes) and len(value) > _LONGEST_TEXT

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from srdatalog.ir.core import Binds, Op, Refers, children
-from srdatalog.ir.core._ops import FrozenMapping
+from srdatalog.ir.core._ops import FrozenMapping, layout_of
 
 from .building import Builder
-from .naming import around, visible_at
+from .grammar import Form
+from .naming import around, declared, fresh_name, visible_at
+from .sorts import Sort, fields_of
 from .spots import Spot, Unfit, below, put_all, size_of, spots
 
 
@@ -15,6 +17,7 @@ class Mutation:
 
     def __init__(self, builder: Builder, spots: Sequence[Spot]) -> None:
         self._builder, self._random, self._spots = builder, builder.random, spots
+        self._change: str | None = None
         self._ops = [spot for spot in spots if isinstance(spot.value, Op)]
 
     def apply(self, *, is_slight: bool = False) -> Op:
@@ -31,12 +34,19 @@ class Mutation:
             self._unwrap: 0.7,
             self._resize: 3,
             self._use_a_name: 4,
-            self._shadow: 3,
+            self._shadow: 2,
+            self._reuse_a_name: 2,
+            self._name_a_value: 3,
+            self._graft: 4,
+            self._add_a_part: 3,
         }
         while changes:
             [change] = self._random.choices(list(changes), list(changes.values()))
+            self._change = change.__name__
             try:
                 return change()
+            except _Unpromising:
+                continue
             except _NoPlace:
                 del changes[change]
         raise Unfit
@@ -122,17 +132,7 @@ class Mutation:
 
     def _use_a_name(self) -> Op:
         """Put a reference in the place of a leaf. In an open namespace, any word may be a name."""
-        places = [
-            (spot, form, field)
-            for spot in self._leaves()
-            for form in self._builder.forms(spot.sort)
-            if form.is_leaf
-            for field in form.parts
-            if isinstance(field.mark, Refers) and field.is_text
-        ]
-        if not places:
-            raise _NoPlace
-        spot, form, field = self._random.choice(places)
+        spot, form, field = self._place_for_a_name(self._leaves())
         assert field.mark is not None
         names = visible_at(spot, field.mark.namespace.name)
         binders = (x.value for x in self._spots if isinstance(x.sort.mark, Binds))
@@ -142,8 +142,79 @@ class Mutation:
             words = (x for x in spots(spot.root()) if not x.sort.mark and x.sort.is_text)
             names = [x.value for x in words if isinstance(x.value, str)]
         new = Spot(self._builder.of_form(form, 1), spot.sort)
-        own = next(x for x in new.inside() if x.sort is field)
-        return spot.put(own.put(self._random.choice(names)) if names else new.value)
+        return spot.put(new.at(field).put(self._random.choice(names)) if names else new.value)
+
+    def _name_a_value(self) -> Op:
+        """Put a new name in the place of an op, and bind it to that op or to another."""
+        if not self._builder.grammar.has_binders:
+            raise _NoPlace
+        spot, form, field = self._place_for_a_name(self._ops[1:])
+        new = Spot(self._builder.of_form(form, 1), spot.sort)
+        program = spot.put(new.at(field).put(fresh_name(spots(spot.root()))))
+        assert isinstance(spot.value, Op)
+        value = self._builder.part(self._value_sorts()) if self._random.random() < 0.7 else None
+        bound = declared(self._builder, spot.within(program).at(field), value or spot.value)
+        if bound is None:
+            raise _NoPlace
+        return bound
+
+    def _value_sorts(self) -> list[Sort]:
+        return [
+            fields_of(cls)[mark.value]
+            for cls in self._builder.grammar.classes
+            for _, mark in layout_of(cls).binders
+            if mark.value in fields_of(cls)
+        ]
+
+    def _place_for_a_name(self, among: Sequence[Spot]) -> tuple[Spot, Form, Sort]:
+        places = [
+            (spot, form, field)
+            for spot in among
+            for form in self._builder.forms(spot.sort)
+            if form.is_leaf
+            for field in form.parts
+            if isinstance(field.mark, Refers) and field.is_text
+        ]
+        if not places:
+            raise _NoPlace
+        spot, form, field = self._random.choice(places)
+        return self._go_to(spot), form, field
+
+    def _reuse_a_name(self) -> Op:
+        """Give a binder and its uses the name of another binder, which it may then shadow."""
+        named = [x for x in self._spots if x.sort.mark and isinstance(x.value, str)]
+        marks = ((x, x.sort.mark) for x in named)
+        binders = [x for x, m in marks if isinstance(m, Binds) and not isinstance(m.over, type)]
+        old = self._pick(binders).value
+        new = self._pick([x for x in binders if x.value != old]).value
+        return put_all([(x, new) for x in named if x.value == old])
+
+    def _graft(self) -> Op:
+        """Put a part of a telling program in the place of an op, perhaps with that op inside it.
+
+        Such a part, say a function and its call, is seldom valid by chance.
+        """
+        spot = self._pick(self._ops)
+        if (part := self._builder.part([spot.sort])) is None:
+            raise _NoPlace
+        inner = below(Spot(part, spot.sort), closed=self._builder.grammar.given)
+        holes = [x for x in inner if x.above and isinstance(x.value, Op) and not children(x.value)]
+        holes = [x for x in holes if self._builder.fits(x.sort, spot.value)]
+        if holes and self._random.random() < 0.6:
+            part = self._random.choice(holes).put(spot.value)
+        return spot.put(part)
+
+    def _add_a_part(self) -> Op:
+        """Add an item, such as a statement, that was part of a telling program."""
+        given = self._builder.grammar.given
+        tuples = [x for x in self._spots if x.sort.holds_ops and isinstance(x.value, tuple)]
+        spot = self._pick([x for x in tuples if x.may_resize() and x.sort not in given])
+        option, items = spot.sort.option_for(spot.value), spot.value
+        assert option is not None and isinstance(items, tuple)
+        if (part := self._builder.part(option.parts)) is None:
+            raise _NoPlace
+        at = self._random.randint(0, len(items))
+        return spot.put((*items[:at], part, *items[at:]))
 
     def _shadow(self) -> Op:
         """Put a binder around an op, for a name that is used nearby. That invites capture too."""
@@ -162,10 +233,11 @@ class Mutation:
         if not places:
             raise _NoPlace
         spot, form, field = self._random.choice(places)
+        self._go_to(spot)
         assert isinstance(field.mark, Binds)
         binder = Spot(self._builder.of_form(form, 2), spot.sort)
-        own = next(x for x in binder.inside() if x.sort is field)
-        return spot.put(around(own.put(self._random.choice(uses).value), field.mark, spot.value))
+        named = binder.at(field).put(self._random.choice(uses).value)
+        return spot.put(around(named, field.mark, spot.value))
 
     def _leaves(self) -> list[Spot]:
         return [x for x in self._ops if isinstance(x.value, Op) and not children(x.value)]
@@ -183,9 +255,20 @@ class Mutation:
     def _pick(self, spots: Sequence[Spot]) -> Spot:
         if not spots:
             raise _NoPlace
-        self._builder.stand_at(spot := self._random.choice(spots))
+        return self._go_to(self._random.choice(spots))
+
+    def _go_to(self, spot: Spot) -> Spot:
+        """Change a spot, unless such changes have seldom been of use. The first choice counts."""
+        change, self._change = self._change, None
+        self._builder.stand_at(spot)
+        if change and not self._builder.is_worth((change, spot.sort)):
+            raise _Unpromising
         return spot
 
 
 class _NoPlace(Unfit):
     """The program has no spot for that kind of change."""
+
+
+class _Unpromising(Exception):
+    """Another change, or another spot, is to be drawn."""

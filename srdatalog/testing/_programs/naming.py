@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import count
+from typing import NamedTuple
 
 from srdatalog.ir.core import Binds, Op, Refers
 from srdatalog.ir.core._ops import (
@@ -16,7 +17,7 @@ from srdatalog.ir.core._ops import (
 from .building import Builder
 from .grammar import Form
 from .scalars import NAMES
-from .spots import Spot, Unfit, below, spots
+from .spots import Spot, Unfit, below, put_all, spots
 
 _MOST_REPAIRS = 12
 
@@ -47,14 +48,24 @@ def visible_at(spot: Spot, namespace: str) -> list[str]:
     return list(dict.fromkeys(x.key[1] for x in bindings if x.key[0] == namespace))
 
 
+def fresh_name(found: Iterable[Spot]) -> str:
+    taken = {x.value for x in found if isinstance(x.value, str)}
+    names = (f"{stem}{number or ''}" for number in count() for stem in NAMES)
+    return next(name for name in names if name not in taken)
+
+
 class Mender:
     def __init__(self, builder: Builder) -> None:
         self._builder, self._random = builder, builder.random
         self._closed = closed_namespaces(builder.grammar.classes)
+        self._has_names = bool(self._closed) or builder.grammar.has_binders
+
+    def is_sound(self, program: Op) -> bool:
+        return not self._has_names or is_well_scoped(program, self._closed)
 
     def mended(self, program: Op) -> Op:
         """Return a well-scoped program that differs little, or raise `Unfit`."""
-        if not (self._closed or self._builder.grammar.has_binders):
+        if not self._has_names:
             return program
         for _ in range(_MOST_REPAIRS):
             if twice := next(duplicates(program), None):
@@ -67,10 +78,8 @@ class Mender:
 
     def _renamed(self, program: Op, binder: Op, name: str) -> Op:
         found = [x for x in spots(program) if isinstance(x.sort.mark, Binds)]
-        taken = {x.value for x in found}
-        names = (f"{stem}{number or ''}" for number in count() for stem in NAMES)
         own = [x for x in found if x.value == name and _holder(x).value is binder]
-        return own[-1].put(next(new for new in names if new not in taken))
+        return own[-1].put(fresh_name(found))
 
     def _bound(self, program: Op, namespace: str, name: str) -> Op:
         """Give one loose reference a name that it sees, or else a binder."""
@@ -81,59 +90,71 @@ class Mender:
                     continue
                 if visible and self._random.random() < 0.6:
                     return spot.put(self._random.choice(visible))
-                self._builder.stand_at(spot)
-                if ways := list(self._ways_to_declare(spot, namespace)):
-                    way = self._builder.likeliest([(x.sort, form) for x, form in ways])
-                    place = self._random.choice([x for x, form in ways if (x.sort, form) == way])
-                    return self._declared(place, way[1], spot)
+                if (bound := declared(self._builder, spot)) is not None:
+                    return bound
                 holder = _holder(spot)
                 return holder.put(self._builder.value(holder.sort, 1))
         raise Unfit
 
-    def _ways_to_declare(self, use: Spot, namespace: str) -> Iterator[tuple[Spot, Form]]:
-        """Yield ops that a binder could be wrapped around, and tuples that could take one."""
-        for spot in use.upwards():
-            if not isinstance(spot.value, Op):
-                continue
-            for form in self._builder.forms(spot.sort):
-                if any(isinstance(over, tuple) for over in _scopes(form, namespace)):
-                    yield spot, form
-            for field in spot.inside():
-                option = field.sort.option_for(field.value)
-                if option and isinstance(field.value, tuple) and field.may_resize():
-                    for form in self._builder.forms(option.parts[0]):
-                        if any(not isinstance(over, tuple) for over in _scopes(form, namespace)):
-                            yield field, form
 
-    def _declared(self, spot: Spot, form: Form, use: Spot) -> Op:
-        """Put a binder for a `use` around an op, or into a tuple, where it goes before that use."""
-        assert use.sort.mark is not None
-        namespace, name = use.sort.mark.namespace.name, use.value
-        binder = self._builder.of_form(form, 2)
-        assert isinstance(binder, Op)
-        top = Spot(binder, form.option.sort)
-        for each in below(top):
-            mark = each.sort.mark
-            is_own = isinstance(each.value, str) and _holder(each) is top
-            if is_own and isinstance(mark, Binds) and mark.namespace.name == namespace:
-                binder = each.put(name)
-                if isinstance(items := spot.value, tuple):
-                    own = (x.key for x in use.upwards() if x.above and x.above.value is items)
-                    last = next((key for key in own if isinstance(key, int)), len(items))
-                    is_ordered = mark.over == "following" or mark.value is not None
-                    at = self._random.randint(0, last) if is_ordered else len(items)
-                    return spot.put((*items[:at], binder, *items[at:]))
-                return spot.put(around(binder, mark, spot.value))
+def declared(builder: Builder, use: Spot, value: Op | None = None) -> Op | None:
+    """Return the program with a binder for a `use`, if any can be had that takes a given `value`.
+
+    It goes around an op, or into a tuple.
+    """
+    builder.stand_at(use)
+    ways = [way for way in _ways_to_declare(builder, use) if value is None or way.mark.value]
+    if not ways:
+        return None
+    chosen = builder.likeliest([(way.place.sort, way.form) for way in ways])
+    place, form, field, mark = builder.random.choice(
+        [way for way in ways if (way.place.sort, way.form) == chosen]
+    )
+    top = Spot(builder.of_form(form, 2), form.option.sort)
+    own = {x.key: x for x in top.inside()}
+    edits = [(next((x for x in below(own[field]) if isinstance(x.value, str)), top), use.value)]
+    if value is not None:
+        edits.append((own[mark.value], value))
+    if not all(spot.sort.accepts(new) for spot, new in edits):
         raise Unfit
+    binder = put_all(edits)
+    if not isinstance(items := place.value, tuple):
+        return place.put(around(binder, mark, place.value))
+    steps = (x.key for x in use.upwards() if x.above and x.above.value is items)
+    last = next((key for key in steps if isinstance(key, int)), len(items))
+    is_ordered = mark.over == "following" or mark.value is not None
+    at = (
+        builder.random.choice((last, builder.random.randint(0, last))) if is_ordered else len(items)
+    )
+    return place.put((*items[:at], binder, *items[at:]))
+
+
+class _Way(NamedTuple):
+    place: Spot  # An op that a binder could be wrapped around, or a tuple that could take one.
+    form: Form
+    field: str
+    mark: Binds
+
+
+def _ways_to_declare(builder: Builder, use: Spot) -> Iterator[_Way]:
+    assert use.sort.mark is not None
+    namespace = use.sort.mark.namespace.name
+    for spot in (spot for spot in use.upwards() if isinstance(spot.value, Op)):
+        places = [(spot, spot.sort)]
+        for field in spot.inside():
+            option = field.sort.option_for(field.value)
+            if option and isinstance(field.value, tuple) and field.may_resize():
+                places.append((field, option.parts[0]))
+        for place, sort in places:
+            for form in builder.forms(sort):
+                for name, mark in layout_of(form.cls).binders if form.cls else ():
+                    is_wrapper = isinstance(mark.over, tuple)
+                    if mark.namespace.name == namespace and is_wrapper == (place is spot):
+                        yield _Way(place, form, name.name, mark)
 
 
 def _holder(spot: Spot) -> Spot:
     return next(each for each in spot.upwards() if isinstance(each.value, Op))
-
-
-def _scopes(form: Form, namespace: str) -> list[object]:
-    binders = layout_of(form.cls).binders if form.cls else ()
-    return [mark.over for _, mark in binders if mark.namespace.name == namespace]
 
 
 def around(binder: Op, mark: Binds, body: object) -> Op:

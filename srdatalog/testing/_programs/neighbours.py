@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import permutations, zip_longest
+from itertools import islice, permutations, zip_longest
 
 from srdatalog.ir.core import Op
 
@@ -11,10 +11,11 @@ from .building import Builder
 from .grammar import Form
 from .mentions import Mentions
 from .sorts import Sort
-from .spots import Spot, Unfit, put_all
+from .spots import Spot, Unfit, put_all, size_of
 
 _MOST_OPS = 14
 _MOST_CONSTANTS = 40
+_MOST_NAMES = 2
 
 
 def neighbours(builder: Builder, focus: Mentions, spots: Sequence[Spot]) -> Iterator[Op]:
@@ -24,6 +25,7 @@ def neighbours(builder: Builder, focus: Mentions, spots: Sequence[Spot]) -> Iter
     kinds = zip_longest(
         _with_constants(builder, focus, data[:_MOST_OPS]),
         _with_classes(builder, focus, ops[::-1]),
+        _with_known_parts(builder, focus, ops),
         _with_equal_parts(builder, ops[1:]),
         _with_other_lengths(builder, [x for x in spots if x.may_resize()]),
     )
@@ -60,6 +62,8 @@ def _with_constants(
     known = {x: builder.constants(x, focus) for x in dict.fromkeys(spot.sort for spot in data)}
     for number in range(_MOST_CONSTANTS):
         for spot in reversed(data):
+            if spot.sort.mark and number >= _MOST_NAMES:
+                continue
             for value in known[spot.sort][number : number + 1]:
                 yield from [partial(spot.put, value)] * (value is not spot.value)
 
@@ -76,6 +80,15 @@ def _with_classes(
             if form.cls is not type(spot.value) and form.cls in focus.classes:
                 yield partial(put, spot, form)
         yield from (partial(spot.put, op) for op in focus.ops[:4] if builder.fits(spot.sort, op))
+
+
+def _with_known_parts(
+    builder: Builder, focus: Mentions, ops: Sequence[Spot]
+) -> Iterator[Callable[[], Op]]:
+    """An opcode that the rule mentions may need other operands, which a telling program has."""
+    for spot in ops:
+        parts = (x for x in builder.parts(spot.sort) if focus.appeal(x) > 1 and size_of(x) <= 4)
+        yield from (partial(spot.put, part) for part in islice(parts, _MOST_CONSTANTS))
 
 
 def _with_equal_parts(builder: Builder, ops: Sequence[Spot]) -> Iterator[Callable[[], Op]]:

@@ -42,6 +42,9 @@ class Spot:
             for key, item in zip(*parts, strict=True)
         ]
 
+    def at(self, field: Sort) -> Spot:
+        return next(x for x in self.inside() if x.sort is field)
+
     def upwards(self) -> Iterator[Spot]:
         """Yield this spot, and those above it."""
         spot: Spot | None = self
@@ -98,6 +101,22 @@ def below(top: Spot, *, once: bool = False, closed: Container[Sort] = ()) -> Ite
             entered.add(id(spot.value))
         if spot.sort not in closed:
             stack += reversed(spot.inside())
+
+
+def changed(old: object, new: Spot) -> Spot:
+    """Find the smallest op in an edited program that holds all that is not the `old` one's."""
+    found = new
+    while True:
+        before = {id(x.value): x for x in Spot(old, new.sort).inside()}
+        after = new.inside()
+        fresh = [x for x in after if id(x.value) not in before]
+        if len(fresh) != 1 or type(old) is not type(new.value):
+            return found
+        [new] = fresh
+        found = new if isinstance(new.value, Op) else found
+        old = next((x.value for x in before.values() if x.key == new.key), None)
+        if len(after) != len(before):
+            return found
 
 
 def put_all(edits: Sequence[tuple[Spot, object]]) -> Op:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from enum import Enum
 from random import Random
+from typing import TypeVar
 
 from srdatalog.ir.core import Op
 from srdatalog.ir.core._ops import exact, layout_of
@@ -11,9 +12,11 @@ from srdatalog.ir.core._ops import exact, layout_of
 from .sorts import Sort, is_opaque
 from .spots import Spot, size_of
 
+_T = TypeVar("_T")
 _VALUES_KEPT = 100  # For each sort.
 _LEAVES_KEPT = 30  # For each class.
 _LARGEST_PART = 15
+_LEAST_CHANCE = 0.1
 
 
 class Odds:
@@ -33,43 +36,79 @@ class Odds:
         return 1 if choice in self._accepted else 2 / (self._tried.get(choice, 0) + 2)
 
 
+class Yields:
+    """How much has come of each kind of change, at each kind of place."""
+
+    def __init__(self) -> None:
+        self._tried: Counter[Hashable] = Counter()
+        self._gained: defaultdict[Hashable, float] = defaultdict(float)
+
+    def record(self, changes: Sequence[Hashable], gain: float) -> None:
+        for key in (*changes, None):
+            self._tried[key] += 1
+            self._gained[key] += gain
+
+    def of(self, change: Hashable) -> float:
+        """Return the chance that a change should get: 1 if it is well above the average."""
+        average = (self._gained[None] + 1) / (self._tried[None] + 1)
+        own = (self._gained[change] + 4 * average) / (self._tried[change] + 3)
+        return max(own / average / 1.5, _LEAST_CHANCE)
+
+
 class Stock:
-    """Accepted programs, each with some trait that those before it lacked, and their parts."""
+    """Accepted programs, each with some trait that those before it lacked, and their parts.
+
+    A program is *telling* if it has an uncommon meaning, and no item that this can do without.
+    """
 
     def __init__(self, random: Random) -> None:
         self.programs: list[Op] = []
-        self.telling: list[Op] = []  # Those of them that are not dull.
+        self.telling: list[Op] = []
         self.values: defaultdict[Sort, list[object]] = defaultdict(list)
+        self.parts: defaultdict[Sort, list[Op]] = defaultdict(list)  # Of the telling programs.
         # Leaves with words in them, such as a table and its columns, are hard to get right.
         self.leaves: defaultdict[type | None, list[Op]] = defaultdict(list)
         self._random = random
         self._known: set[Hashable] = set()
-        self._traits: set[object] = set()
+        self._traits: dict[bool, set[object]] = {False: set(), True: set()}
 
-    def offer(self, program: Op, spots: Sequence[Spot], *, is_wanted: bool, is_dull: bool) -> bool:
+    def lacks(self, spots: Sequence[Spot], *, is_telling: bool) -> set[object]:
+        """Return the traits of a program that no kept one has, or no telling one."""
+        return set(traits_of(spots)) - self._traits[is_telling]
+
+    def offer(
+        self, program: Op, spots: Sequence[Spot], *, is_wanted: bool, is_telling: bool
+    ) -> bool:
         """Keep a program if it has a new trait or `is_wanted`, and tell whether it was kept."""
         for leaf in filter(None, map(_wordy_leaf, spots)):
-            if leaf not in (leaves := self.leaves[type(leaf)]):
-                leaves.append(leaf)
-                if len(leaves) > _LEAVES_KEPT:
-                    del leaves[self._random.randrange(len(leaves))]
-        traits = {(trait, dull) for trait in _traits(spots) for dull in (True, is_dull)}
-        if traits <= self._traits and not is_wanted:
+            if leaf not in self.leaves[type(leaf)]:
+                self._add(self.leaves[type(leaf)], leaf, _LEAVES_KEPT)
+        is_wanted = is_wanted and not any(x is program for x in self.telling)
+        if not ((new := self.lacks(spots, is_telling=is_telling)) or is_wanted):
             return False
-        self._traits |= traits
+        self._traits[False] |= new
+        self._traits[is_telling] |= new
         self.programs.append(program)
-        if not is_dull:
-            self.telling.append(program)
+        self.telling += [program] * is_telling
         for spot in spots:
-            value, kept = spot.value, self.values[spot.sort]
-            if is_opaque(spot.sort) or (isinstance(value, Op) and size_of(value) > _LARGEST_PART):
+            value, sort = spot.value, spot.sort
+            if is_opaque(sort) or (isinstance(value, Op) and size_of(value) > _LARGEST_PART):
                 continue
-            if (key := (spot.sort, exact(value))) not in self._known:
-                self._known.add(key)
-                kept.append(value)
-                if len(kept) > _VALUES_KEPT:
-                    kept.pop(self._random.randrange(len(kept)))
+            if self._is_new(sort, exact(value)):
+                self._add(self.values[sort], value, _VALUES_KEPT)
+            if is_telling and isinstance(value, Op) and self._is_new(sort, exact(value), "part"):
+                self._add(self.parts[sort], value, _VALUES_KEPT)
         return True
+
+    def _is_new(self, *key: Hashable) -> bool:
+        is_new = key not in self._known
+        self._known.add(key)
+        return is_new
+
+    def _add(self, kept: list[_T], value: _T, most: int) -> None:
+        kept.append(value)
+        if len(kept) > most:
+            del kept[self._random.randrange(len(kept))]
 
 
 def _wordy_leaf(spot: Spot) -> Op | None:
@@ -77,7 +116,7 @@ def _wordy_leaf(spot: Spot) -> Op | None:
     return op if isinstance(op, Op) and not layout_of(type(op)).operand_fields else None
 
 
-def _traits(spots: Sequence[Spot]) -> Iterator[object]:
+def traits_of(spots: Sequence[Spot]) -> Iterator[object]:
     """A trait is the kind of value at a place: an op's class, a length, or a word."""
     for spot in spots:
         value = spot.value

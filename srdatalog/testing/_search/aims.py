@@ -11,12 +11,13 @@ from srdatalog.ir.core._ops import layout_of
 
 from .._programs.generator import Generator
 from .._programs.mentions import Mentions
-from .._programs.spots import Spot, size_of
+from .._programs.spots import Spot, changed, size_of
 from .probing import Prober
 from .reach import Reach
 from .routes import Route
 
 _RECENT = 30
+_SMALL = 7  # Ops in a site.
 
 
 class Aim:
@@ -54,7 +55,7 @@ class Aim:
         """A rule with more code has more ways to be wrong, and one that hides needs finding."""
         if self._recent:
             return math.sqrt(min(max(self._points, 25), 150))
-        return 6 if self.prober and not self.prober.is_hunting else 15
+        return 6 if self.prober and self.prober.is_of_use and not self.prober.is_hunting else 15
 
     def programs(self) -> list[Op]:
         roots = (site.root() for site in (*self._smallest.values(), *self._recent))
@@ -112,6 +113,14 @@ class Aim:
         equal = [x for x in spots if type(x.value) is type(op) and x.value == op]
         return next((x for x in equal if x.value is op), (equal or spots)[0]), shape
 
+    def worth_varying(self, site: Spot, model: Op | None) -> Spot:
+        """Of a large site, such as a function, that is the part around the latest change."""
+        if model is None or size_of(_op(site)) <= _SMALL:
+            return site
+        place = changed(model, self._generator.spots(site.root())[0])
+        around = (x for x in place.upwards() if isinstance(x.value, Op))
+        return [place, *(x for x in around if size_of(_op(x)) <= _SMALL // 2)][-1]
+
     def gains(self, program: Op, features: Sequence[object]) -> list[object]:
         """Count the features of a run, and return those for which its program is the best yet."""
         self._hits.update(features)
@@ -124,7 +133,7 @@ class Aim:
     def keep(self, site: Spot, features: Sequence[object]) -> None:
         if new := sum(isinstance(x, int) and x not in self._smallest for x in features):
             self._points += new
-            self._near.append(self._generator.near(self.focus, site.root()))
+            self._near.append(self._generator.near(self.focus, site))
         self._smallest.update(dict.fromkeys(features, site))
         self._table = None
 
@@ -132,6 +141,11 @@ class Aim:
         self._recent.append(site)
         if len(self._recent) > _RECENT:
             self._recent.remove(max(self._random.sample(self._recent, 3), key=_size))
+
+
+def _op(site: Spot) -> Op:
+    assert isinstance(site.value, Op)
+    return site.value
 
 
 def _size(site: Spot) -> int:

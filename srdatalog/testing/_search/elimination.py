@@ -22,6 +22,8 @@ _KEPT = 6  # Passing runs, for each set of cases.
 _EXAMINED = 80  # Passing runs, for each case that is to be cleared.
 _CHANGES = 12  # To a leaf, before it is taken not to matter.
 _LOOKING = {"ancestors", "enclosing", "given", "inherited", "lookup", "parent", "state"}
+# Rules that share one of these work as one: each may hold up its end of another agreement.
+_CHANNELS = ({"state"}, {"given"}, {"ancestors", "enclosing", "inherited", "lookup"})
 
 
 class Verdict(NamedTuple):
@@ -91,9 +93,9 @@ class Ledger:
         if misled and set(misled) <= set(suspects):
             suspects = misled
         mentions = self._bench.subject.mentions
-        for channel in ("state", "given"):  # Rules that share one of these work as one.
-            if any(channel in mentions[rule].names for rule, _ in suspects):
-                suspects += [x for x in cases if channel in mentions[x[0]].names]
+        for channel in _CHANNELS:
+            if any(channel & mentions[rule].names for rule, _ in suspects):
+                suspects += [x for x in cases if channel & mentions[x[0]].names]
         return list(dict.fromkeys(suspects))
 
     def _is_suspect(self, case: Case, trial: Trial) -> bool:

@@ -21,6 +21,7 @@ from .subject import Subject
 
 Comparison = Literal["same", "different", "unknown"]
 _TWINS = 200  # Attempts to show that the evaluator knows a class.
+_REMEMBERED = 500
 _INCOMPARABLE = "meanings that cannot be compared"
 
 
@@ -52,6 +53,7 @@ class Oracle:
         self._mixes: set[frozenset[str | None]] = set()  # Of dialects, which it has read.
         self._words: set[object] = set()  # Op classes and their opcodes, likewise.
         self._twins: Counter[type] = Counter()
+        self._remembered: dict[int, tuple[Op, Reading]] = {}
         self._meter = Meter(subject.meaning) if subject.meaning else None
         self.obstacles: Counter[str] = Counter()  # Why programs had no meaning.
 
@@ -66,6 +68,14 @@ class Oracle:
             self._note_readable(program)
             return reading
         return None
+
+    def remembered(self, program: Op) -> Reading:
+        """Read a program that is varied again and again."""
+        if id(program) not in self._remembered:
+            if len(self._remembered) > _REMEMBERED:
+                self._remembered.clear()
+            self._remembered[id(program)] = program, self.read(program, slack=1)
+        return self._remembered[id(program)][1]
 
     def read(self, program: Op, seconds: float | None = None, slack: float = 10) -> Reading:
         """With `seconds`, nothing but the clock stops the evaluator."""

@@ -37,6 +37,7 @@ class Lead:
     path: set[object]
     size: int  # That of the first such op.
     window: Spot | None = None  # One in which the op has a meaning.
+    home: Spot | None = None  # Where it, or what it was made from, stood in a program.
 
 
 class Prober:
@@ -57,11 +58,14 @@ class Prober:
         self._firing: list[Lead] = []
         self._unswept: Lead | None = None
         self._origin: Lead | None = None  # What the latest candidate was made from.
-        self._pending: list[tuple[Lead | None, Iterator[Op]]] = []
+        self._pending: list[tuple[Lead | None, Iterator[Op]]] = [(None, self._at_homes())]
         self._calls = self._hangs = 0
 
     @property
     def is_of_use(self) -> bool:
+        """A function, say, is about as slow to probe as to run, and needs its names mended."""
+        if issubclass(self._rule.matches, self._generator.grammar.scopes):
+            return False
         return self._hangs < _HANGS and bool(self._builder.forms(self._sort))
 
     @property
@@ -81,6 +85,7 @@ class Prober:
     def next_program(self) -> Op | None:
         """Call the rule on some ops, and return the program that is most worth a run."""
         best: object = None
+        home: Spot | None = None
         for _ in range(_BATCH):
             self._bench.work += 40
             self._calls += 1
@@ -89,18 +94,19 @@ class Prober:
             if (outcome := self._outcome(op)) is None:
                 return self._around(op)
             (path, result), origin = outcome, self._origin
-            window = self._window(op) if self._compares and isinstance(result, Op) else None
+            window = self._window(op, result) if self._compares and isinstance(result, Op) else None
             comparison = self._compared(window, op, result) if window else "unknown"
             is_new = self._learn(op, path, origin, window if comparison == "same" else None)
             if window and comparison == "different":
                 return self._bench.guarded(window.put, op)
             if result is not None:
-                best = op
+                best, home = op, origin.home if origin else None
                 if is_new:
                     break
         if best is None and self._leads and self._random.random() < 0.3:
-            best = self._some_lead().spots[0].value  # It may lack only its surroundings.
-        return self._around(best)
+            lead = self._some_lead()  # It may lack only its surroundings.
+            best, home = lead.spots[0].value, lead.home
+        return self._around(best, home)
 
     def adopt(self, site: Spot) -> None:
         """Take as a lead an op on which the rule has fired in a real run, with its window."""
@@ -108,8 +114,18 @@ class Prober:
             same = next((lead for lead in self._leads if lead.path == outcome[0]), None)
             self._learn(op, outcome[0], same, site)
 
-    def _around(self, op: object) -> Op | None:
-        return self._bench.guarded(self._windows.around, op) if isinstance(op, Op) else None
+    def _around(self, op: object, home: Spot | None = None) -> Op | None:
+        return self._bench.guarded(self._windows.around, op, home) if isinstance(op, Op) else None
+
+    def _at_homes(self) -> Iterator[Op]:
+        """Yield the ops of the telling programs, each as if made from a lead in its place."""
+        generator, seen = self._generator, set[Op]()
+        for program in sorted(generator.stock.telling, key=size_of):
+            for spot in generator.spots(program):
+                if isinstance(op := spot.value, self._rule.matches) and op not in seen:
+                    seen.add(op)
+                    self._origin = Lead([], set(), 0, home=spot)
+                    yield op
 
     def _candidate(self) -> Op | None:
         while self._pending:
@@ -154,7 +170,9 @@ class Prober:
         except Stuck:
             self._hangs += 1
             return None
-        self._bench.work += 20 + len(points) // 2
+        self._bench.work += 20 + len(points)
+        if isinstance(result, Exception):  # Most likely, it relies on what verifiers make sure of.
+            return {type(result)}, result
         return ({*points}, None) if result is None else ({*points, "fires", type(result)}, result)
 
     def _call(self, op: Op) -> object:
@@ -176,16 +194,20 @@ class Prober:
         if size_of(op) > _LARGEST:
             return False
         self._points |= path
-        self._unswept = lead = Lead(self._spots(op), path, size_of(op), window)
+        home = window or (origin.home if origin else None)
+        self._unswept = lead = Lead(self._spots(op), path, size_of(op), window, home)
         self._leads.append(lead)
         self._firing += [lead] * ("fires" in path)
         self._pending.append((lead, neighbours(self._builder, self._focus, lead.spots)))
         return True
 
-    def _window(self, op: Op) -> Spot | None:
-        if self._origin and self._origin.window and self._random.random() < 0.95:
-            return self._origin.window
-        windows = self._windows.for_op(op)
+    def _window(self, op: Op, result: Op) -> Spot | None:
+        origin, roll = self._origin, self._random.random()
+        if origin and origin.window and roll < 0.95:
+            return origin.window
+        if origin and origin.home and roll < 0.5:
+            return origin.home
+        windows = [x for x in self._windows.for_op(op) if x.sort.accepts(result)]
         return windows[int(len(windows) * self._random.random() ** 4)] if windows else None
 
     def _compared(self, window: Spot, op: Op, result: object) -> Comparison:

@@ -28,7 +28,7 @@ def report_on(search: Search) -> RuleReport:
         problems=problems,
         warnings=tuple(_warnings(search)),
         checked={rule: search.compared[rule] for rule in subject.rules},
-        programs=search.verdicts.total() - search.verdicts["invalid"],
+        programs=search.bench.verdicts.total() - search.bench.verdicts["invalid"],
         seed=subject.seed,
         effort=subject.effort,
         ok=not (findings or unexplained or problems),
@@ -89,7 +89,7 @@ def _hint(search: Search, charge: Charge) -> str | None:
 
 def _problems(search: Search) -> Iterator[str]:
     """Say why a search has checked nothing."""
-    bench, verdicts = search.bench, search.verdicts
+    bench, verdicts = search.bench, search.bench.verdicts
     if search.generator.stock.programs:
         return
     if verdicts["undefined"]:
@@ -119,8 +119,8 @@ def _warnings(search: Search) -> Iterator[str]:
     for stage, count in inquest.given_up.items():
         problem = f'stage "{stage}" ran out of steps, time or memory'
         yield f"{problem} on {count:,} programs, which were skipped"
-    if search.unfit_seeds:
-        yield f"{search.unfit_seeds} of the seeds are invalid or have no meaning, and were not used"
+    if unfit := search.stocker.unfit_seeds:
+        yield f"{unfit} of the seeds are invalid or have no meaning, and were not used"
 
 
 def _commonest(reasons: Counter[str]) -> str:

@@ -32,6 +32,9 @@ Verdict: TypeAlias = Literal[
 ]
 
 PATIENCE = 5.0  # Seconds, after which a rule is taken to hang.
+MAKING = 300  # The work of making one program.
+_HANG = 30_000
+_LINES_PER_WORK = 10  # Of the evaluator.
 _PATIENT_STEPS = 20_000
 _KINDS: dict[str, Kind] = {
     "rule-raised": "raises",
@@ -100,6 +103,12 @@ class Bench:
         self.work = 0
         self._weight = 70 if subject.grammar.has_binders else 35  # Of one op in one stage.
         self.rejections: Counter[str] = Counter()  # Why programs were invalid.
+        self.verdicts: Counter[str] = Counter()
+
+    @property
+    def spent(self) -> int:
+        """`work`, with that of the evaluator and of the calls that hung."""
+        return self.work + self.oracle.lines // _LINES_PER_WORK + _HANG * self.guard.hangs
 
     def guarded(self, make: Callable[[*_Ts], Op | None], *arguments: *_Ts) -> Op | None:
         """Make a program, unless that fails or hangs: an op's own checks are a user's code too."""

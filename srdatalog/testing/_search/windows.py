@@ -30,6 +30,11 @@ class Windows:
         is_dominant = self.usual[str(reading)] > self.usual.total() / 2
         return self._bench.subject.meaning is not None and is_dominant
 
+    def is_mostly_dull(self) -> bool:
+        stock = self._generator.stock
+        is_dominant = max(self.usual.values(), default=0) > self.usual.total() / 2
+        return is_dominant or len(stock.telling) < 0.6 * len(stock.programs)
+
     def is_window(self, spot: Spot, reading: Reading) -> bool:
         if spot.above is None:
             return not self.is_dull(reading)
@@ -48,9 +53,7 @@ class Windows:
         return False
 
     def examine(self, program: Op, reading: Reading) -> None:
-        """Try one place of an accepted program, of the sort that is known least."""
-        if self.is_dull(reading):
-            return
+        """Try one place of a telling program, of the sort that is known least."""
         places = [x for x in self._generator.spots(program) if isinstance(x.value, Op)]
         spot = min(
             self._random.sample(places, len(places)),
@@ -73,10 +76,12 @@ class Windows:
             self._by_class[type(op)] = [spot for _, spot in sorted(found, key=itemgetter(0))]
         return self._by_class[type(op)]
 
-    def around(self, op: Op) -> Op | None:
-        """Return a program that holds an op: at best in a window, or else wherever it fits."""
+    def around(self, op: Op, home: Spot | None) -> Op | None:
+        """Return a program that holds an op: at `home`, in a window, or else wherever it fits."""
         generator, places = self._generator, self.for_op(op)
-        if not places or self._random.random() < 0.2:
+        if home and generator.grammar.allows(home.sort, op) and self._random.random() < 0.5:
+            places = [home]
+        elif not places or self._random.random() < 0.2:
             spots = (x for _ in range(5) if (m := generator.model()) for x in generator.spots(m))
             places = [x for x in spots if generator.grammar.allows(x.sort, op)]
         if places:
