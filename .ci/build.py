@@ -18,7 +18,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 LAYERS = {
     "_ops": "counts names splicing",
     "_run": """adoption binding execution field_checks frames limits lookout lowerer memo naming
-        origins run scopes stacks unlowered walker zipper""",
+        origins run scopes sieve stacks unlowered walker zipper""",
 }
 MODULES = [
     f"srdatalog/ir/core/{layer}/{name}.py"

@@ -29,6 +29,7 @@ LIMITS = {
     "ctx.lower": (2.0, 4),
     "19 ops": (2.0, 4),
     "patterns": (1.2, None),
+    "patterns, no source": (None, None),
 }
 TIMES_FASTER_THAN_XDSL = {"fold": 20, "lower": 12, "sparse": 8, "verify": 25}
 missed = []
@@ -45,7 +46,7 @@ def beside_match():
     print(f"{'':22}{'µs per op':>10}{'verify=each':>12}  over hand-written match")
     for name, limits in LIMITS.items():
         contenders = ours(name, LEAVES), ours(name, LEAVES, "each"), by_hand.by_hand(name, LEAVES)
-        seconds, each, ratio = compare(*contenders, rounds=5 if name == "patterns" else 21)
+        seconds, each, ratio = compare(*contenders, rounds=5 if "patterns" in name else 21)
         cost = seconds / OPS * 1e6
         print(f"  {name:20}{cost:10.2f}{cost / each:12.2f}{figure(ratio, limits[not IS_COMPILED])}")
 

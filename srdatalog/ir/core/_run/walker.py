@@ -16,7 +16,7 @@ from .._ops.splicing import Outcome, Splice, as_outcome, ops_of, the_one
 from . import faults
 from .adoption import WIDE, Adopter
 from .binding import FINISHED, BoundRule, BoundStage, Plan
-from .calling import Call, first_result
+from .calling import first_result
 from .frames import ASIDE, NO_OPERANDS, Frame
 from .limits import LARGE_RUN
 from .lookout import Lookout
@@ -24,6 +24,7 @@ from .memo import MET, PLACED
 from .observers import Firing
 from .origins import Origin, origin_of
 from .run import Run
+from .sieve import Sieve
 from .signals import Abandoned, Exceeded, Halt, Unbuildable, Undeclared
 
 _UNKNOWN: Final = "unknown"
@@ -34,7 +35,7 @@ class Walker(Lookout):
     """One stage of one run."""
 
     __slots__ = (
-        "_calls_by_plan", "adopter", "context", "is_closed", "is_observed", "is_rewriting", "known",
+        "_sieves", "adopter", "context", "is_closed", "is_observed", "is_rewriting", "known",
         "origins", "plans", "site", "top_down",
     )  # fmt: skip
 
@@ -52,7 +53,7 @@ class Walker(Lookout):
         self.is_observed = bool(run.observers)
         self.is_closed = False
         self.is_careful = self.is_observed
-        self._calls_by_plan: dict[Plan, list[Call]] = {}
+        self._sieves: dict[Plan, Sieve] = {}
         self.origins: list[Origin | None] = [None] * len(bound.rules)
 
     def execute(self, context: object, *, is_whole: bool = True) -> Outcome:
@@ -200,9 +201,11 @@ class Walker(Lookout):
             result: Any  # It may be anything, until it is checked.
             try:
                 if frame.plan.has_many_rules and number == 1 and not self.is_observed:
-                    result = first_result(self._calls(frame.plan), op, self.context, site)
+                    calls = self._sieve(frame.plan).calls_for(op)
+                    if (result := first_result(calls, op, self.context, site)) is None:
+                        break
                     origin, rule = self._last_asked()
-                    number = len(rules) if result is None else rules.index(rule) + 1
+                    number = rules.index(rule) + 1
                 else:
                     site.origin = origin = self.origins[rule.number] or self._new_origin(rule)
                     apply = rule.apply
@@ -382,11 +385,11 @@ class Walker(Lookout):
             frame.again = self.adopter.unsettled(frame.op, frame.operands)[::-1]
             frame.next, self.comes_back = len(frame.operands), True
 
-    def _calls(self, plan: Plan) -> list[Call]:
-        if (calls := self._calls_by_plan.get(plan)) is None:
+    def _sieve(self, plan: Plan) -> Sieve:
+        if (sieve := self._sieves.get(plan)) is None:
             origins = [self.origins[rule.number] or self._new_origin(rule) for rule in plan.rules]
-            calls = self._calls_by_plan[plan] = [(x, x.builder.apply) for x in origins if x.builder]
-        return calls
+            sieve = self._sieves[plan] = Sieve([(x, x.builder.apply) for x in origins if x.builder])
+        return sieve
 
     def rule_at_work(self) -> BoundRule | None:
         origin = self.site.origin
