@@ -27,7 +27,7 @@ EXPR = "srdatalog.ir.dialects.expr"
 SECONDS = 60
 BRIL_SEEDS = [  # Only for --with-seeds.
     "@main(n) { k = const 2; x = add k n; y = mul k k; print x y; }",
-    "@main(n) { x = call @f n; print x; } @f(a) { print a; ret a; }",
+    "@main(n) { x = call @f n; print x; } @f(a): int { print a; ret a; }",
     """@main(n) { i = const 0; one = const 1; .head: p: bool = lt i n; br p .body .done;
     .body: x = add n one; print x; i = add i one; jmp .head; .done: print i; }""",
 ]

@@ -18,6 +18,7 @@ from .spots import Spot, Unfit, container, size_of
 from .stock import Odds, Stock, Yields
 
 _T = TypeVar("_T")
+BARE = -5  # A size at which each container is as short as may be.
 _ATTEMPTS = 30  # At a value within its bounds.
 _LENGTHS = (1.0, 3.0, 3.0, 1.0, 0.3)  # The weight of each length, above the shortest.
 
@@ -154,7 +155,7 @@ class Builder:
 
     def _length(self, form: Form, size: float) -> int:
         shortest = form.option.bounds.shortest()
-        if size < -4 or any(self.grammar.sizes[part] == math.inf for part in form.parts):
+        if size < BARE + 1 or any(self.grammar.sizes[part] == math.inf for part in form.parts):
             return shortest
         lengths = range(shortest, form.option.bounds.longest(shortest + len(_LENGTHS) - 1) + 1)
         return self.likeliest([(form, length) for length in lengths], _LENGTHS[: len(lengths)])[1]

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 
 from srdatalog.ir.core import Op
 
-from .building import Builder
+from .building import BARE, Builder
 from .grammar import Form
 from .sorts import Sort
 from .spots import Spot, size_of
 
 _ATTEMPTS = 400  # For a class, whose opcodes share them,
 _FOR_AN_OPCODE = 25  # though each gets so many.
-_DULL = 8  # What an attempt counts for if it is accepted, but does not show in the meaning.
+_DULL = 0.6  # The share of them that is left after one that is accepted, but does not show.
 _PLACES = 12
 
 
@@ -23,13 +23,17 @@ _PLACES = 12
 class Gap:
     """Places of one declared type, for an op of one class and perhaps with one `opcode`."""
 
-    left: int  # Attempts.
+    attempts: int
     opcode: tuple[Sort, object] | None
+    left: int  # Of the attempts.
     places: list[tuple[Spot, Form]] = field(default_factory=list)
     is_telling: bool = False  # Whether the places are in telling programs.
 
     def has_opcode_of(self, op: object) -> bool:
-        return self.opcode is None or getattr(op, self.opcode[0].field) == self.opcode[1]
+        if self.opcode is None:
+            return True
+        own, wanted = getattr(op, self.opcode[0].field), self.opcode[1]
+        return type(own) is type(wanted) and own == wanted
 
 
 class Gaps:
@@ -50,20 +54,25 @@ class Gaps:
         if (key := (sort.declared, form.cls)) not in self._gaps:
             opcodes: list[tuple[Sort, object] | None] = [*self._opcodes(form)] or [None]
             share = max(_ATTEMPTS // len(opcodes), _FOR_AN_OPCODE)
-            self._gaps[key] = [Gap(share, opcode) for opcode in opcodes]
+            self._gaps[key] = [Gap(share, opcode, share) for opcode in opcodes]
         return self._gaps[key]
 
     def _opcodes(self, form: Form) -> Iterator[tuple[Sort, object]]:
-        return ((sort, x) for sort in form.parts for x in self._builder.opcodes(sort))
+        """In a field of several types, as a literal has, one value of each counts as one too."""
+        for sort in form.parts:
+            yield from ((sort, x) for x in self._builder.opcodes(sort))
+            if len(kinds := self._builder.forms(sort)) > 1:
+                others = (x for kind in kinds if not kind.is_choice for x in kind.samples[1:2])
+                yield from ((sort, x) for x in others if self._builder.fits(sort, x))
 
     def _add(self, gap: Gap, spot: Spot, form: Form, is_telling: bool) -> None:
-        """Places in telling programs replace the others, and earn a gap some more attempts."""
+        """Places in telling programs replace the others, and the attempts start again."""
+        if is_telling and not gap.is_telling:
+            gap.places, gap.is_telling, gap.left = [], True, gap.attempts
         if is_telling and type(spot.value) is form.cls and gap.has_opcode_of(spot.value):
             gap.left = 0
         if gap.left <= 0 or (gap.is_telling and not is_telling):
             return
-        if is_telling and not gap.is_telling:
-            gap.places, gap.is_telling, gap.left = [], True, max(gap.left, _FOR_AN_OPCODE)
         gap.places.append((spot, form))
         if len(gap.places) > _PLACES:
             del gap.places[self._random.randrange(len(gap.places))]
@@ -74,19 +83,26 @@ class Gaps:
         if not gaps:
             return None
         builder, random = self._builder, self._random
-        self._latest = gap = random.choice(gaps)
+        self._latest = gap = random.choices(gaps, [gap.left for gap in gaps])[0]
         gap.left -= 1
         spot, form = min(random.choices(gap.places, k=2), key=lambda x: size_of(x[0].root()))
-        alike = [x for x in builder.parts(spot.sort) if type(x) is form.cls]
-        source = Spot(random.choice([spot.value, *alike[-8:]]), spot.sort)
-        operands = [x.value for x in source.inside() if x.sort.holds_ops] if gap.left % 2 else []
         builder.stand_at(spot)
-        new = builder.of_form(form, random.choice((1, 2, 3, 3)), operands)
+        sizes = (1, 2, 3, 3) if gap.opcode else (BARE, BARE, 1, 3)
+        new = builder.of_form(form, random.choice(sizes), self._operands(spot, form))
         if gap.opcode:
             new = Spot(new, spot.sort).at(gap.opcode[0]).put(gap.opcode[1])
         return spot.put(new)
 
+    def _operands(self, spot: Spot, form: Form) -> list[object]:
+        """Choose those of a like op, or else the op that is there, once or twice, or none."""
+        alike = [x for x in self._builder.parts(spot.sort) if type(x) is form.cls]
+        if (roll := self._random.random()) < 0.4:
+            source = Spot(self._random.choice([spot.value, *alike[-8:]]), spot.sort)
+            return [x.value for x in source.inside() if x.sort.holds_ops]
+        pair = spot.value, spot.value
+        return [] if roll < 0.65 else [spot.value] if roll < 0.75 else [pair, *pair]
+
     def judged(self, *, is_dull: bool) -> None:
         if self._latest and is_dull:
-            self._latest.left -= _DULL
+            self._latest.left = int(self._latest.left * _DULL)
         self._latest = None

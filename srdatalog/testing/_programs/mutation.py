@@ -7,7 +7,7 @@ from srdatalog.ir.core._ops import FrozenMapping, layout_of
 
 from .building import Builder
 from .grammar import Form
-from .naming import around, declared, fresh_name, visible_at
+from .naming import around, declared, fresh_name, usable_at
 from .sorts import Sort, fields_of
 from .spots import Spot, Unfit, below, put_all, size_of, spots
 
@@ -134,7 +134,7 @@ class Mutation:
         """Put a reference in the place of a leaf. In an open namespace, any word may be a name."""
         spot, form, field = self._place_for_a_name(self._leaves())
         assert field.mark is not None
-        names = visible_at(spot, field.mark.namespace.name)
+        names = usable_at(spot, field.mark.namespace.name)
         binders = (x.value for x in self._spots if isinstance(x.sort.mark, Binds))
         if (bound := [x for x in binders if isinstance(x, str)]) and self._random.random() < 0.4:
             names = bound  # Out of its scope, it gets a second binder. That invites capture.

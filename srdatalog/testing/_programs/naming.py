@@ -14,10 +14,10 @@ from srdatalog.ir.core._ops import (
     unbound,
 )
 
-from .building import Builder
+from .building import BARE, Builder
 from .grammar import Form
 from .scalars import NAMES
-from .spots import Spot, Unfit, below, put_all, spots
+from .spots import Spot, Unfit, below, put_all, size_of, spots
 
 _MOST_REPAIRS = 12
 
@@ -46,6 +46,16 @@ def visible_at(spot: Spot, namespace: str) -> list[str]:
             earlier = [op for op in holder[: step.key] if isinstance(op, Op)]
             bindings += [x for op in reversed(earlier) for x in bound_for_siblings(op)]
     return list(dict.fromkeys(x.key[1] for x in bindings if x.key[0] == namespace))
+
+
+def usable_at(spot: Spot, namespace: str) -> list[str]:
+    """List the visible names, but for those of the op's holders that are for a whole ancestor.
+
+    To use such a name in its own definition is seldom valid.
+    """
+    holders = (x.value for x in spot.upwards() if isinstance(x.value, Op))
+    own = {x.key[1] for op in holders for x in bound_by(op) if isinstance(x.mark.over, type)}
+    return [name for name in visible_at(spot, namespace) if name not in own]
 
 
 def fresh_name(found: Iterable[Spot]) -> str:
@@ -86,9 +96,9 @@ class Mender:
         for spot in spots(program, self._builder.grammar.root):
             mark = spot.sort.mark
             if spot.value == name and isinstance(mark, Refers) and mark.namespace.name == namespace:
-                if name in (visible := visible_at(spot, namespace)):
+                if name in visible_at(spot, namespace):
                     continue
-                if visible and self._random.random() < 0.6:
+                if (visible := usable_at(spot, namespace)) and self._random.random() < 0.6:
                     return spot.put(self._random.choice(visible))
                 if (bound := declared(self._builder, spot)) is not None:
                     return bound
@@ -110,7 +120,7 @@ def declared(builder: Builder, use: Spot, value: Op | None = None) -> Op | None:
     place, form, field, mark = builder.random.choice(
         [way for way in ways if (way.place.sort, way.form) == chosen]
     )
-    top = Spot(builder.of_form(form, 2), form.option.sort)
+    top = Spot(_some_binder(builder, form), form.option.sort)
     own = {x.key: x for x in top.inside()}
     edits = [(next((x for x in below(own[field]) if isinstance(x.value, str)), top), use.value)]
     if value is not None:
@@ -127,6 +137,14 @@ def declared(builder: Builder, use: Spot, value: Op | None = None) -> Op | None:
         builder.random.choice((last, builder.random.randint(0, last))) if is_ordered else len(items)
     )
     return place.put((*items[:at], binder, *items[at:]))
+
+
+def _some_binder(builder: Builder, form: Form) -> object:
+    """A function or a block that is valid, and does something, is best had from the stock."""
+    known = [x for x in builder.parts(form.option.sort) if type(x) is form.cls]
+    if known and builder.random.random() < 0.6:
+        return min(builder.random.choices(known, k=2), key=size_of)
+    return builder.of_form(form, builder.random.choice((2, 2, BARE)))
 
 
 class _Way(NamedTuple):

@@ -15,6 +15,7 @@ from .oracle import Reading
 from .trials import MAKING, Bench
 from .windows import Windows
 
+_MOST = 0.5  # Of the allowance.
 _PLACES = 2  # In a new telling program, that are tried as windows.
 
 
@@ -31,9 +32,12 @@ class Stocker:
         for seed in self._subject.seeds:
             self.unfit_seeds += not self._judge(seed, is_seed=True)
         bench, generator, stock, fruitless = self._bench, self._generator, self._stock, 0
+        barren = 0  # The work that was spent before any program was telling.
         for number in count():
             patience, share = self._limits()
-            if fruitless > patience or (number >= 20 and bench.spent > share * allowance):
+            barren = barren if stock.telling else bench.spent
+            most = min(barren + share * allowance, _MOST * allowance)
+            if fruitless > patience or (number >= 20 and bench.spent > most):
                 break
             bench.work += MAKING
             known, told = len(stock.programs), len(stock.telling)
@@ -50,7 +54,7 @@ class Stocker:
         """Return how many programs in a row may bring nothing, and what share may be spent."""
         stock = self._stock
         if len(stock.programs) < 6 or not stock.telling:
-            return 2500, 0.5
+            return 2500, _MOST
         return (1000, 0.25) if self._windows.is_mostly_dull() else (100, 0.04)
 
     def _judge(
