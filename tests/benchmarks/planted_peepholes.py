@@ -1,6 +1,8 @@
 """Check a set of peephole rules all at once, with the default settings of `check_rules`.
 
-python tests/benchmarks/planted_peepholes.py planted_bytes|planted_unsigned [SEED ...]
+python tests/benchmarks/planted_peepholes.py SET [SEED ...]
+
+The sets are planted_bytes, planted_unsigned and planted_signed.
 """
 
 import importlib

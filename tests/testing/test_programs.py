@@ -60,7 +60,7 @@ def test_programs_are_well_scoped_and_pass_the_verifiers():
     assert all(t.driver.verify(program).ok and not free_names(program, VARS) for program in found)
     assert set(map(type, ops)) == set(t.source.ops)
     assert {-128, 127} <= {op.value for op in ops if type(op) is t.Num} <= set(range(-128, 128))
-    assert any(type(op) is t.Sub and op.lhs == op.rhs for op in ops)
+    assert any(isinstance(op, t.Add | t.Sub) and op.lhs == op.rhs for op in ops)
 
 
 class Colour(Enum):

@@ -1,7 +1,6 @@
 """The changes to an op that a pattern could be asking for, in turn rather than at random."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import islice, permutations, zip_longest
 
@@ -16,6 +15,7 @@ from .spots import Spot, Unfit, put_all, size_of
 _MOST_OPS = 14
 _MOST_CONSTANTS = 40
 _MOST_NAMES = 2
+_MOST_PLACES, _MOST_LITERALS = 8, 3
 
 
 def neighbours(builder: Builder, focus: Mentions, spots: Sequence[Spot]) -> Iterator[Op]:
@@ -25,6 +25,7 @@ def neighbours(builder: Builder, focus: Mentions, spots: Sequence[Spot]) -> Iter
     kinds = zip_longest(
         _with_constants(builder, focus, data[:_MOST_OPS]),
         _with_classes(builder, focus, ops[::-1]),
+        _with_literals(builder, focus, ops[1:]),
         _with_known_parts(builder, focus, ops),
         _with_equal_parts(builder, ops[1:]),
         _with_other_lengths(builder, [x for x in spots if x.may_resize()]),
@@ -51,8 +52,11 @@ def with_other_numbers(
 
 def _made(edits: Iterator[Callable[[], Op]]) -> Iterator[Op]:
     for edit in edits:
-        with suppress(Unfit):
-            yield edit()
+        try:
+            op = edit()
+        except Unfit:
+            continue
+        yield op
 
 
 def _with_constants(
@@ -80,6 +84,23 @@ def _with_classes(
             if form.cls is not type(spot.value) and form.cls in focus.classes:
                 yield partial(put, spot, form)
         yield from (partial(spot.put, op) for op in focus.ops[:4] if builder.fits(spot.sort, op))
+
+
+def _with_literals(
+    builder: Builder, focus: Mentions, ops: Sequence[Spot]
+) -> Iterator[Callable[[], Op]]:
+    """A test such as `op.rhs == Const(1)` takes no other path until class and value both fit."""
+
+    def put(spot: Spot, form: Form, value: object) -> Op:
+        builder.start(focus, ())
+        return spot.put(Spot(builder.of_form(form, 1), spot.sort).at(form.parts[0]).put(value))
+
+    for spot in ops[:_MOST_PLACES]:
+        for form in builder.forms(spot.sort):
+            is_literal = form.is_leaf and len(form.parts) == 1 and not form.parts[0].mark
+            if is_literal and form.cls is not type(spot.value):
+                values = builder.constants(form.parts[0], focus)[:_MOST_LITERALS]
+                yield from (partial(put, spot, form, value) for value in values)
 
 
 def _with_known_parts(

@@ -20,7 +20,7 @@ from .windows import Windows
 
 # Work, as the bench counts it. These scale with `effort`.
 _IN_ALL = 20_000_000
-_FOR_A_RULE = 330_000, 2_000_000  # At least and at most, whatever that makes in all.
+_FOR_A_RULE = 330_000, 6_000_000  # At least and at most, whatever that makes in all.
 _TURN = 30_000
 
 
@@ -77,7 +77,7 @@ class Search:
 
     def _take_turns(self, aims: list[Aim], until: float, tell: Callable[[Progress], None]) -> None:
         """The aim that has had the least goes next. Each has a turn, however little is allowed."""
-        most = 3 * self.subject.effort * _FOR_A_RULE[1]
+        most = self.subject.effort * _FOR_A_RULE[1]
         end = min(until * self._allowance(), self.bench.spent + most * len(aims))
         end = max(end, self.bench.spent + 0.1 * self._allowance())
         while aims := [aim for aim in aims if aim.rule not in self.inquest.findings]:
