@@ -48,6 +48,7 @@ def measure(command, cache):
     """Return the seconds, the peak megabytes and the count of one process."""
     started = time.perf_counter()
     environment = {**os.environ, "XDG_CACHE_HOME": str(cache)}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

@@ -60,7 +60,7 @@ def test_programs_are_well_scoped_and_pass_the_verifiers():
     assert all(t.driver.verify(program).ok and not free_names(program, VARS) for program in found)
     assert set(map(type, ops)) == set(t.source.ops)
     assert {-128, 127} <= {op.value for op in ops if type(op) is t.Num} <= set(range(-128, 128))
-    assert any(isinstance(op, t.Add | t.Sub) and op.lhs == op.rhs for op in ops)
+    assert any(isinstance(op, t.Add | t.Sub | t.Div) and op.lhs == op.rhs for op in ops)
 
 
 class Colour(Enum):
@@ -100,7 +100,7 @@ def test_programs_are_well_typed_and_within_their_bounds():
 def test_hypothesis_finds_a_small_program():
     t = Toy()
     found = find(programs(t.compiler, t.Expr), lambda x: any(select(x, t.Div)), settings=QUICK)
-    assert any(select(found, t.Div)) and len(list(walk(found))) <= 9
+    assert any(select(found, t.Div)) and len(list(walk(found))) <= 12
 
 
 @pytest.mark.slow

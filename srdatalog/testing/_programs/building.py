@@ -91,6 +91,7 @@ class Builder:
         weights = [
             (6 if form.cls in wanted and size > 1 else 1)
             * (0.3 if form.is_leaf and size > 2 else 1)
+            * (0.3 if form.is_null else 1)
             for form in among
         ]
         return self.likeliest(among, weights)

@@ -19,7 +19,7 @@ from .mutation import Mutation
 from .naming import Mender
 from .neighbours import neighbours
 from .sorts import Sort
-from .spots import Spot, Unfit, below, size_of
+from .spots import Spot, Unfit, below, cost_of, size_of
 from .stock import Stock
 
 LARGEST = 40  # Ops in a program, unless it comes from a larger seed.
@@ -114,7 +114,7 @@ class Generator:
         programs = (
             stock.telling if stock.telling and self.random.random() < 0.85 else stock.programs
         )
-        return min(self.random.choices(programs, k=2), key=size_of) if programs else None
+        return min(self.random.choices(programs, k=2), key=cost_of) if programs else None
 
     def leaves(self, spot: Spot) -> Iterator[Op]:
         """Yield some of the smallest ops that accepted programs have had at a place."""

@@ -40,6 +40,11 @@ class Form:
         return self.cls is not None and not layout_of(self.cls).operand_fields
 
     @cached_property
+    def is_null(self) -> bool:
+        """`None` as data is one value among many, and tends to swallow those that it meets."""
+        return not self.option.sort.holds_ops and self.option.type.accepts(None)
+
+    @cached_property
     def is_choice(self) -> bool:
         """Tell whether the `samples` are all that there is."""
         is_listed = any(isinstance(x, Enum | bool) for x in self.samples[:1])
@@ -71,6 +76,7 @@ class Grammar:
         self._known = set(self.classes)
         binders = [mark for cls in self.classes for _, mark in layout_of(cls).binders]
         self.has_binders = bool(binders)
+        self.has_references = any(layout_of(cls).references for cls in self.classes)
         # The classes throughout which some names are bound.
         self.scopes = tuple({x.over: None for x in binders if isinstance(x.over, type)})
         self.root = any_of(*roots)

@@ -139,10 +139,17 @@ class Mutation:
         if (bound := [x for x in binders if isinstance(x, str)]) and self._random.random() < 0.4:
             names = bound  # Out of its scope, it gets a second binder. That invites capture.
         elif not names and field.mark.namespace.open:
-            words = (x for x in spots(spot.root()) if not x.sort.mark and x.sort.is_text)
-            names = [x.value for x in words if isinstance(x.value, str)]
+            names = self._words_for(field, spot.root())
         new = Spot(self._builder.of_form(form, 1), spot.sort)
         return spot.put(new.at(field).put(self._random.choice(names)) if names else new.value)
+
+    def _words_for(self, reference: Sort, program: Op) -> list[str]:
+        """List a program's words of one kind, such as its columns rather than its tables."""
+        words = [x for x in spots(program) if not x.sort.mark and x.sort.is_text]
+        if not words:
+            return []
+        _, kind = self._builder.likeliest([(reference, x.sort) for x in words])
+        return [x.value for x in words if x.sort is kind and isinstance(x.value, str)]
 
     def _name_a_value(self) -> Op:
         """Put a new name in the place of an op, and bind it to that op or to another."""

@@ -155,6 +155,14 @@ def size_of(op: Op) -> int:
     return 1 + sum(map(size_of, children(op)))
 
 
+@analysis
+def cost_of(op: Op) -> int:
+    """Rank programs to vary: by size, but empty data, such as a table of no columns, is a flaw."""
+    data = (getattr(op, field.name) for field in layout_of(type(op)).data_fields)
+    empty = sum(isinstance(x, tuple | frozenset | Mapping) and not x for x in data)
+    return 1 + 3 * empty + sum(map(cost_of, children(op)))
+
+
 def unshared(op: Op) -> Op:
     """Copy a small program so that no op stands in it twice, which reads better."""
     if size_of(op) > 100:

@@ -10,7 +10,7 @@ from srdatalog.ir.core import Op
 from srdatalog.ir.core._ops import exact, layout_of
 
 from .sorts import Sort, is_opaque
-from .spots import Spot, size_of
+from .spots import Spot, cost_of, size_of
 
 _T = TypeVar("_T")
 _VALUES_KEPT = 100  # For each sort.
@@ -113,7 +113,11 @@ class Stock:
 
 def _wordy_leaf(spot: Spot) -> Op | None:
     op = spot.above.value if spot.above and spot.sort.is_text and not spot.sort.mark else None
-    return op if isinstance(op, Op) and not layout_of(type(op)).operand_fields else None
+    return op if isinstance(op, Op) and _is_full_leaf(op) else None
+
+
+def _is_full_leaf(op: Op) -> bool:
+    return not layout_of(type(op)).operand_fields and cost_of(op) == 1
 
 
 def traits_of(spots: Sequence[Spot]) -> Iterator[object]:

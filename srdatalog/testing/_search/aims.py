@@ -11,7 +11,7 @@ from srdatalog.ir.core._ops import layout_of
 
 from .._programs.generator import Generator
 from .._programs.mentions import Mentions
-from .._programs.spots import Spot, changed, size_of
+from .._programs.spots import Spot, changed, cost_of, size_of
 from .probing import Prober
 from .reach import Reach
 from .routes import Route
@@ -68,7 +68,7 @@ class Aim:
         probing, varying = self.probing_work + 1, self.work - self.probing_work + 1
         odds: float = (self.prober.gain / probing / ((self.judged + 1) / varying)) ** 0.5
         # Only in a whole program can a rule get its names wrong.
-        most = 0.5 if self._recent and self._generator.grammar.has_binders else 8
+        most = 0.5 if self._recent and self._generator.grammar.has_references else 8
         return probing / varying <= min(max(odds, 1 / 8), most)
 
     def next_program(self) -> Op | None:
@@ -124,7 +124,7 @@ class Aim:
     def gains(self, program: Op, features: Sequence[object]) -> list[object]:
         """Count the features of a run, and return those for which its program is the best yet."""
         self._hits.update(features)
-        size = size_of(program) - (self._random.random() < 0.05)  # At times an equal one will do.
+        size = cost_of(program) - (self._random.random() < 0.05)  # At times an equal one will do.
         known = map(self._smallest.get, features)
         return [
             x for x, site in zip(features, known, strict=True) if not site or size < _size(site)
@@ -149,7 +149,7 @@ def _op(site: Spot) -> Op:
 
 
 def _size(site: Spot) -> int:
-    return size_of(site.root())
+    return cost_of(site.root())
 
 
 def _shape_of(firing: Firing) -> Iterator[object]:

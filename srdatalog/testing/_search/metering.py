@@ -39,7 +39,7 @@ class Meter:
 
         def step(frame: FrameType, event: str, argument: object) -> "TraceFunction":
             nonlocal count
-            if (count := count + 1) > limit:
+            if (count := count + 1) > limit and event == "line":  # Not as a generator is closed.
                 self._runaways += 1
                 raise Runaway
             return step

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from srdatalog.ir.core import Op
+from srdatalog.ir.core import Op, walk
+from srdatalog.ir.core._ops import references
 
 from .._isolation.guard import Guard
 from .._programs.generator import Generator, background_of
 from .._programs.mentions import Mentions
+from .._programs.spots import Spot
 from .aims import Aim
 from .inquest import Inquest
 from .probing import Prober
@@ -141,6 +143,8 @@ class Search:
         firings = [x for x in trial.log.firings if aim.rule in (None, x.rule)]
         site, shape = aim.site_in(trial.program, firings)
         features = [*points, *shape]
+        if firings and (names := _names_in(site)):  # A smallest program would seldom have any.
+            features += [(feature, min(names, 2)) for feature in features]
         if firings and not is_idle and self._windows.is_window(site, trial.reading):
             features += [(feature, "in a window") for feature in features]
             aim.note_window(site)
@@ -161,3 +165,8 @@ class Search:
             self.compared.update(rules)
         if trial.verdict == "refused" and trial.route == self.bench.routes.whole:
             self.refused[trial.log.result.report.diagnostics[-1].message] += 1
+
+
+def _names_in(site: Spot) -> int:
+    ops = walk(site.value) if isinstance(site.value, Op) else ()
+    return len({key for op in ops for key in references(op)})
