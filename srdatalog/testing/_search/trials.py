@@ -101,7 +101,7 @@ class Bench:
         self.subject, self.guard = subject, guard
         self.routes, self.oracle = Routes(subject), Oracle(subject, guard)
         self.work = 0
-        self._weight = 70 if subject.grammar.has_binders else 35  # Of one op in one stage.
+        self._weight = 70 if subject.grammar.has_references else 35  # Of one op in one stage.
         self.rejections: Counter[str] = Counter()  # Why programs were invalid.
         self.verdicts: Counter[str] = Counter()
 
