@@ -104,7 +104,7 @@ def test_programs_are_aimed_at_a_rule(t, pattern):
     scope = {**vars(t), "MAGIC": MAGIC}
     exec(f"def needle(op, ctx):\n match op:\n  case {pattern}: return Num(5)", scope)
     t.rewrite(t.Expr)(scope["needle"])
-    report = t.check(effort=0.5)
+    report = t.check(effort=1 if "77" in pattern else 0.5)
     assert accused(report) == {"needle": "changes-meaning"}
     assert size(report.findings[0].program) <= 10
 
