@@ -1,16 +1,11 @@
 """Running a pipeline: the driver, the walker, and what rules and observers see of it."""
 
-import inspect
-
-from .binding import bind
+from .binding import IS_COMPILED, bind
 from .collection import collection_paused
 from .execution import Verify
 from .observers import EVERY_RUN, Witness
 from .origins import builder_of
 from .sandbox import lower_for_real, walker_at
-from .walker import Walker
-
-IS_COMPILED = not inspect.isfunction(Walker.walk)
 
 __all__ = [
     "EVERY_RUN",

@@ -1,6 +1,7 @@
 """Binding a pipeline, which is data, to the live rules that will run it."""
 
 from collections.abc import Callable, Iterable, Mapping
+from inspect import isfunction
 from operator import attrgetter
 from types import NoneType
 from typing import Final
@@ -29,6 +30,21 @@ class BoundRule:
         self.builds: dict[type, Plan] = {}  # The classes of those dialects that it has built.
 
 
+def copy_directly(op: Op, plan: "Plan", operands: list[object], origin: object) -> Op:
+    """Do what `plan.rebuild` does. Compiled, these loops are quicker than that generated Python."""
+    new: Op = _ALLOCATE(type(op))
+    object.__setattr__(new, "__built__", origin)
+    for name in plan.kept:
+        object.__setattr__(new, name, getattr(op, name))
+    for slot, name in enumerate(plan.replaced):
+        object.__setattr__(new, name, operands[slot])
+    return new
+
+
+_ALLOCATE: Final = object.__new__
+IS_COMPILED: Final = not isfunction(copy_directly)
+
+
 class Plan:
     """What one stage does with the ops of one class."""
 
@@ -54,6 +70,10 @@ class Plan:
         # Those that the walker visits: the operands of an op to be lowered are left to its rule.
         self.operands = None if is_lowered else self.all_operands
         self.rebuild = layout.rebuild
+        self.kept = ["location", *[field.name for field in layout.data_fields]]
+        self.replaced = [field.name for field in layout.operand_fields]
+        is_plain = layout.is_fixed and not hasattr(layout.cls, "__post_init__")
+        self.is_copied_directly = is_plain and IS_COMPILED
         self.is_expected = True  # In the stage's input.
         self.any_operands: Callable[..., Iterable[object]] | None = self.all_operands
         if layout.is_fixed and len(layout.operand_fields) > 1:  # Quicker, but it gives a tuple.

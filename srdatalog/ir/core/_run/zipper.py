@@ -13,6 +13,7 @@ from heapq import heappop, heappush
 
 from .._base.op import Op
 from .._ops.splicing import Outcome, Splice
+from .binding import copy_directly
 from .frames import Frame
 from .limits import Limits
 from .memo import PLACED, Memo
@@ -70,11 +71,13 @@ class Zipper:
             if frame.other_changer is not None:
                 origin = origin.copied(frame.other_changer)
             try:
-                if frame.row is None:
+                if frame.row is not None:
+                    frame.op = frame.slots().build(origin)
+                elif frame.plan.is_copied_directly:
+                    frame.op = copy_directly(old, frame.plan, frame.operands, origin)
+                else:
                     rebuild = frame.plan.rebuild
                     frame.op = rebuild(old, frame.operands, origin)
-                else:
-                    frame.op = frame.slots().build(origin)
             except Exception as error:
                 raise Unbuildable(frame, None, error) from None
             frame.stale = False
