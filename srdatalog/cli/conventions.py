@@ -17,6 +17,7 @@ from srdatalog.ir.core._base import printable
 
 FINDING = 1  # An invalid program, or a check that failed.
 BAD_CALL = 2  # A wrong call, or input that cannot be read.
+_REFUSING = ("strict", "surrogateescape")  # Python's defaults; the second is that of the C locale.
 
 
 class Format(StrEnum):
@@ -59,7 +60,7 @@ class UsageError(SrdatalogError):
 @contextmanager
 def guarded() -> Iterator[None]:
     """Turn the package's own exceptions into a message and an exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in _REFUSING:
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may be in any script.
     try:
         try:

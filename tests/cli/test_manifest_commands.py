@@ -171,3 +171,16 @@ def test_an_export_of_version_1_is_still_current(cli):
     assert cli("manifest export -m awkward --check m.json").status == 0
     Path("m.json").write_bytes(stored.replace(b'"one"', b'"uno"'))
     assert cli("manifest export -m awkward --check m.json").status == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "setting",
+    [{"PYTHONIOENCODING": "ascii"}, {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": ""}],
+)
+def test_a_name_that_the_locale_lacks_is_escaped(folder, setting):
+    Manifest(dialects=()).save("old.json")
+    Manifest(dialects=(DialectEntry(name="zoë"),)).save("new.json")
+    command = [sys.executable, "-m", "srdatalog", "manifest", "diff", "old.json", "new.json"]
+    printed = subprocess.check_output(command, env=os.environ | setting, text=True)
+    assert printed == "compatible: added dialect zo\\xeb\n"
