@@ -13,6 +13,7 @@ import pytest
 from core_toys import Add, Block, Const, Data, Expr, Neg, Toys, Var
 
 from srdatalog.ir.core import Observer, rewrite
+from srdatalog.ir.core._run import EVERY_RUN
 from srdatalog.ir.core._run.patterns import cases_of
 from srdatalog.ir.core._run.sieve import PLAIN_CALLS
 
@@ -136,6 +137,15 @@ def test_a_file_that_has_changed_since_it_ran_is_not_believed(tmp_path, edit):
     assert [cases_of(rule, Add) for rule in rules] == [[{"lhs": [Neg]}], [{}]]
 
 
+@pytest.fixture
+def unobserved():
+    """An observed run has no sieve, and `--rule-coverage` observes every run."""
+    kept = EVERY_RUN.copy()
+    EVERY_RUN.clear()
+    yield
+    EVERY_RUN.extend(kept)
+
+
 def after_many_others(*ops):
     """The sieve starts when so many calls have been made."""
     filler = (x for n in range(PLAIN_CALLS // 4) for x in (Add(Const(n), Const(n)), Data(None)))
@@ -144,7 +154,7 @@ def after_many_others(*ops):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("order", [RULES, RULES[::-1]])
-def test_the_result_is_that_of_asking_every_rule(order):
+def test_the_result_is_that_of_asking_every_rule(order, unobserved):
     toys = Toys()
     for (number, rule), cls in product(enumerate(order), (Add, Data)):
         rewrite(toys.calc, cls, name=f"rule{number}")(rule)
@@ -156,7 +166,7 @@ def test_the_result_is_that_of_asking_every_rule(order):
     assert toys.rewrite(program).program == observed
 
 
-def test_a_rule_that_cannot_match_is_not_called(toys):
+def test_a_rule_that_cannot_match_is_not_called(toys, unobserved):
     for number in range(4):
         rewrite(toys.calc, Add, name=f"rule{number}")(nested)
     chain = reduce(lambda x, n: Add(x, Const(n)), range(PLAIN_CALLS), Var("x"))
