@@ -19,7 +19,7 @@ from ._formats.ir_text import parse_ir
 from ._ops.analysis import Inherited, analysis, inherited
 from ._ops.editing import map_children, transform
 from ._ops.equality import exact_key
-from ._ops.marks import Binds, Namespace, Opaque, Refers
+from ._ops.marks import Binds, Encoded, Namespace, Opaque, Refers
 from ._ops.printer import format_ir
 from ._ops.renaming import alpha_equal, free_names, rename_binders, substitute
 from ._ops.traversal import Ancestor, Position, children, fold, select, walk, walk_paths
@@ -48,6 +48,7 @@ __all__ = [
     "Context",
     "Dialect",
     "DialectEntry",
+    "Encoded",
     "FieldEntry",
     "Firing",
     "FormatError",

@@ -71,6 +71,7 @@ class _Notes:
         "__hashed__",
         "__names__",  # Which names it leaves free.
     )
+    __graph__ = False  # Set on each class of a graph dialect.
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +128,11 @@ def display_name(cls: type) -> str:
     """Return `dialect.Class`, or the bare name of a class that no dialect lists."""
     dialect = vars(cls).get("__dialect_name__")
     return f"{dialect}.{cls.__name__}" if dialect else cls.__name__
+
+
+def is_node(op: Op) -> bool:
+    """Tell whether `op` is of a graph dialect: one value, however many ops hold it."""
+    return op.__graph__
 
 
 def require_op(root: object) -> None:

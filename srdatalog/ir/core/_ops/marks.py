@@ -1,7 +1,8 @@
 """What `Annotated` can say of a field: that it is opaque, binds a name, or refers to one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, final
+from typing import Any, Literal, final
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -16,6 +17,17 @@ class Opaque:
 
     The value is compared by identity, and cannot be stored in a file.
     """
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Encoded:
+    """`Annotated[T, Encoded(...)]` lets a field hold a value of any library's type.
+
+    `encode` turns the value into data that a field may hold, and `decode` turns that back.
+    """
+
+    encode: Callable[[Any], object]  # Any: it takes the field's type, which is not known here.
+    decode: Callable[[Any], object]  # Any: it takes what `encode` gives.
 
 
 class Namespace(BaseModel, frozen=True):

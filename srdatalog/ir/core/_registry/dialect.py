@@ -31,15 +31,19 @@ VerifierResult: TypeAlias = (
 
 
 class Dialect:
-    """A named family of ops, with the rules and the verifier that decorators register on it."""
+    """A named family of ops, with the rules and the verifier that decorators register on it.
 
-    def __init__(self, name: str, ops: Iterable[type[Op]] = ()) -> None:
+    In a `graph` dialect an op is a node: one value, computed once, with any number of users.
+    """
+
+    def __init__(self, name: str, ops: Iterable[type[Op]] = (), *, graph: bool = False) -> None:
         self._defined = caller()
         if not is_dialect_name(name):
             problem = f"{brief(name)}{self._defined} is no dialect name"
             hint = 'use dot-separated identifiers, such as "iir.cf"'
             raise RegistrationError(with_hint(problem, hint))
         self._name = name
+        self._graph = graph
         self._places: dict[str, Location | None] = {name: calling_place()}  # By public name.
         self._ops: list[type[Op]] = []
         self._ops_by_name: dict[str, type[Op]] = {}
@@ -56,6 +60,11 @@ class Dialect:
     def name(self) -> str:
         """Identifiers with dots between them, such as `iir.cf`."""
         return self._name
+
+    @property
+    def graph(self) -> bool:
+        """Whether an op is one node for all of its users, and not one op at each position."""
+        return self._graph
 
     @property
     def ops(self) -> Sequence[type[Op]]:
@@ -108,6 +117,7 @@ class Dialect:
         prepare(cls, self._ops_by_name, defined)
         if "__dialect_name__" not in vars(cls):
             type.__setattr__(cls, "__dialect_name__", self.name)
+            type.__setattr__(cls, "__graph__", self.graph)
         if old is None:
             self._ops.append(cls)
         else:
