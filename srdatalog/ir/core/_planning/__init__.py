@@ -2,7 +2,7 @@
 
 from .catalog import Catalog, every
 from .phasing import earlier_phases
-from .pipeline import part_of, spellings
+from .pipeline import excerpt, part_of, spellings
 from .planner import disabled_rules, steps_alone
 from .routes import PlanError, rules_by_name
 from .schedules import named_steps
@@ -13,6 +13,7 @@ __all__ = [
     "disabled_rules",
     "earlier_phases",
     "every",
+    "excerpt",
     "named_steps",
     "part_of",
     "rules_by_name",

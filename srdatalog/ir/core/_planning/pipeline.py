@@ -70,6 +70,17 @@ class Pipeline(Document, frozen=True):
         return self
 
 
+def excerpt(pipeline: Pipeline) -> Pipeline:
+    """Mark a pipeline as part of a run, which may lack required rules. A file loses the mark."""
+    marked = pipeline.model_copy()
+    vars(marked)["_is_excerpt"] = True
+    return marked
+
+
+def is_excerpt(pipeline: Pipeline) -> bool:
+    return "_is_excerpt" in vars(pipeline)
+
+
 def part_of(pipeline: Pipeline, first: int, end: int, source: Iterable[str]) -> Pipeline:
     """Return some stages as a pipeline with no target. A loop that is cut runs once."""
     loops = tuple(
@@ -77,7 +88,8 @@ def part_of(pipeline: Pipeline, first: int, end: int, source: Iterable[str]) -> 
         for loop in pipeline.loops
         if first <= loop.first and loop.last < end
     )
-    return Pipeline(source=tuple(sorted(source)), stages=pipeline.stages[first:end], loops=loops)
+    stages = pipeline.stages[first:end]
+    return excerpt(Pipeline(source=tuple(sorted(source)), stages=stages, loops=loops))
 
 
 def bare_name(rule_id: str) -> str:

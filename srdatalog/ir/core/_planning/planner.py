@@ -10,7 +10,7 @@ from .catalog import Catalog, every
 from .entries import RuleEntry
 from .ordering import Ordering
 from .phasing import phase_problems
-from .pipeline import LeftOut, Pipeline
+from .pipeline import LeftOut, Pipeline, excerpt
 from .routes import PlanError, Route, rules_by_name, unknown_dialects, unknown_products
 from .schedules import Scheduling, listed
 
@@ -127,4 +127,5 @@ def steps_alone(catalog: Catalog, steps: Iterable[Step]) -> Pipeline:
     """Plan some phases or rewrites for a test: on ops of any dialect, and whatever is required."""
     source = tuple(catalog.dialects)
     (scheduling := Scheduling(catalog, Route(catalog, source, ()))).run(listed(steps))
-    return Pipeline(source=source, stages=tuple(scheduling.stages), loops=tuple(scheduling.loops))
+    stages, loops = tuple(scheduling.stages), tuple(scheduling.loops)
+    return excerpt(Pipeline(source=source, stages=stages, loops=loops))
