@@ -13,6 +13,7 @@ __all__ = [
     "Finding",
     "Golden",
     "RuleReport",
+    "Unknown",
     "assert_ir_equal",
     "bisect",
     "check_rules",
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from .bisection import Bisection, bisect
     from .checking import check_rules
     from .context import Context
-    from .findings import Finding, RuleReport
+    from .findings import Finding, RuleReport, Unknown
     from .golden import Golden
     from .shrinking import shrink
     from .strategies import programs
@@ -36,6 +37,7 @@ else:
         "Finding": "findings",
         "Golden": "golden",
         "RuleReport": "findings",
+        "Unknown": "findings",
         "assert_ir_equal": "assertions",
         "bisect": "bisection",
         "check_rules": "checking",

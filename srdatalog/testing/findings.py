@@ -13,6 +13,10 @@ Kind: TypeAlias = Literal["changes-meaning", "raises", "invalid-ir", "loops"]
 _LINES_SHOWN = 60
 
 
+class Unknown(Exception):
+    """Raised by an evaluator that cannot tell, say for lack of fuel. That is never a finding."""
+
+
 class Finding(Model, frozen=True):
     """A faulty rule, and a small program on which `pipeline` shows the fault.
 
