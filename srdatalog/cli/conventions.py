@@ -86,14 +86,21 @@ def tell_replay(reproducer: Path, modules: Sequence[str]) -> None:
     tell(f"replay with: {shlex.join(['srdatalog', 'opt', *loads, file])}")
 
 
-def print_json(document: str | dict[str, object]) -> None:
-    """Print JSON text, or a dict as JSON, in UTF-8 with LF whatever the platform and locale."""
-    text = document if isinstance(document, str) else json.dumps(document, indent=2) + "\n"
-    if isinstance(sys.stdout, io.TextIOWrapper):
+def print_document(text: str) -> None:
+    """Print what a program may read back: the bytes of its file, whatever the platform and locale.
+
+    That is UTF-8 with LF. Only a terminal gets its own encoding.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
     else:
         sys.stdout.write(text)
+
+
+def print_json(document: str | dict[str, object]) -> None:
+    """Print JSON text, or a dict as JSON."""
+    print_document(document if isinstance(document, str) else json.dumps(document, indent=2) + "\n")
 
 
 def finish(
