@@ -1,0 +1,208 @@
+"""Following each path through a rule and the evaluator, for the programs that it fires on."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import operator
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from random import Random
+
+from srdatalog.ir.core import Op, walk
+from srdatalog.ir.core._ops import layout_of
+
+from .._isolation.guard import Guard, Stuck
+from .._programs.sorts import Sort
+from ..findings import Unknown
+from .numbers import Path, TooLarge
+from .problem import Problem
+from .queries import Queries
+from .shapes import Shapes
+from .terms import Condition, Term, Values
+
+_MOST_OPS, _MOST_INPUTS, _LEVELS = 200, 8, 7
+_WELCOME = 3  # So many programs are proposed only because the rule fires on them.
+# Work, at about 1 for a microsecond.
+_CALL, _RUN, _OP, _STEP, _HANG = 150, 400, 40, 8, 1_000_000
+_Tree = dict[Condition, "_Tree"]
+
+
+@dataclass(order=True)
+class _Branch:
+    """A way that no run has taken. The cheapest goes first, and then one that tests the result."""
+
+    level: int
+    is_early: bool
+    number: int
+    conditions: Sequence[Condition] = field(compare=False)
+    values: Values = field(compare=False)
+
+
+@dataclass(eq=False)
+class _Template:
+    """A program whose integers may take any values."""
+
+    program: Op
+    size: int
+    work: int = 0
+    waiting: list[_Branch] = field(default_factory=list)
+    seen: _Tree = field(default_factory=dict)
+    pins: dict[Term, list[int]] = field(default_factory=dict)
+
+
+class Solver:
+    """Proposes programs for one rule. `work` is the same on every machine."""
+
+    def __init__(self, problem: Problem, guard: Guard) -> None:
+        self._problem, self._guard, self._random = problem, guard, Random(problem.seed)
+        self._queries = Queries(problem.seed)
+        self._shapes = Shapes(problem, self._queries, guard)
+        self._templates: dict[Hashable, _Template] = {}
+        self._host: Op | None = None  # A program into which a shape can be put.
+        self._order = itertools.count()
+        self._work = self._shaping = self._welcomed = 0
+
+    @property
+    def work(self) -> int:
+        return self._work + self._queries.work + _CALL * self._shapes.runs
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._can_shape() or any(x.waiting for x in self._templates.values()))
+
+    def offer(self, program: Op) -> None:
+        """Take a valid program on which the rule fires, or declines only for its numbers."""
+        if self._host is None and any(
+            isinstance(x, self._problem.rule.matches) for x in walk(program)
+        ):
+            self._host = program
+        self._add(program)
+        with suppress(Exception):  # An op's class may refuse the literal.
+            self._add(self._with_literals(program))
+
+    def step(self) -> Op | None:
+        """Give a turn to whatever has had least: the search for shapes, or a template."""
+        open_ = (x for x in self._templates.values() if x.waiting)
+        template = min(open_, key=lambda x: x.work * x.size, default=None)
+        if self._can_shape() and (template is None or self._shaping < template.work):
+            template = None
+        started, found = self.work, None
+        try:
+            if template:
+                found = self._follow(template)
+            else:
+                self._shape()
+        except (Stuck, MemoryError):
+            self._work += _HANG
+        if template:
+            template.work += self.work - started
+        else:
+            self._shaping += self.work - started
+        return found
+
+    def _can_shape(self) -> bool:
+        is_root = issubclass(self._problem.rule.matches, self._problem.roots)
+        return bool(self._shapes.waiting) and (is_root or self._host is not None)
+
+    def _shape(self) -> None:
+        if not self._can_shape() or (op := self._shapes.step()) is None:
+            return
+        if isinstance(op, self._problem.roots):
+            self._add(op)
+        elif self._host is not None:
+            site = next(x for x in walk(self._host) if isinstance(x, self._problem.rule.matches))
+            with suppress(Exception):
+                self._add(self._problem.concrete(self._host, lambda x, _: op if x is site else x))
+
+    def _with_literals(self, program: Op) -> Op:
+        """An input is the user's to give, but a literal in a variable's place may be any number."""
+        literals: dict[Op, Op] = {}
+
+        def swap(op: Op, sort: Sort) -> Op:
+            forms = self._shapes.literals(sort)
+            if layout_of(type(op)).operand_fields or not forms or type(op) is forms[0].cls:
+                return op
+            return literals.setdefault(op, forms[0].build())
+
+        return self._problem.concrete(program, swap)
+
+    def _add(self, program: Op) -> None:
+        if (size := len(list(itertools.islice(walk(program), _MOST_OPS)))) == _MOST_OPS:
+            return
+        numbers, key = itertools.count(), program
+        with suppress(Exception):
+            key = self._problem.rebuilt(program, lambda *_: next(numbers), None)
+        self._work += 2 * _OP * size
+        if next(numbers) and key not in self._templates:
+            self._templates[key] = _Template(program, size, waiting=[_Branch(0, False, 0, (), {})])
+
+    def _follow(self, template: _Template) -> Op | None:
+        branch = heapq.heappop(template.waiting)
+        values = branch.values
+        if branch.conditions:
+            answer = self._queries.answer(branch.conditions, branch.level)
+            self._work += _STEP * len(branch.conditions)
+            if answer.values is None:
+                branch.level += 1
+                if not answer.is_final and branch.level < _LEVELS:
+                    heapq.heappush(template.waiting, branch)
+                return None
+            values = values | answer.values
+        path = Path(values, template.pins)
+        try:
+            return self._guard.call(lambda: self._run(template, path))
+        except TooLarge:
+            return None
+        finally:
+            path.is_over = True
+            self._work += _RUN + _OP * template.size + _STEP * path.steps
+
+    def _run(self, template: _Template, path: Path) -> Op | None:
+        """Run once, note the other way of each branch, and return the program if it is suspect."""
+        problem, program, result = self._problem, None, None
+        try:
+            made = problem.symbolic(template.program, path)
+            program = made if problem.valid(made) else None
+            result = problem.run(program) if program else None
+            program = program if result else None
+        except Exception:  # If there is a `program`, the rule has raised.
+            pass
+        self._note(template, path, len(path.conditions))
+        if program is None:
+            return None
+        shared, count = path.conditions, min(len(problem.inputs), _MOST_INPUTS)
+        for given in self._random.sample(problem.inputs, count):
+            path.conditions = dict(shared)
+            if self._is_suspect(template, path, program, result, given):
+                return problem.concrete(program)
+        return None
+
+    def _is_suspect(
+        self, template: _Template, path: Path, program: Op, result: Op | None, given: object
+    ) -> bool:
+        meaning, agree = self._problem.meaning, self._problem.agree or operator.eq
+        try:
+            before = meaning(program, given)
+        except Exception:
+            self._note(template, path, len(path.conditions))
+            return False
+        early = len(path.conditions)
+        try:
+            differs = result is None or not agree(before, meaning(result, given))
+        except Exception as error:
+            differs = not isinstance(error, Unknown)
+        self._note(template, path, early)
+        self._welcomed += 1
+        return differs or self._welcomed <= _WELCOME
+
+    def _note(self, template: _Template, path: Path, early: int) -> None:
+        conditions, seen = list(path.conditions.items()), template.seen
+        for at, (term, outcome) in enumerate(conditions):
+            if (other := (term, not outcome)) not in seen:
+                seen[other] = {}
+                way = [*conditions[:at], other]
+                branch = _Branch(0, at < early, next(self._order), way, path.values)
+                heapq.heappush(template.waiting, branch)
+            seen = seen.setdefault((term, outcome), {})
