@@ -10,21 +10,26 @@ from .documents import (
     write_atomically,
 )
 from .op import display_name, facts_of
+from .overwriting import STDOUT, Role, identity, refuse_overwriting
 from .wording import brief, clip, describe_exception, is_core, printable, suggest, with_hint
 
 __all__ = [
     "FORMAT_VERSION",
+    "STDOUT",
     "Document",
     "Model",
+    "Role",
     "brief",
     "clip",
     "decode",
     "describe_exception",
     "display_name",
     "facts_of",
+    "identity",
     "is_core",
     "printable",
     "read_bytes",
+    "refuse_overwriting",
     "replacing",
     "suggest",
     "with_hint",

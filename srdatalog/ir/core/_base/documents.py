@@ -1,13 +1,17 @@
 """Versioned JSON files: reading them as they really arrive, and writing them atomically."""
 
+import errno
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+import stat
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.config import JsonDict
@@ -16,7 +20,8 @@ from .errors import FormatError
 from .op import Location
 from .wording import brief, clip, with_hint
 
-FORMAT_VERSION = 2  # The newest. A file states the oldest version that has all it uses.
+# The newest version of most formats. A file states the oldest version that has all it uses.
+FORMAT_VERSION = 2
 MAX_BYTES = 128 * 2**20
 MAX_NESTING = 100
 
@@ -26,8 +31,24 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
 
+class _DeferredSignature:
+    """Builds a model when `help` asks for its signature, which replaces this with the real one."""
+
+    def __get__(self, instance: object, owner: type[BaseModel]) -> object:
+        if instance is None and owner.model_rebuild(raise_errors=False):
+            return owner.__signature__
+        raise AttributeError("__signature__")
+
+
 class Versioned(BaseModel, frozen=True):
-    """A model that may have fields which its first release lacked."""
+    """A model that is built at first use, and may have fields which its first release lacked."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: object) -> None:
+        if not cls.__pydantic_complete__:
+            setattr(cls, "__signature__", _DeferredSignature())  # noqa: B010  (It is no `Signature`.)
 
     def __setstate__(self, state: dict[str, dict[str, object]]) -> None:
         """Unpickle a model, perhaps one from before it had some of its fields."""
@@ -37,9 +58,9 @@ class Versioned(BaseModel, frozen=True):
 
 
 class Model(Versioned, frozen=True):
-    """Frozen data with a closed set of fields. Validators are built at first use, not at import."""
+    """Frozen data with a closed set of fields."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
     def _is_of_version_2(self) -> bool:
         for name, field in type(self).model_fields.items():
@@ -80,23 +101,37 @@ def _complete_schema(schema: JsonDict) -> None:
 
 
 class Document(Model, frozen=True):
-    """A model that users keep in files."""
+    """A model that users keep in files. One with further versions lists them in its own field."""
 
     model_config = ConfigDict(json_schema_extra=_complete_schema)
 
     format_version: Literal[1, 2] = 1
 
+    def _needed_version(self) -> int:
+        return 2 if self._is_of_version_2() else 1
+
     @model_validator(mode="after")
     def _state_version(self) -> Self:
-        if self.format_version == 1 and self._is_of_version_2():
-            vars(self)["format_version"] = 2
+        if self.format_version < max(self._versions()):
+            vars(self)["format_version"] = max(self.format_version, self._needed_version())
         return self
+
+    @classmethod
+    def _versions(cls) -> tuple[int, ...]:
+        return get_args(cls.model_fields["format_version"].annotation)
+
+    def model_copy(self, *, update: Mapping[str, object] | None = None, deep: bool = False) -> Self:
+        """Copy a document, perhaps with changes. The copy states the version that they need."""
+        copy = super().model_copy(update=update, deep=deep)
+        if update and "format_version" not in update:
+            vars(copy)["format_version"] = copy._needed_version()
+        return copy
 
     @classmethod
     def from_json(cls, data: str | bytes, *, file: str = "<json>") -> Self:
         """Parse a document, or raise a `FormatError` that gives `file`, the place and the cause."""
         text = decode(data, file)
-        parse_versioned(text, file)
+        parse_versioned(text, file, newest=max(cls._versions()))
         try:
             return cls.model_validate_json(text, strict=True)
         except ValidationError as error:
@@ -159,7 +194,9 @@ def decode(data: str | bytes, file: str, limit: int = MAX_BYTES) -> str:
     return text.removeprefix("\ufeff")
 
 
-def parse_versioned(text: str, file: str, nesting: int = MAX_NESTING) -> dict[str, object]:
+def parse_versioned(
+    text: str, file: str, nesting: int = MAX_NESTING, newest: int = FORMAT_VERSION
+) -> dict[str, object]:
     """Parse a JSON object of a format version that this release knows."""
 
     def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -182,12 +219,13 @@ def parse_versioned(text: str, file: str, nesting: int = MAX_NESTING) -> dict[st
     if not isinstance(document, dict):
         raise FormatError(f"{file}: at the top level: expected an object, not {brief(document)}")
     version = document.get("format_version")
-    if type(version) is int and version > FORMAT_VERSION:
-        problem = f"{file}: at format_version: {version} is newer than {FORMAT_VERSION}"
+    if type(version) is int and version > newest:
+        problem = f"{file}: at format_version: {version} is newer than {newest}"
         raise FormatError(with_hint(problem, "upgrade srdatalog to read this file"))
     if type(version) is not int or version < 1:
         found = brief(version) if "format_version" in document else "nothing"
-        raise FormatError(f"{file}: at format_version: expected 1 or 2, found {found}")
+        known = f"{', '.join(map(str, range(1, newest)))} or {newest}"
+        raise FormatError(f"{file}: at format_version: expected {known}, found {found}")
     return document
 
 
@@ -206,23 +244,39 @@ def _syntax_problem(error: json.JSONDecodeError) -> str:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield an empty draft, which replaces a file if the block succeeds.
 
-    The file keeps its permissions and any link that leads to it. A device or a pipe cannot be
-    replaced, so for those `path` itself is yielded.
+    The file keeps its permissions and any link that leads to it, and until then its draft is
+    private. A device or a pipe cannot be replaced, so for those `path` itself is yielded.
     """
     if path.exists() and not path.is_file():
         yield path
         return
     target = Path(os.path.realpath(path))
+    if target.exists() and not os.access(target, os.W_OK):  # A rename would not ask.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        draft.touch(exist_ok=False)
+        draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
         yield draft
         if target.exists():
-            draft.chmod(target.stat().st_mode)
+            _copy_permissions(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """Let nobody read `new` who could not read `old`."""
+    status = old.stat()
+    if sys.platform != "win32":
+        for owner in (-1, status.st_uid):  # Only root may give a file away.
+            with suppress(OSError):
+                os.chown(new, owner, status.st_gid)
+    if new.stat().st_gid == status.st_gid:
+        shutil.copystat(old, new)  # With the access control list, and with the old times.
+        os.utime(new)
+    else:
+        new.chmod(status.st_mode & ~stat.S_IRWXG | (status.st_mode & stat.S_IRWXO) << 3)
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:

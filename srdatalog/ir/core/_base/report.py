@@ -1,7 +1,7 @@
 """Diagnostics, and the report that gathers them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, InstanceOf, JsonValue, PlainSerializer, model_validator
@@ -137,6 +137,12 @@ class VerificationReport(Document, frozen=True):
         if self.ok != _no_errors(self.diagnostics):
             raise ValueError("ok must be true exactly when no diagnostic is an error")
         return self
+
+    def model_copy(self, *, update: Mapping[str, object] | None = None, deep: bool = False) -> Self:
+        """Copy a report, perhaps with other diagnostics. The copy's `ok` follows them."""
+        copy = super().model_copy(update=update, deep=deep)
+        vars(copy)["ok"] = _no_errors(copy.diagnostics)
+        return copy
 
     def render(self, sources: Sources = "") -> str:
         """Show each finding under its source line, with carets and without paths in the IR.
