@@ -47,8 +47,11 @@ def _jobs(text: str) -> int | None:
 def run(
     program: Annotated[Path, typer.Argument(help="The .dl file.")],
     facts: Annotated[
-        Path, typer.Option("--facts", "--fact-dir", "-F", help="The folder of the .facts files.")
-    ] = Path(),
+        str,
+        typer.Option(
+            "--facts", "--fact-dir", "-F", metavar="PATH", help="The folder of the .facts files."
+        ),
+    ] = "",
     output: Annotated[
         str,
         typer.Option(
@@ -58,7 +61,7 @@ def run(
             metavar="PATH",
             help="The folder for the .csv files, or - to print.",
         ),
-    ] = ".",
+    ] = "",
     target: Annotated[
         Target | None, typer.Option(help="By default c, if there is a C compiler that works.")
     ] = None,

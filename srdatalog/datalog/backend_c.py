@@ -70,8 +70,9 @@ def execute(module: Op, job: Job) -> Answer:
 def _load(file: FactFile) -> _Step:
     layout = file.layout
     is_simple = len(layout.delimiter) == 1 and not may_be_in_numbers(layout.delimiter)
-    is_plain = is_simple and file.table.kinds and not (layout.headers or layout.rfc4180)
-    verb = "read-text" if is_plain and file.is_regular else "hand-back"
+    is_plain = is_simple and not (layout.headers or layout.rfc4180 or layout.skip)
+    is_clear = is_plain and file.table.kinds and file.is_regular and not any(file.peek().doubts())
+    verb = "read-text" if is_clear else "hand-back"
     return _Step(verb, file.table.name, file.path, layout.delimiter)
 
 

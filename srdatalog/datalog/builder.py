@@ -6,11 +6,11 @@ from difflib import get_close_matches
 
 from lark import Token, Transformer, v_args
 
-from srdatalog.ir.core import Location, VerificationError
+from srdatalog.ir.core import Location
 from srdatalog.ir.dialects import hir
 from srdatalog.ir.dialects.expr import Call, Expr, Function, Number, Symbol, Var
 
-from .layout import suits_rfc4180
+from .layout import Layout, suits_rfc4180
 from .lexer import INVALID, REFUSED
 
 _LEVELS = (
@@ -32,7 +32,6 @@ _OTHER_FUNCTORS = (
     *("ord", "range", "match", "autoinc", "recursive_iteration_cnt", "to_float", "to_unsigned"),
     *("itou", "itof", "utoi", "utof", "ftoi", "ftou"),
 )
-_FOLDER_PRAGMAS = {"fact-dir": "-F", "output-dir": "-D"}  # With the options that do their work.
 _ESCAPES = dict(zip(b"\"'\\?abfnrtv", b"\"'\\?\a\b\f\n\r\t\v", strict=True))
 
 
@@ -47,6 +46,27 @@ class Malformed(Exception):
 
 def unsupported(at: Location | None, features: str) -> Malformed:
     return Malformed(at, f"{features} are not supported", code="unsupported")
+
+
+@dataclass(frozen=True)
+class Source:
+    """The file of an `.input`. No rule depends on how it is read, so this stays out of the IR."""
+
+    relation: str
+    filename: str
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`.pragma "fact-dir"` or `.pragma "output-dir"`."""
+
+    pragma: str
+    path: str
+    location: Location
+
+
+Built = hir.Item | Source | Folder
 
 
 @dataclass(frozen=True)
@@ -131,7 +151,7 @@ class Builder(Transformer[Token, object]):
 
     def directive(
         self, word: Token, names: tuple[Token, ...], *options: tuple[Token, bytes]
-    ) -> list[hir.Item]:
+    ) -> list[Built]:
         given = {str(key): self._checked(word, key, value) for key, value in options}
         if word == ".printsize":
             return [hir.PrintSize(str(name), location=self.at(name)) for name in names]
@@ -141,18 +161,19 @@ class Builder(Transformer[Token, object]):
             at = self.at(next(key for key, _ in options if key == "delimiter"))
             hint = "use one character, other than a quote, a digit or a minus"
             raise Malformed(at, "this delimiter is not supported with rfc4180", hint, "unsupported")
-        layout = delimiter, given.get("headers") == b"true", rfc4180
+        headers = given["headers"] == b"true" if "headers" in given else None
+        layout = Layout(delimiter, headers, rfc4180, int(given.get("skip", 0)))
+        fields = delimiter, bool(headers), rfc4180
         filename = given.get("filename", b"").decode(errors="surrogateescape")
-        items: list[hir.Item] = []
+        items: list[Built] = []
         for name in names:
             at = self.at(name)
             if word == ".input":
-                items.append(
-                    hir.Input(str(name), filename or f"{name}.facts", *layout, location=at)
-                )
+                source = Source(str(name), filename or f"{name}.facts", layout)
+                items += [hir.Input(source.relation, source.filename, *fields, location=at), source]
             else:
                 file = None if given.get("IO") == b"stdout" else filename or f"{name}.csv"
-                items.append(hir.Output(str(name), file, *layout, location=at))
+                items.append(hir.Output(str(name), file, *fields, location=at))
         return items
 
     def _checked(self, word: Token, key: Token, value: bytes) -> bytes:
@@ -162,6 +183,7 @@ class Builder(Transformer[Token, object]):
             "delimiter": bool(value) and not re.search(rb"[\0\r\n]", value),
             "headers": value in (b"true", b"false"),
             "rfc4180": value in (b"true", b"false"),
+            "skip": word == ".input" and value.isdigit() and len(value) < 10,
         }
         if key not in is_valid:
             message, hint = f"the option {key} is not supported", f"use {', '.join(is_valid)}"
@@ -171,15 +193,14 @@ class Builder(Transformer[Token, object]):
             raise Malformed(self.at(key), message, code="unsupported")
         return value
 
-    def pragma(self, key: Token, *_: Token) -> list[VerificationError]:
-        """All are ignored. That needs a word only where it makes the run use other files."""
-        if (option := _FOLDER_PRAGMAS.get(key[1:-1])) is None:
+    def pragma(self, key: Token, value: Token | None = None) -> list[Folder]:
+        """Only those that name a folder can change an answer. The others are ignored."""
+        if key[1:-1] not in ("fact-dir", "output-dir"):
             return []
-        message, hint = f".pragma {key} is ignored", f"name the folder with {option}"
-        note = VerificationError(
-            severity="note", code="ignored", message=message, hint=hint, location=self.at(key)
-        )
-        return [note]
+        path = self.string(value).value if value else b""
+        if not path or b"\0" in path:
+            raise Malformed(self.at(key), f".pragma {key} needs the name of a folder after it")
+        return [Folder(key[1:-1], path.decode(errors="surrogateescape"), self.at(key))]
 
     def ignored(self, *_: object) -> list[hir.Item]:
         return []

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,12 +17,22 @@ MAX_BYTES = 64 * 2**20
 
 
 def cache_folder() -> Path | None:
-    """Return the folder, which is made if need be, or `None` if there can be none."""
+    """Return a folder that only this user can enter, or `None` if there can be none.
+
+    What is kept there is run, so a folder that someone else could have written to is not used.
+    """
     with suppress(OSError, RuntimeError):  # The latter, if there is no home folder.
         folder = platformdirs.user_cache_path("srdatalog", appauthor=False)
-        if folder.is_absolute():
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            return folder
+        if not folder.is_absolute():
+            return None
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if sys.platform != "win32":  # There, the folder is inside the user's private profile.
+            status = folder.stat()
+            if status.st_uid != os.geteuid() or status.st_mode & 0o022:
+                return None
+            if status.st_mode & 0o077:
+                folder.chmod(0o700)
+        return folder
     return None
 
 

@@ -1,18 +1,22 @@
 """Reading fact files, and explaining those that cannot be read."""
 
+import codecs
 import io
 import json
 import os
 import re
 from array import array
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import chain, islice
 from pathlib import Path
 
 from srdatalog.ir.dialects.expr import Kind
 from srdatalog.ir.dialects.expr.semantics import LARGEST, SMALLEST
 
 from .errors import InputError
+from .first_lines import LINES, Doubt, FirstLines
 from .layout import BadQuoting, Layout, Record
 from .tables import Row, Table
 from .text import read_text_bytes, with_newlines
@@ -22,8 +26,8 @@ _TO_COMMAS = bytes.maketrans(b"\t\n", b",,")
 
 
 class _BadRow(Exception):
-    def __init__(self, record: Record, is_first: bool) -> None:
-        self.record, self.is_first = record, is_first
+    def __init__(self, record: Record, fix: str) -> None:
+        self.record, self.fix = record, fix
 
 
 @dataclass(frozen=True)
@@ -41,41 +45,57 @@ class FactFile:
         """Return the rows. Those of a plain file of numbers come as one array, row after row."""
         self._require_file()
         data = read_text_bytes(self.path)
+        if numbers := self._plain_numbers(data):
+            return numbers
         try:
-            return self._plain_numbers(data) or self._rows(data)
+            rows, doubt = self._rows(data)
+            if doubt is None:
+                return rows
+            number, cause, hint = doubt
         except BadQuoting as error:
             number, cause = error.args[0], "a quoted field is never closed, or has text after it"
             hint = 'end it with a quote before the delimiter, and write a quote inside it as ""'
             hint = self._delimiter_hint(data, hint)
         except _BadRow as error:
-            number = error.record[0]
+            number = error.record.number
             cause, hint = self._diagnose(error, data)
         raise InputError(f"{self.path}:{number}: {cause}\n  hint: {hint}")
 
-    def _rows(self, data: bytes) -> list[Row]:
+    def peek(self) -> FirstLines:
+        """Look at the top of a file without reading it all. `read` tells if anything is wrong."""
+        records: list[Record] = []
+        if self.is_regular:
+            with suppress(OSError, BadQuoting), self.path.open("rb") as stream:
+                top = b"".join(islice(stream, LINES)).removeprefix(codecs.BOM_UTF8)
+                records += islice(self.layout.records(top), LINES)
+        return FirstLines(self.table, self.layout, records)
+
+    def _rows(self, data: bytes) -> tuple[list[Row], Doubt | None]:
         kinds, rows = self.table.kinds, list[Row]()
         converters = [_number if kind is Kind.NUMBER else bytes for kind in kinds]
-        skip_header, has_blank_rows = self.layout.headers, kinds in ((), (Kind.SYMBOL,))
-        for record in self.layout.records(data):
+        records = self.layout.records(data)
+        top = list(islice(records, LINES))
+        first = FirstLines(self.table, self.layout, top)
+        stray_lines, stray = first.stray_lines(), None
+        for record in chain(top[top.index(first.header) + 1 :] if first.header else top, records):
             _, line, fields = record
-            if not line.strip(b" ") and not has_blank_rows:
-                continue
-            if skip_header:
-                skip_header = False
-                continue
+            if stray_lines and line in stray_lines:
+                stray = stray or record
             if not kinds and line.strip() in (b"", b"()"):
                 fields = []
             try:
                 rows.append(tuple([f(x) for f, x in zip(converters, fields, strict=True)]))
             except ValueError:
                 if line.strip():
-                    raise _BadRow(record, is_first=not rows) from None
-        return rows
+                    fix = "correct the line" if rows else first.advice(record)
+                    raise _BadRow(record, fix) from None
+        return rows, next(first.doubts(rows, stray), None)
 
     def _plain_numbers(self, data: bytes) -> "array[int] | None":
         """Convert a file in bulk, if it holds nothing but numbers in their usual spelling."""
         layout = self.layout
-        if layout.headers or layout.delimiter != b"\t" or set(self.table.kinds) != {Kind.NUMBER}:
+        is_plain = layout.delimiter == b"\t" and not (layout.headers or layout.skip)
+        if not is_plain or set(self.table.kinds) != {Kind.NUMBER}:
             return None
         line = b"\t" * (len(self.table.kinds) - 1) + b"\n"
         numbers, stream = array("i"), io.BytesIO(with_newlines(data))
@@ -100,7 +120,7 @@ class FactFile:
 
     def _missing(self) -> InputError:
         others = [each.name for each in self.path.parent.glob("*")]
-        option = self._option('filename="..."')
+        option = self.table.option('filename="..."')
         hint = f"name the folder of facts with -F, or the file with {option}"
         same_stem = [name for name in others if Path(name).stem.lower() == self.path.stem.lower()]
         close = sorted(same_stem) or get_close_matches(self.path.name, others, n=1, cutoff=0.9)
@@ -112,12 +132,9 @@ class FactFile:
 
     def _diagnose(self, bad: _BadRow, data: bytes) -> tuple[str, str]:
         table, (_, line, fields) = self.table, bad.record
-        wanted = len(table.kinds)
-        fix = "correct the line"
-        if bad.is_first and not self.layout.headers:
-            fix = f"if this line is a header, write {self._option('headers=true')}"
+        wanted, fix = len(table.kinds), bad.fix
         if b'"' in line and not self.layout.rfc4180:
-            fix += f"; if fields are quoted, write {self._option('rfc4180=true')}"
+            fix += f"; if fields are quoted, write {self.table.option('rfc4180=true')}"
         if not wanted:
             return f"{table.name} has no columns", "its only possible row is the line ()"
         if len(fields) != wanted:
@@ -142,8 +159,8 @@ class FactFile:
         usual = [b"\t", b",", b";", b"|"] + ([] if Kind.SYMBOL in self.table.kinds else [b" "])
         fitting = [each for each in usual if each in data and self._fits(data, each)]
         if len(fitting) == 1:
-            return f"every line fits with {self._option(f'delimiter={_spelled(fitting[0])}')}"
-        option = self._option('delimiter="..."')
+            return f"every line fits with {self.table.option(f'delimiter={_spelled(fitting[0])}')}"
+        option = self.table.option('delimiter="..."')
         current = _spelled(self.layout.delimiter)
         return f"the delimiter is {current}, and {option} sets another; {otherwise}"
 
@@ -153,9 +170,6 @@ class FactFile:
         except (BadQuoting, _BadRow):
             return False
         return True
-
-    def _option(self, setting: str) -> str:
-        return f".input {self.table.name}({setting})"
 
 
 def _shown(text: bytes) -> str:

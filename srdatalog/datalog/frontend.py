@@ -24,7 +24,7 @@ def parse(text: str, *, file: str = "<program>") -> hir.Program:
     parsed = _parse(text, file)
     if parsed.errors:
         raise VerificationFailed(_report(parsed))
-    return hir.Program(tuple(parsed.items))
+    return parsed.program
 
 
 def parse_file(path: str | os.PathLike[str]) -> hir.Program:
@@ -36,12 +36,12 @@ def check(text: str, *, file: str = "<program>") -> VerificationReport:
     return _report(_parse(text, file))
 
 
-def checked(text: str, file: str) -> tuple[hir.Program, VerificationReport]:
-    """Return a valid program and the notes on it, or raise `VerificationFailed`."""
+def checked(text: str, file: str) -> Parsed:
+    """Return a valid program, or raise `VerificationFailed`."""
     parsed = _parse(text, file)
     if not (report := _report(parsed)).ok:
         raise VerificationFailed(report)
-    return hir.Program(tuple(parsed.items)), report
+    return parsed
 
 
 def _parse(text: str, file: str) -> Parsed:
@@ -55,7 +55,7 @@ def _report(parsed: Parsed) -> VerificationReport:
     # A type whose declaration did not parse is taken to exist, with nothing known about it.
     lost_types = [hir.TypeDeclaration(name, ()) for name in parsed.lost_names]
     found = PassDriver(compiler).verify(hir.Program((*parsed.items, *lost_types))).diagnostics
-    errors = parsed.errors + parsed.notes + [x for x in found if not _is_consequence(x, parsed)]
+    errors = parsed.errors + [x for x in found if not _is_consequence(x, parsed)]
     errors.sort(key=lambda e: (e.location.line, e.location.column) if e.location else (0, 0))
     return VerificationReport(diagnostics=tuple(errors))
 

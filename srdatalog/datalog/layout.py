@@ -5,13 +5,20 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from .tables import Row, Table
 from .text import with_newlines
 
-Record = tuple[int, bytes, list[bytes]]  # The number of its first line, that line, and its fields.
-
 _CSV_LOCK = threading.Lock()  # The module has one limit on a field's size for the whole process.
+
+
+class Record(NamedTuple):
+    """A row as it stands in a file. One with quotes may go on past the `line` that it starts on."""
+
+    number: int
+    line: bytes
+    fields: list[bytes]
 
 
 class BadQuoting(Exception):
@@ -28,26 +35,29 @@ class Flaw(Enum):
 @dataclass(frozen=True)
 class Layout:
     delimiter: bytes
-    headers: bool
+    headers: bool | None  # `None` if the program does not say.
     rfc4180: bool
+    skip: int = 0  # The lines to leave out at the top.
 
     def records(self, data: bytes) -> Iterator[Record]:
         if self.rfc4180:
             yield from self._quoted_records(data)
         elif data:
-            for number, line in enumerate(with_newlines(data).removesuffix(b"\n").split(b"\n"), 1):
-                yield number, line, line.split(self.delimiter)
+            lines = with_newlines(data).removesuffix(b"\n").split(b"\n")[self.skip :]
+            for number, line in enumerate(lines, self.skip + 1):
+                yield Record(number, line, line.split(self.delimiter))
 
     def _quoted_records(self, data: bytes) -> list[Record]:
-        lines, records, start = data.splitlines(keepends=True), [], 0
-        reader = csv.reader(map(_as_str, lines), delimiter=_as_str(self.delimiter), strict=True)
+        lines, records, start = data.splitlines(keepends=True), [], self.skip
+        text = map(_as_str, lines[start:])
+        reader = csv.reader(text, delimiter=_as_str(self.delimiter), strict=True)
         with _CSV_LOCK:
             limit = csv.field_size_limit(2**31 - 1)
             try:
                 for row in reader:
                     fields = [field.encode(errors="surrogateescape") for field in row or [""]]
-                    records.append((start + 1, lines[start].rstrip(b"\r\n"), fields))
-                    start = reader.line_num
+                    records.append(Record(start + 1, lines[start].rstrip(b"\r\n"), fields))
+                    start = self.skip + reader.line_num
             except csv.Error:
                 raise BadQuoting(start + 1) from None
             finally:

@@ -12,7 +12,7 @@ from lark.lexer import Lexer
 from srdatalog.ir.core import Op, VerificationError, fold
 from srdatalog.ir.dialects import hir
 
-from .builder import Builder, Malformed, unsupported
+from .builder import Builder, Built, Folder, Malformed, Source, unsupported
 from .cache import cache_folder
 from .lexer import INVALID, MAX_NESTING, REFUSED, STATEMENT_STARTS, TOO_DEEP, tokenize
 
@@ -60,8 +60,22 @@ class Parsed:
 
     items: list[hir.Item] = field(default_factory=list)
     errors: list[VerificationError] = field(default_factory=list)
-    notes: list[VerificationError] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    folders: dict[str, str] = field(default_factory=dict)  # By the name of the pragma.
     lost_names: set[str] = field(default_factory=set)  # What a broken statement may have declared.
+
+    @property
+    def program(self) -> hir.Program:
+        return hir.Program(tuple(self.items))
+
+    def add(self, part: Built) -> None:
+        if isinstance(part, Source):
+            self.sources.append(part)
+        elif not isinstance(part, Folder):
+            self.items.append(part)
+        elif self.folders.setdefault(part.pragma, part.path) != part.path:
+            message = f'.pragma "{part.pragma}" already names another folder'
+            raise Malformed(part.location, message, "delete one of them", "redeclared")
 
 
 def parse_statements(text: str, file: str) -> Parsed:
@@ -73,10 +87,7 @@ def parse_statements(text: str, file: str) -> Parsed:
             statement = _Statement(lark, builder, tokens, position)
             try:
                 for part in statement.parse():
-                    if isinstance(part, VerificationError):
-                        parsed.notes.append(part)
-                    else:
-                        parsed.items.append(part)
+                    parsed.add(part)
             except Malformed as error:
                 parsed.errors.append(
                     VerificationError(
@@ -101,10 +112,9 @@ class _Statement:
         self._start = self.position = start
         self._is_directive = tokens[start].type in STATEMENT_STARTS
 
-    def parse(self) -> list[hir.Item | VerificationError]:
-        """Return the statement's items, or a note on why it has none."""
+    def parse(self) -> list[Built]:
         parser, tokens = self._lark.parse_interactive(), self._tokens
-        items: list[hir.Item | VerificationError]
+        items: list[Built]
         try:
             while self.position < len(tokens):
                 try:

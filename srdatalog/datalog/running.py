@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal, get_args
@@ -15,11 +15,11 @@ from . import backend_c, backend_python
 from .compilation import compile_program
 from .errors import InputError
 from .facts import FactFile
-from .first_rows import notes_on
 from .frontend import checked
 from .job import Answer, Export, Job, Progress
 from .layout import Flaw, Layout
-from .outputs import drafts, writing
+from .outputs import Destination, drafts, protect_inputs, refuse_flaws, writing
+from .parser import Parsed
 from .tables import Row, Table, checked_rows
 from .text import read_program
 
@@ -49,7 +49,7 @@ def run(
 
     `inputs` needs an entry for each `.input` relation. No file is read or written.
     """
-    parsed, _ = checked(program, "<program>")
+    parsed = checked(program, "<program>").program
     job = _job(parsed, jobs)
     expected = {item.relation for item in parsed.items if isinstance(item, hir.Input)}
     given = inputs or {}
@@ -69,8 +69,8 @@ def run(
 def run_file(
     path: str | os.PathLike[str],
     *,
-    facts: str | os.PathLike[str] = ".",
-    output: str | os.PathLike[str] | None = ".",
+    facts: str | os.PathLike[str] = "",
+    output: str | os.PathLike[str] | None = "",
     target: Target | None = None,
     jobs: int | None = None,
     disable: Iterable[str] = (),
@@ -79,43 +79,53 @@ def run_file(
 ) -> FileResult:
     """Run a program on the fact files in `facts`, and write its outputs into `output`.
 
-    With no `output`, all of them are returned instead. `progress` is called now and then
-    with the name of a relation and its size so far.
+    By default each is the folder that a `.pragma` names, or else the current one. With
+    `output=None`, all outputs are returned instead. `progress` is called now and then with the
+    name of a relation and its size so far.
     """
-    parsed, report = checked(read_program(Path(path)), os.fspath(path))
-    for note in report.diagnostics:
-        warnings.warn(f"{note.location}: {note.message}; {note.hint}", stacklevel=2)
-    job = _job(parsed, jobs)
+    parsed = checked(read_program(Path(path)), os.fspath(path))
+    job = _job(parsed.program, jobs)
     job.progress = progress
-    directives = list(dict.fromkeys(x for x in parsed.items if isinstance(x, hir.Directive)))
-    for item in directives:
-        if isinstance(item, hir.Input):
-            table = job.tables[item.relation]
-            job.files.append(FactFile(table, Path(facts, item.filename), _layout(item)))
-            for doubt in notes_on(job.files[-1]):
-                warnings.warn(doubt, stacklevel=2)
-    outputs = [item for item in directives if isinstance(item, hir.Output)]
+    job.files = _fact_files(parsed, job, Path(facts or parsed.folders.get("fact-dir", ".")))
+    if output == "":
+        folder = parsed.folders.get("output-dir", ".")
+        output = None if folder == "-" else folder
+    outputs = list(dict.fromkeys(x for x in parsed.items if isinstance(x, hir.Output)))
     printed = [item for item in outputs if output is None or item.filename is None]
     job.wanted = list(dict.fromkeys(item.relation for item in printed))
-    written = {
-        x: Path(output, x.filename)
+    written = [
+        Destination(job.tables[x.relation], _layout(x), Path(output, x.filename))
         for x in outputs
         if output is not None and x.filename is not None
-    }
-    with drafts(list(written.values())) as files:
-        for (item, destination), draft in zip(written.items(), files, strict=True):
-            table, layout = job.tables[item.relation], _layout(item)
+    ]
+    protect_inputs(written, Path(path), job.files)
+    with drafts([each.path for each in written]) as files:
+        for (table, layout, destination), draft in zip(written, files, strict=True):
             with writing(destination):
                 draft.write_bytes(layout.header(table) if layout.headers else b"")
             job.exports.append(Export(table, layout, draft, destination))
-        answer = _execute(parsed, job, target, disable, driver)
-    _warn_of_flaws(job, answer)
+        answer = _execute(parsed.program, job, target, disable, driver)
+        refuse_flaws(job.exports, answer.flaws)
     sizes = {
-        x.relation: answer.sizes[x.relation] for x in directives if isinstance(x, hir.PrintSize)
+        x.relation: answer.sizes[x.relation] for x in parsed.items if isinstance(x, hir.PrintSize)
     }
-    text = [_framed(job.tables[x.relation], x, answer.rows[x.relation]) for x in printed]
+    text = [_printed(job.tables[x.relation], x, answer.rows[x.relation]) for x in printed]
     text += [f"{name}\t{size}\n".encode() for name, size in sizes.items()]
     return FileResult(sizes, {n: _decoded(rows) for n, rows in answer.rows.items()}, b"".join(text))
+
+
+def _fact_files(parsed: Parsed, job: Job, folder: Path) -> list[FactFile]:
+    files = [
+        FactFile(job.tables[source.relation], folder / source.filename, source.layout)
+        for source in dict.fromkeys(parsed.sources)
+    ]
+    for file in files:
+        if file.peek().is_quoted():
+            fix = f"to remove them, write {file.table.option('rfc4180=true')}"
+            warnings.warn(
+                f"{file.path}: the quotes are read as parts of the symbols; {fix}", stacklevel=3
+            )
+    return files
 
 
 def _job(program: hir.Program, jobs: int | None) -> Job:
@@ -154,24 +164,17 @@ def _execute(
     return backend_python.execute(compile_program(program, "python", disable, driver), job)
 
 
-def _warn_of_flaws(job: Job, answer: Answer) -> None:
-    for export in job.exports:
-        lead = f"{export.destination} cannot be read back"
-        if (export, Flaw.SPLITS) in answer.flaws:
-            fix = f"to quote its symbols, write .output {export.table.name}(rfc4180=true)"
-            cause = "a value holds the delimiter or a line break"
-            warnings.warn(f"{lead}: {cause}; {fix}", stacklevel=3)
-        if (export, Flaw.NUL) in answer.flaws:
-            warnings.warn(f"{lead}: a symbol holds a NUL byte", stacklevel=3)
-
-
-def _layout(item: hir.Input | hir.Output) -> Layout:
+def _layout(item: hir.Output) -> Layout:
     return Layout(item.delimiter, item.headers, item.rfc4180)
 
 
-def _framed(table: Table, output: hir.Output, rows: list[Row]) -> bytes:
-    """Frame a printed relation as Soufflé does."""
+def _printed(table: Table, output: hir.Output, rows: list[Row]) -> bytes:
+    """Frame a relation as Soufflé does, with quotes if its rows would run together without."""
     layout = _layout(output)
+    if any(Flaw.SPLITS in layout.flaws(column) for column in zip(*rows, strict=True)):
+        layout = replace(layout, rfc4180=True)
+        cause = "a value holds the delimiter or a line break"
+        warnings.warn(f"the symbols of {table.name} are printed in quotes: {cause}", stacklevel=3)
     header = layout.header(table) if layout.headers or output.filename is not None else b""
     body = b"".join(layout.lines(rows))
     rule = b"=" * 15 + b"\n"

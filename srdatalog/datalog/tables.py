@@ -17,6 +17,10 @@ class Table:
     columns: tuple[str, ...]
     kinds: tuple[Kind, ...]
 
+    def option(self, setting: str) -> str:
+        """Spell the directive that reads the relation with a setting, for a hint."""
+        return f".input {self.name}({setting})"
+
 
 def checked_rows(table: Table, rows: Iterable[Sequence[int | str]]) -> list[Row]:
     """Check a caller's rows against a relation, and encode their symbols."""

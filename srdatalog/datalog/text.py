@@ -13,15 +13,14 @@ _WIDE = {
 }
 
 
-def read_text_bytes(path: Path, limit: int = -1) -> bytes:
-    """Return a file's text, or that of its first `limit` bytes, without a byte-order mark.
+def read_text_bytes(path: Path) -> bytes:
+    """Return a file's text, without a byte-order mark.
 
     What is marked as UTF-16 or UTF-32 becomes UTF-8. Any other encoding passes through, since
     symbols are bytes. A NUL byte is refused, since no text holds one.
     """
     try:
-        with path.open("rb") as stream:
-            data = stream.read(limit)
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     encoding = next((name for mark, name in _WIDE.items() if data.startswith(mark)), None)
@@ -39,6 +38,12 @@ def read_text_bytes(path: Path, limit: int = -1) -> bytes:
             "unpack it, or save it as UTF-8"
         )
     return data
+
+
+def starts_with_mark(path: Path) -> bool:
+    """Tell whether `read_text_bytes` would take a file's first bytes for a byte-order mark."""
+    with path.open("rb") as stream:
+        return stream.read(4).startswith((codecs.BOM_UTF8, *_WIDE))
 
 
 def with_newlines(data: bytes) -> bytes:

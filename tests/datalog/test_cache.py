@@ -46,6 +46,22 @@ def test_a_file_that_cannot_be_kept_is_done_without(put, folder):
     assert cache.Cache().get("a") is None
 
 
+def test_a_folder_that_others_can_read_is_made_private(put, folder):
+    folder.mkdir(parents=True)
+    folder.chmod(0o755)
+    put("a")
+    assert (folder.stat().st_mode & 0o777, cache.Cache().get("a")) == (0o700, folder / "a")
+
+
+@pytest.mark.parametrize(("mode", "is_ours"), [(0o777, True), (0o770, True), (0o700, False)])
+def test_a_folder_that_others_can_write_is_not_used(put, folder, monkeypatch, mode, is_ours):
+    put("a")
+    folder.chmod(mode)
+    monkeypatch.setattr(os, "geteuid", lambda: folder.stat().st_uid + (not is_ours))
+    put("b")
+    assert (cache.Cache().get("a"), list(folder.glob("b*"))) == (None, [])
+
+
 @pytest.mark.slow
 def test_the_parser_makes_the_folder_and_mends_its_tables(folder):
     script = "from srdatalog import datalog; print(datalog.check('.decl a() a().'))"

@@ -112,38 +112,48 @@ def test_a_delimiter_is_named_only_if_the_whole_file_fits_it(run, columns, facts
     assert ("every line fits" in err) == ("every line fits" in hint)
 
 
-@pytest.mark.parametrize(
-    ("options", "facts"),
-    [("", "name\nx\n"), ("", "Name\r\nx\r\n".encode("utf-16")), ("rfc4180=true", '"name"\nx\n')],
-)
-def test_a_header_over_symbols_is_pointed_out(run, options, facts):
-    status, _, err = run(f".decl a(name: symbol) .input a({options}) .printsize a", facts)
-    assert status == 0
-    assert "a.facts:1: this row repeats the names of the columns" in err
+def test_quotes_are_parts_of_symbols(run):
+    status, _, err = run(".decl a(s: symbol, t: symbol) .input a .output a", '"ann"\t"Oslo"\n')
+    assert (status, Path("a.csv").read_text()) == (0, '"ann"\t"Oslo"\n')
+    assert "the quotes are read as parts of the symbols" in err and "rfc4180=true" in err
+
+
+def test_pragmas_name_the_folders_unless_options_do(run):
+    Path("in").mkdir()
+    Path("in/a.facts").write_text("2\tthere\n")
+    program = f'.pragma "fact-dir" "in" .pragma "output-dir" "out"\n{COPY}'
+    assert run(program, "1\there\n") == (0, "", "")
+    assert (Path("out/b.csv").read_text(), Path("b.csv").exists()) == ("2\tthere\n", False)
+    assert run(program, None, "-F", ".", "-D", ".") == (0, "", "")
+    assert Path("b.csv").read_text() == "1\there\n"
+    assert "1\there" in run(f'.pragma "output-dir" "-"\n{COPY}', None)[1]
 
 
 @pytest.mark.parametrize(
-    ("options", "facts", "note"),
+    ("output", "problem"),
     [
-        ("headers=true", "city\tname\nOslo\tann\n", "a.facts:1: the header has another order"),
-        ("headers=true", "People\t\n\nname\tcity\n", "a.facts:3: this row repeats the names"),
-        ("", '"ann"\t"Oslo"\n', "a.facts:1: the quotes are read as parts of the symbols"),
-        ("headers=true", "Name\tCity\nann\tOslo\n", ""),
-        ("headers=true", "who\twhere\nann\tOslo\n", ""),
-        ("", '"ann"\tOslo\n', ""),
+        ('b(filename="p.dl")', "would overwrite the program p.dl"),
+        ('b(filename="a.facts")', "would overwrite the facts of .input a"),
+        ('b(filename="link")', "would overwrite the facts of .input a"),
+        ('b(filename="new/../a.facts")', "would overwrite the facts of .input a"),
+        ('a(filename="a.facts", delimiter=",")', "would overwrite the facts of .input a"),
+        ('a(filename="a.facts") .input b(filename="link")', "the facts of .input b"),
+        ('a(filename="here/b.csv")', "would be written to one file"),
     ],
 )
-def test_first_rows_that_suggest_a_wrong_option(run, options, facts, note):
-    program = f".decl a(name: symbol, city: symbol) .input a({options}) .printsize a"
-    status, out, err = run(program, facts)
-    assert (status, out, err.count("note: ")) == (0, "a\t1\n", 1 if note else 0)
-    assert note in err
+def test_an_output_replaces_no_input_and_no_other_output(run, output, problem):
+    Path("link").symlink_to("a.facts")
+    Path("here").symlink_to(".")
+    status, _, err = run(program := f"{COPY}.output {output}", CLEAN)
+    assert status == 2 and problem in err
+    assert (Path("p.dl").read_text(), Path("a.facts").read_bytes()) == (program, CLEAN.encode())
+    assert sorted(path.name for path in Path().iterdir()) == ["a.facts", "here", "link", "p.dl"]
 
 
-def test_a_pragma_for_a_folder_gets_a_note(run):
-    status, _, err = run(f'.pragma "fact-dir" "in"\n{COPY}', CLEAN)
-    note = 'note: p.dl:1:9: .pragma "fact-dir" is ignored; name the folder with -F\n'
-    assert (status, err, Path("b.csv").read_bytes()) == (0, note, CLEAN.encode())
+def test_a_relation_can_grow_in_its_own_file(run):
+    program = '.decl a(n: number) .input a .output a(filename="a.facts") a(2).'
+    assert run(program, "3\n1\n") == (0, "", "")
+    assert Path("a.facts").read_text() == "1\n2\n3\n"
 
 
 def test_the_options_of_souffle(run):
@@ -164,9 +174,9 @@ def test_options(run):
         .output a(IO=stdout)
         .printsize a
     """
-    status, out, _ = run(program, "n, s\n2, x\ty\n1, z\n")
-    assert Path("sub/out.txt").read_text() == "n|s\n1|z\n2|x\ty\n"
-    assert (status, out) == (0, f"{'-' * 15}\na\n{'=' * 15}\n1\tz\n2\tx\ty\n{'=' * 15}\na\t2\n")
+    status, out, _ = run(program, "n, s\n2, x,y\n1, z\n")
+    assert Path("sub/out.txt").read_text() == "n|s\n1|z\n2|x,y\n"
+    assert (status, out) == (0, f"{'-' * 15}\na\n{'=' * 15}\n1\tz\n2\tx,y\n{'=' * 15}\na\t2\n")
 
 
 def test_printing_writes_no_file(run):

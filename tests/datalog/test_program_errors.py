@@ -75,8 +75,10 @@ PRELUDE = ".decl a, b(x: number) .decl s(x: symbol)\n"
         (".input a(@rfc4180=yes)", "unsupported", "rfc4180='yes'"),
         ('.input a(rfc4180=true, @delimiter="::")', "unsupported", "one character"),
         (r'.output a(@delimiter="\"", rfc4180=true)', "unsupported", "other than a quote"),
-        ('.pragma @"fact-dir" "in"', "ignored", "name the folder with -F"),
-        ('.pragma "jobs" "2" .pragma @"output-dir" "out"', "ignored", "name the folder with -D"),
+        ('.pragma @"fact-dir"', "syntax", "needs the name of a folder"),
+        ('.pragma "output-dir" "a" .pragma @"output-dir" "b"', "redeclared", "another folder"),
+        (".output a(@skip=1)", "unsupported", "not supported on .output"),
+        (".input a(@skip=some)", "unsupported", "skip='some'"),
         ("@a(1) :- " + ", ".join(["(b(1); b(2))"] * 13) + ".", "too-complex", "4096 alternatives"),
     ],
 )

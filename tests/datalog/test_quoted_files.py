@@ -1,4 +1,4 @@
-"""`rfc4180=true`, and the note for a file that needed it."""
+"""`rfc4180=true`, and the refusal to write a file that needs it."""
 
 import csv
 import json
@@ -49,31 +49,40 @@ def test_bad_quoting_is_located(run, facts, cause):
     assert cause in err
 
 
-SPLITS = (
-    "note: a.csv cannot be read back: a value holds the delimiter or a line break; "
-    "to quote its symbols, write .output a(rfc4180=true)\n"
-)
-NUL = "note: a.csv cannot be read back: a symbol holds a NUL byte\n"
+SPLITS = "a line break\n  hint: to quote its symbols, write .output a(rfc4180=true)"
+NUL = "a symbol holds a NUL byte"
 
 
 @pytest.mark.parametrize(
-    ("options", "row", "note"),
+    ("options", "row", "cause"),
     [
         ("", r'"a\tb", 1', SPLITS),
         ("", r'"a\nb", 1', SPLITS),
         ("", r'"a\r", 1', SPLITS),
         ("", r'"é, \"b\"\a", -1', ""),
         ("", r'"a\0", 1', NUL),
+        ("", r'"\xff\xfea", 1', "starts like a byte-order mark"),
+        ("headers=true", r'"\xff\xfea", 1', ""),
         ("rfc4180=true", r'"a,\0", 1', NUL),
         ('delimiter=","', '"Oslo, Norway", 1', SPLITS),
         ('delimiter="§"', '"a§", 1', SPLITS),
         ('delimiter="§"', '"a¶", 1', ""),
         ('delimiter="::"', '"a:", 1', SPLITS),
         ('delimiter=", "', '"a,b,", 1', ""),
-        ('delimiter="-"', '"a", -1', SPLITS),
+        ('delimiter="-"', '"a", -1', "neither a digit nor a minus"),
         ('delimiter="-"', '"a", 1', ""),
     ],
 )
-def test_a_file_that_cannot_be_read_back_gets_a_note(run, options, row, note):
+def test_a_file_that_cannot_be_read_back_is_not_written(run, options, row, cause):
     program = f'.decl a, b(s: symbol, n: number) .output b .output a({options}) a({row}). b("", 0).'
-    assert run(program, None) == (0, "", note)
+    status, _, err = run(program, None)
+    written = sorted(path.name for path in Path().iterdir() if path.name != "p.dl")
+    assert (status, written) == ((2, []) if cause else (0, ["a.csv", "b.csv"]))
+    assert cause in err
+
+
+def test_printed_rows_that_would_run_together_are_quoted(run):
+    program = r'.decl a(s: symbol, t: symbol) .output a a("p\tq", "r"). a("p", "q\tr").'
+    status, out, err = run(program, None, "-D", "-")
+    assert (status, out.splitlines()[4:6]) == (0, ['"p"\t"q\tr"', '"p\tq"\t"r"'])
+    assert "printed in quotes" in err

@@ -38,7 +38,8 @@ static const char *read_symbol(const char *first, char delimiter, Value *value) 
 }
 
 static const char *read_line(Relation *relation, const char *next, char delimiter, Value *row) {
-    if (next[strspn(next, " ")] == '\n' && strcmp(relation->kinds, "s")) return NULL;
+    const char blanks[] = {' ', delimiter, 0};
+    if (next[strspn(next, blanks)] == '\n' && strcmp(relation->kinds, "s")) return NULL;
     for (int c = 0; c < relation->width; c++) {
         bool is_number = relation->kinds[c] == 'n';
         next = is_number ? read_number(next, &row[c]) : read_symbol(next, delimiter, &row[c]);
