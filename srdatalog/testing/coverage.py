@@ -9,12 +9,15 @@ from typing import Any
 
 import pytest
 
-from srdatalog.ir.core import Compiler, Dialect, Firing, Observer, Op
+from srdatalog.ir.core import Compiler, Dialect, Firing, Observer, Op, PassDriver
 from srdatalog.ir.core._base import suggest
 from srdatalog.ir.core._registry import defined_at, layers
 from srdatalog.ir.core._run import EVERY_RUN
 
+from ._isolation.forking import IN_JOB
+from .checking import EVERY_REPORT
 from .context import EVERY_CONTEXT, Context
+from .findings import RuleReport
 
 # xdist's nodes have no types, and the terminal reporter's is not public in every pytest.
 _Anything = Any
@@ -22,7 +25,7 @@ _KEY = "srdatalog_rule_coverage"
 
 
 class RuleCoverage(Observer):
-    """Observes every run of a driver, and every rule that is called with a testing `Context`."""
+    """Observes each run of a driver, rule called with a testing `Context`, and `check_rules`."""
 
     def __init__(self, names: Sequence[str], fail: bool) -> None:
         self._names, self._fail = names, fail
@@ -33,17 +36,24 @@ class RuleCoverage(Observer):
         self._contexts: weakref.WeakSet[Context] = weakref.WeakSet()
         EVERY_RUN.append(self._observe_run)
         EVERY_CONTEXT.append(self._notice)
+        EVERY_REPORT.append(self._read_report)
 
     def fired(self, firing: Firing) -> None:
-        self._fired.add(firing.rule)
+        if not IN_JOB.get():  # Only the report counts, so that forking makes no difference.
+            self._fired.add(firing.rule)
+
+    def _read_report(self, driver: PassDriver, report: RuleReport) -> None:
+        self._dialects.update(driver.compiler.dialects)
+        self._fired.update(report.checked.keys() - report.never_fired)
 
     def _observe_run(self, compiler: Compiler) -> Observer:
         self._dialects.update(compiler.dialects)
         return self
 
     def _notice(self, context: Context) -> None:
-        self._contexts.add(context)
-        self._watch_calls()
+        if not IN_JOB.get():
+            self._contexts.add(context)
+            self._watch_calls()
 
     def _watch_calls(self) -> None:
         """A direct call passes no driver, so returns are watched while a `Context` is about."""
@@ -51,7 +61,7 @@ class RuleCoverage(Observer):
             sys.setprofile(self._returned)
 
     def _returned(self, frame: FrameType, event: str, result: object) -> None:
-        if event == "return" and isinstance(result, Op | list | tuple):
+        if event == "return" and not IN_JOB.get() and isinstance(result, Op | list | tuple):
             values = list(frame.f_locals.values()) if frame.f_code.co_argcount > 1 else []
             if any(isinstance(value, Context) for value in values):
                 op = next((value for value in values if isinstance(value, Op)), None)
@@ -101,6 +111,7 @@ class RuleCoverage(Observer):
     def pytest_unconfigure(self) -> None:
         EVERY_RUN.remove(self._observe_run)
         EVERY_CONTEXT.remove(self._notice)
+        EVERY_REPORT.remove(self._read_report)
 
     def _collect(self) -> None:
         dialects = {*self._dialects, *_imported_dialects()}

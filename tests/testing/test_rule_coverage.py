@@ -85,3 +85,33 @@ def test_the_plugin_is_inert_without_its_flags(folder):
     )
     done = run_pytest([])
     assert (done.returncode, "rule coverage" in done.stdout) == (0, False)
+
+
+CHECKED = """
+from calc import *
+from srdatalog.testing import check_rules
+
+def test_rules():
+    check_rules(driver, driver.plan(["calc"]), root=Op, effort=0.02, fork=FORK)
+"""
+
+
+@pytest.mark.parametrize("fork", [True, False])
+@pytest.mark.slow
+def test_the_firings_of_check_rules_count(folder, fork):
+    Path("test_calc.py").write_text(CHECKED.replace("FORK", str(fork)))
+    done = run_pytest(["--rule-coverage"])
+    assert "1 of 2 rules fired" in done.stdout and "never fired: stack:" in done.stdout
+
+
+@pytest.mark.slow
+def test_the_workers_of_xdist_add_up(folder):
+    pytest.importorskip("xdist")
+    driven, direct = TESTS.split("def test_declining")
+    Path("test_driven.py").write_text(driven)
+    Path("test_direct.py").write_text(f"{TESTS.split('def ')[0]}def test_declining{direct}")
+    done = run_pytest(["--rule-coverage-fail", "-n2", "--dist=loadfile", "-v"])
+    assert "[gw0]" in done.stdout and "[gw1]" in done.stdout
+    assert "2 of 2 rules fired" in done.stdout and done.returncode == 0
+    done = run_pytest(["--rule-coverage-fail", "-n2", "test_direct.py"])
+    assert "1 of 2 rules fired" in done.stdout and done.returncode == 1

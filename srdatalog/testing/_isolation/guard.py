@@ -1,11 +1,16 @@
 """A time limit on calls within this process. It stops Python code, but no long call into C."""
 
 import ctypes
+import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 from typing import TypeVar
+
+from .debuggers import is_paused
 
 _T = TypeVar("_T")
 _FIRST_LIMIT, _LEAST_LIMIT = 1.0, 0.02  # Seconds.
@@ -32,6 +37,8 @@ class Guard:
     def __init__(self) -> None:
         self.hangs = 0
         self._calls, self._seconds = 0, 0.0
+        self._caller: FrameType | None = None  # While a call is under way.
+        self._is_late = False
 
     def call(self, function: Callable[[], _T], seconds: float | None = None) -> _T:
         """Return what `function` does, or raise `Stuck`."""
@@ -47,50 +54,64 @@ class Guard:
             raise
         if seconds is None:
             self._calls += 1
-            self._seconds += time.perf_counter() - started
+            self._seconds += min(time.perf_counter() - started, limit)
         return result
 
     def _limited(self, function: Callable[[], _T], seconds: float) -> _T:
-        raise NotImplementedError
+        self._is_late = False
+        try:
+            try:
+                self._caller = sys._getframe()
+                self._set_timer(seconds)
+                result = function()
+            finally:
+                self._caller = None
+                self._set_timer(0)
+        except Interrupt as interrupt:
+            self._caller = None  # It may have come before the lines above.
+            self._set_timer(0)
+            raise Stuck(interrupt) from None
+        if self._is_late:  # The function has caught the interrupt.
+            raise Stuck
+        return result
+
+    def _set_timer(self, seconds: float) -> None:
+        """Have `_on_timer` called after so long, and again each second. 0 stops that."""
+        signal.setitimer(signal.ITIMER_REAL, seconds, _FIRST_LIMIT)
+
+    def _on_timer(self, number: int, frame: FrameType | None) -> None:
+        if (caller := self._caller) and not is_paused(frame, caller):
+            self._is_late = True
+            raise Interrupt
 
 
 class _Watched(Guard):
-    """A second thread throws `Interrupt` into the one that makes the calls."""
+    """Where no signal can, a second thread throws `Interrupt` into the one that makes the calls."""
 
     def __init__(self) -> None:
         super().__init__()
         self.finished = threading.Event()
-        self._thread = ctypes.c_ulong(threading.get_ident())
-        self._deadline: float | None = None
-        self._has_thrown = False
+        self._thread = threading.get_ident()
+        self._deadline = 0.0
         self._lock = threading.Lock()
 
     def watch(self) -> None:
         while not self.finished.wait(_LEAST_LIMIT / 2):
             with self._lock:
-                if self._deadline is not None and time.monotonic() > self._deadline:
-                    self._deadline, self._has_thrown = time.monotonic() + _FIRST_LIMIT, True
-                    throw = ctypes.pythonapi.PyThreadState_SetAsyncExc
-                    throw(self._thread, ctypes.py_object(Interrupt))
+                if 0 < self._deadline < time.monotonic():
+                    self._deadline = time.monotonic() + _FIRST_LIMIT
+                    self._throw()
 
-    def _limited(self, function: Callable[[], _T], seconds: float) -> _T:
-        self._has_thrown = False
+    def _throw(self) -> None:
         try:
-            try:
-                self._deadline = time.monotonic() + seconds
-                result = function()
-            finally:
-                self._disarm()
-        except Interrupt as interrupt:
-            self._disarm()
-            raise Stuck(interrupt) from None
-        if self._has_thrown:  # The function has caught it.
-            raise Stuck
-        return result
+            self._on_timer(0, sys._current_frames().get(self._thread))
+        except Interrupt:
+            throw = ctypes.pythonapi.PyThreadState_SetAsyncExc
+            throw(ctypes.c_ulong(self._thread), ctypes.py_object(Interrupt))
 
-    def _disarm(self) -> None:
+    def _set_timer(self, seconds: float) -> None:
         with self._lock:
-            self._deadline = None
+            self._deadline = seconds and time.monotonic() + seconds
         # One that was thrown arrives by the end of a call. To take it back instead would leave
         # Python 3.11 spinning in the next function that is traced.
         time.monotonic()
@@ -98,7 +119,16 @@ class _Watched(Guard):
 
 @contextmanager
 def watched() -> Iterator[Guard]:
-    """Give a guard for the calls of this thread."""
+    """Give a guard for the calls of this thread. A signal also stops waits and long arithmetic."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and hasattr(signal, "setitimer") and _is_alarm_free():
+        guard = Guard()
+        signal.signal(signal.SIGALRM, guard._on_timer)
+        try:
+            yield guard
+        finally:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        return
     guard = _Watched()
     watchdog = threading.Thread(target=guard.watch, name="srdatalog watchdog", daemon=True)
     watchdog.start()
@@ -107,3 +137,9 @@ def watched() -> Iterator[Guard]:
     finally:
         guard.finished.set()
         watchdog.join()
+
+
+def _is_alarm_free() -> bool:
+    is_blocked = signal.SIGALRM in signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    is_default = signal.getsignal(signal.SIGALRM) is signal.SIG_DFL
+    return is_default and not is_blocked and not signal.getitimer(signal.ITIMER_REAL)[0]
