@@ -86,6 +86,38 @@ def test_sarif_has_each_finding_with_its_place():
     assert [x["artifactLocation"]["uri"] for x in places] == ["file:///c", "file:///C:/d", "r.py"]
 
 
+def test_sarif_has_all_that_github_demands():
+    found = VerificationError(message="m", code="too-wide", hint="h", related=(Related(),))
+    report = VerificationReport(diagnostics=(found, VerificationError(message="")))
+    [run] = json.loads(report.to_sarif("stored.json"))["runs"]
+    first, second = run["results"]
+    places = [*first["locations"], *first["relatedLocations"], *second["locations"]]
+    assert [x["physicalLocation"]["artifactLocation"]["uri"] for x in places] == ["stored.json"] * 3
+    assert second["message"]["text"]
+    assert run["tool"]["driver"]["rules"][0] == {
+        "id": "too-wide",
+        "shortDescription": {"text": "Too wide"},
+        "fullDescription": {"text": "Too wide. For example: m"},
+        "help": {"text": "For example: h"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("file", "uri"),
+    [
+        (r"src\my rules.py", "src/my%20rules.py"),
+        (r".\a\b.py", "a/b.py"),
+        (r"..\b.py", "../b.py"),
+        (r"D:\a\b.py", "file:///D:/a/b.py"),
+        (r"\\host\share\b.py", "file://host/share/b.py"),
+    ],
+)
+def test_sarif_spells_a_windows_path_as_a_uri(file, uri):
+    found = VerificationError(message="m", location=Location(file, 1, 1))
+    [result] = json.loads(VerificationReport(diagnostics=(found,)).to_sarif())["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == uri
+
+
 @pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason=".ci/run fetches the schema")
 def test_sarif_fits_the_schema_of_version_2_1_0(cli):
     schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_bytes())

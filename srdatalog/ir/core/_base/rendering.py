@@ -52,7 +52,8 @@ class Excerpts:
             if not isinstance(text, str | None):
                 problem = f"the source of {file} is {type(text).__name__}, not text"
                 raise TypeError(with_hint(problem, "read the file, as with Path.read_text()"))
-            self._lines[file] = re.split(r"\r?\n", (text or "").removeprefix("\ufeff"))
+            line_end = r"\r?\n" if "\n" in (text or "") else r"\r"
+            self._lines[file] = re.split(line_end, (text or "").removeprefix("\ufeff"))
         lines = self._lines[file]
         return lines[number - 1] if 0 < number <= len(lines) else ""
 

@@ -1,5 +1,6 @@
 """Diagnostics, and the report that gathers them."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal, Self
@@ -11,7 +12,7 @@ from .documents import Document, Model, since_version_2
 from .errors import SrdatalogError
 from .op import Location, Op, encodable
 from .rendering import Excerpts, Sources
-from .sarif import to_sarif
+from .sarif import Result, to_sarif
 from .wording import clip, printable
 
 _SHOWN_IN_EXCEPTION = 10
@@ -108,6 +109,16 @@ class VerificationError(Model, frozen=True):
         is_fault = self.severity == "error" and (self.blame or self.code in _RULE_FAULTS)
         yield from (f"  {line}" for line in (*(self._rules() if is_fault else ()), *self._hint()))
 
+    def _as_result(self, default: Location) -> Result:
+        related = [(each.location, each.message) for each in self.related]
+        places = self.location, self.rule_location, *(at for at, _ in related)
+        place = next(filter(None, places), default)
+        if self.rule_location not in (None, place):
+            related.append((self.rule_location, f"rule {self.rule}"))
+        names = {"dialect", "op_name", "path", "stage", "rule"}
+        facts = self.model_dump(include=names, exclude_none=True)
+        return Result(self.code, self.severity, self.message, self.hint, place, related, facts)
+
 
 def _is_none(value: object) -> bool:
     return value is None
@@ -153,9 +164,10 @@ class VerificationReport(Document, frozen=True):
         lines = [line for found in self.diagnostics for line in found._with_source(excerpts)]
         return printable("\n".join([*lines, _summary(self)]), keep="\n\t")
 
-    def to_sarif(self) -> str:
-        """Return the findings as SARIF 2.1.0, in JSON text."""
-        return to_sarif(self.diagnostics)
+    def to_sarif(self, file: str | os.PathLike[str] = ".") -> str:
+        """Return the findings as SARIF 2.1.0, in JSON text. One with no place is put in `file`."""
+        default = Location(os.fspath(file), 1, 1)
+        return to_sarif([found._as_result(default) for found in self.diagnostics])
 
     def __str__(self) -> str:
         return _render(self, len(self.diagnostics))

@@ -3,49 +3,68 @@
 import json
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath, PureWindowsPath
-from typing import TYPE_CHECKING
+from pathlib import PurePosixPath
+from typing import NamedTuple
 from urllib.parse import quote
 
 from .op import Location
-
-if TYPE_CHECKING:
-    from .report import VerificationError
+from .wording import clip
 
 _Json = dict[str, object]
+_DESCRIPTION = 900  # GitHub takes 1,024 characters.
 
 
-def to_sarif(diagnostics: Sequence["VerificationError"]) -> str:
-    codes = {code: n for n, code in enumerate(dict.fromkeys(d.code for d in diagnostics))}
+class Result(NamedTuple):
+    """A finding. GitHub refuses a whole upload if one has no location."""
+
+    code: str
+    level: str
+    message: str
+    hint: str | None
+    location: Location
+    related: list[tuple[Location | None, str]]
+    properties: _Json
+
+
+def to_sarif(results: Sequence[Result]) -> str:
+    examples = {result.code: result for result in reversed(results)}
+    codes = {code: n for n, code in enumerate(dict.fromkeys(x.code for x in results))}
     run = {
-        "tool": {"driver": {"name": "srdatalog", "rules": [{"id": code} for code in codes]}},
+        "tool": {"driver": {"name": "srdatalog", "rules": [_rule(examples[x]) for x in codes]}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(diagnostic, codes[diagnostic.code]) for diagnostic in diagnostics],
+        "results": [_result(result, codes[result.code]) for result in results],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _result(diagnostic: "VerificationError", index: int) -> _Json:
-    hint = f"\nhint: {diagnostic.hint}" if diagnostic.hint else ""
-    result: _Json = {
-        "ruleId": diagnostic.code,
-        "ruleIndex": index,
-        "level": diagnostic.severity,
-        "message": _message(diagnostic.message + hint),
+def _rule(example: Result) -> _Json:
+    """Describe a code by its first finding, since any verifier may make up codes of its own."""
+    title = example.code.replace("-", " ").replace("_", " ").strip().capitalize() or "Finding"
+    advice = f"For example: {example.hint}" if example.hint else "Follow the finding's message."
+    return {
+        "id": example.code,
+        "shortDescription": _message(clip(title, _DESCRIPTION)),
+        "fullDescription": _message(clip(f"{title}. For example: {example.message}", _DESCRIPTION)),
+        "help": _message(clip(advice, _DESCRIPTION)),
     }
-    related = [(each.location, each.message) for each in diagnostic.related]
-    if place := diagnostic.location or diagnostic.rule_location:
-        result["locations"] = [_place(place)]
-    if diagnostic.rule_location not in (None, place):
-        related.append((diagnostic.rule_location, f"rule {diagnostic.rule}"))
-    if related:
-        result["relatedLocations"] = [
-            {"id": number, **(_place(at) if at else {}), "message": _message(text)}
-            for number, (at, text) in enumerate(related)
-        ]
-    facts = diagnostic.model_dump(include={"dialect", "op_name", "path", "stage", "rule"})
-    return result | {"properties": {key: x for key, x in facts.items() if x is not None}}
+
+
+def _result(result: Result, index: int) -> _Json:
+    hint = f"\nhint: {result.hint}" if result.hint else ""
+    related = [
+        {"id": number, **_place(at or result.location), "message": _message(text)}
+        for number, (at, text) in enumerate(result.related)
+    ]
+    return {
+        "ruleId": result.code,
+        "ruleIndex": index,
+        "level": result.level,
+        "message": _message((result.message or result.code) + hint),
+        "locations": [_place(result.location)],
+        **({"relatedLocations": related} if related else {}),
+        "properties": result.properties,
+    }
 
 
 def _message(text: str) -> _Json:
@@ -69,7 +88,11 @@ def _place(place: Location) -> _Json:
 
 
 def _uri(file: str) -> str:
-    if re.match(r"[A-Za-z]:[\\/]", file):
-        return f"file:///{file[:2]}{quote(PureWindowsPath(file).as_posix()[2:], errors='replace')}"
+    """Spell a path of any system, since a report may be read on another than it was made on."""
+    file = file.replace("\\", "/")
     path = quote(str(PurePosixPath(file)), errors="backslashreplace")
-    return f"file://{path}" if file.startswith("/") else path
+    if re.match(r"[A-Za-z]:/", file):
+        return f"file:///{path.replace('%3A', ':', 1)}"
+    if path.startswith("//"):  # A share, whose first part is its host.
+        return f"file:{path}"
+    return f"file://{path}" if path.startswith("/") else path
