@@ -55,18 +55,22 @@ class FirstLines:
             yield Doubt(stray.number, f"this line {what}", f"delete it; {self._if_it_is_a_row()}")
 
     def advice(self, bad: Record) -> str:
-        """Say how to leave out a line that is no row, and has none above it."""
+        """Say what to do about a line that is no row, and has none above it."""
         if named := self._naming_line():
-            return f"if line {named.number} is the header, {self._write_header_at(named)}"
-        title = self._table.option(f"skip={bad.number}")
-        return f"if this line is a header, {self._write_header_at(bad)}; if it is a title, {title}"
+            fix = f"if line {named.number} is the header, {self._write_header_at(named)}"
+            return "correct the line" if named is self.header else fix
+        below = (x for x in self._filled if x.number > bad.number)
+        full = next((x for x in below if len(x.fields) == len(self._names)), None)
+        title = self._table.option(f"skip={full.number - 1 if full else bad.number}")
+        header = self._write_header_at(bad)
+        return f"correct the line; if it is a header, {header}; if it is a title, {title}"
 
     def is_quoted(self) -> bool:
         """Whether the first line looks like CSV, though its quotes are read as they stand."""
-        if self._layout.rfc4180 or not self._takes_any_text or not self._filled:
+        if self._layout.rfc4180 or self.header or not (self._takes_any_text and self._filled):
             return False
         fields = self._filled[0].fields
-        return len(fields) == len(self._names) > 1 and all(x[:1] == x[-1:] == b'"' for x in fields)
+        return len(fields) == len(self._names) > 1 and _all_quoted(fields)
 
     def _doubts_on_symbols(self) -> Iterator[Doubt]:
         named = self._naming_line()
@@ -89,6 +93,9 @@ class FirstLines:
                 cause = f"the header has {found} where {table.name} has {table.columns[position]}"
                 hint = f"give the .decl the order of the file; or, to read by position, {skip}"
                 yield Doubt(header.number, cause, hint)
+        if not self._layout.rfc4180 and self._takes_any_text and _all_quoted(header.fields):
+            hint = f"if this is CSV, write {table.option('rfc4180=true')}; if not, {skip}"
+            yield Doubt(header.number, "the header is quoted, but symbols keep their quotes", hint)
         if set(words).isdisjoint(self._names) and self._is_like_a_row(header, rows):
             hint = f"if it is one, write {table.option('headers=false')}; if not, {skip}"
             yield Doubt(header.number, "this line would be the header, but looks like a row", hint)
@@ -139,6 +146,10 @@ class FirstLines:
     def _if_it_is_a_row(self) -> str:
         skip = f"skip={self.header.number}, " if self.header else ""
         return f"if it is a row, write {self._table.option(f'{skip}headers=false')}"
+
+
+def _all_quoted(fields: list[bytes]) -> bool:
+    return all(field[:1] == field[-1:] == b'"' for field in fields)
 
 
 def _as_name(field: bytes) -> bytes:

@@ -36,6 +36,8 @@ def copying(columns, options):
         (PEOPLE, "headers=true", "al\tRome\n" + ROWS, 1, "headers=false", "al\tRome\n" + ROWS),
         (PEOPLE, "headers=true", "home_town\tname\n" + ROWS, 1, "skip=1, headers=false", ROWS),
         (PEOPLE, "headers=true", "town\tname\n" + ROWS, 1, "skip=1, headers=false", ROWS),
+        (PEOPLE, "", "# People\n# of 2020\n" + ROWS, 1, "skip=2", ROWS),
+        (PEOPLE, "headers=true", '"a"\t"b"\n' + ROWS, 1, "skip=1, headers=false", ROWS),
         ("x: symbol, y: symbol", "", "x\ty\n" + ROWS, 1, "headers=true", ROWS),
         ("name: symbol", "", "Name\nann\n", 1, "headers=true", "ann\n"),
         ("name: symbol", "", "All\n\nname\nann\n", 3, "skip=2, headers=true", "ann\n"),
