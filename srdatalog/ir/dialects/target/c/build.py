@@ -1,5 +1,6 @@
 """Compiling a module with the system's C compiler. Products are named after all they depend on."""
 
+import functools
 import hashlib
 import os
 import platform
@@ -9,12 +10,11 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
 from pathlib import Path
 from typing import Protocol
 
 from srdatalog.ir.core import SrdatalogError
-
-from .verify import RUNTIME
 
 _FLAGS = ("-std=gnu11", "-O2", "-pthread", "-pipe")
 
@@ -35,6 +35,13 @@ class Cache(Protocol):
 
     def get(self, name: str) -> Path | None: ...
     def put(self, *files: Path) -> None: ...
+
+
+@functools.cache
+def runtime_files() -> dict[str, bytes]:
+    """Read the runtime's sources, by name. The package may be in a zip file."""
+    found = files(__package__).joinpath("runtime").iterdir()
+    return dict(sorted((x.name, x.read_bytes()) for x in found if x.name.endswith((".c", ".h"))))
 
 
 def find_compiler() -> list[str] | None:
@@ -58,22 +65,24 @@ def build(source: str, scratch: Path, cache: Cache) -> Path:
     if (compiler := find_compiler()) is None:
         name = os.environ.get("CC") or "cc"
         raise BuildError(f'there is no C compiler "{name}"', "set CC, or use --target python")
-    files = sorted(RUNTIME.glob("*.[ch]"))
     status = Path(compiler[0]).stat()
     tools = repr((compiler, status.st_size, status.st_mtime_ns, sys.platform, platform.machine()))
-    runtime_key = _digest(tools.encode(), *(file.read_bytes() for file in files))
+    runtime_key = _digest(tools.encode(), *runtime_files().values())
     executable = scratch / _digest(runtime_key.encode(), source.encode())
     if (kept := cache.get(executable.name)) and os.access(kept, os.X_OK):
         return kept
 
     program = scratch / "program.c"
     program.write_text(source, encoding="ascii")
-    units = {scratch / f"{runtime_key}-{x.stem}.o": x for x in files if x.suffix == ".c"}
+    for name, text in runtime_files().items():
+        (scratch / name).write_bytes(text)
+    sources = (scratch / name for name in runtime_files() if name.endswith(".c"))
+    units = {scratch / f"{runtime_key}-{source.stem}.o": source for source in sources}
     objects = [cache.get(path.name) or path for path in units]
     missing = {path: units[path] for path in objects if path in units}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = [
-            pool.submit(_produce, path, [*compiler, "-I", RUNTIME, "-c", unit])
+            pool.submit(_produce, path, [*compiler, "-I", scratch, "-c", unit])
             for path, unit in (missing | {program.with_suffix(".o"): program}).items()
         ]
     for job in jobs:

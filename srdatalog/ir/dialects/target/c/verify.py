@@ -1,15 +1,13 @@
 import re
 from collections.abc import Collection
 from functools import cache
-from pathlib import Path
 
 from srdatalog.ir.core import Op, VerificationError, verifier
 
 from ..scoping import name_errors
+from .build import runtime_files
 from .module import Module
 from .ops import DIALECT, Declare, For, Function, Global, If, Name, Table, Task, While
-
-RUNTIME = Path(__file__).with_name("runtime")
 
 
 @verifier(DIALECT)
@@ -30,7 +28,7 @@ def verify(program: object) -> list[VerificationError]:
 
 @cache
 def _runtime_functions() -> list[str]:
-    header = (RUNTIME / "srdatalog.h").read_text(encoding="utf-8")
+    header = runtime_files()["srdatalog.h"].decode()
     return re.findall(r"^\w[\w *]*?(\w+)\(", header, re.MULTILINE)
 
 
