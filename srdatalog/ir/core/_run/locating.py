@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 from .._base.op import Location, Op, display_name
 from .._base.report import VerificationError
+from .._ops.name_checks import Cursor
 from .._ops.traversal import Link, Step, climb, spell_path, walk_links
 from .._registry.callables import defined_at
 from .binding import BoundRule
@@ -14,7 +15,8 @@ from .binding import BoundRule
 _STEPS_IN_FULL = 1_000_000
 _SHORT_PATH = 64
 
-Finding = tuple[VerificationError, Op | None, BoundRule | None]
+# A diagnostic, its op, the rule to blame, and the op's position if the check knows which it means.
+Finding = tuple[VerificationError, Op | None, BoundRule | None, Cursor | None]
 
 
 class Locator:
@@ -72,11 +74,11 @@ class Locator:
         root: object,
     ) -> Iterator[VerificationError]:
         """Complete diagnostics whose ops are yet to be found under `root`."""
-        wanted = {id(op) for _, op, _ in findings if op is not None}
+        wanted = {id(op) for _, op, _, known in findings if op is not None and known is None}
         places = _find(wanted, root) if wanted else {}
-        for diagnostic, op, rule in findings:
-            at, location = places.get(id(op), (None, None))
-            ancestors = climb(at) if id(op) in places else None
+        for diagnostic, op, rule, known in findings:
+            at, location = (known.at, known.location) if known else places.get(id(op), (None, None))
+            ancestors = climb(at) if known or id(op) in places else None
             yield self.complete(diagnostic, op, ancestors, rule, location)
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, V
 from contextlib import nullcontext
 from typing import Final
 
-from .._base.op import Op
+from .._base.op import Op, display_name
 from .._base.report import VerificationError
 from .._ops.containers import gather
 from .._ops.layout import LOCATION, Field, layout_of
-from .._ops.name_checks import duplicates, unbound
+from .._ops.name_checks import Cursor, NameFault, name_faults
 from .._ops.traversal import walk
 from .._registry.dialect import Dialect
 from . import faults
@@ -42,7 +42,7 @@ class Inspection:
         self.culprit: BoundRule | None = None  # The rule before whose firing all was well.
 
     def has_errors(self) -> bool:
-        return any(finding.severity == "error" for finding, _, _ in self._findings)
+        return any(finding.severity == "error" for finding, *_ in self._findings)
 
     def diagnostics(self) -> list[VerificationError]:
         if not self._findings:
@@ -68,9 +68,12 @@ class Inspection:
             self._add(faults.unknown_op(type(op), self._owners.get(type(op)), role, allowed), op)
         return not strangers
 
+    def check_registered(self) -> None:
+        """Report the ops that no registered dialect owns, and so no verifier checks."""
+        self.check_dialects("", set(self._owners.values()))
+
     def warn_of_strays(self) -> None:
-        for op in self._ops_of(lambda cls: cls not in self._owners):
-            self._add(faults.stray_op(type(op)), op)
+        self.check_registered()
 
     def _ops_of(self, is_wanted: Callable[[type], bool]) -> list[Op]:
         classes = set(map(type, walk(self._program))) if self._classes is None else self._classes
@@ -81,11 +84,8 @@ class Inspection:
         spaces = [space for dialect in dialects for space in dialect._namespaces()]
         if spaces and isinstance(self._program, Op):
             closed = {space.name for space in spaces if not space.open}
-            for (namespace, name), op in unbound(self._program, closed):
-                self._add(faults.unbound_name(namespace, name), op)
-            for first, again in duplicates(self._program):
-                namespace, name = again.key
-                self._add(faults.duplicate_name(namespace, name, first.op, again.op), again.op)
+            for fault in name_faults(self._program, closed):
+                self._add(_worded(fault), fault.place.op, place=fault.place)
 
     def run_verifiers(self, dialects: Iterable[Dialect], memory: Memory) -> None:
         for dialect in dialects:
@@ -117,7 +117,11 @@ class Inspection:
                 yield faults.verifier_result(verifier, [item])
 
     def _add(
-        self, finding: VerificationError, op: Op | None, suspect: BoundRule | None = None
+        self,
+        finding: VerificationError,
+        op: Op | None,
+        suspect: BoundRule | None = None,
+        place: Cursor | None = None,
     ) -> None:
         """Record a finding with the rule to look at first, and what that rule did."""
         origin, is_error = origin_of(op, self._unbuilt), finding.severity == "error"
@@ -130,7 +134,7 @@ class Inspection:
         if rule is not None and finding.rule is None:
             other = builder.id if builder is not None and builder.id != rule.id else None
             finding = finding.model_copy(update={"blame": blame, "built_by": other})
-        self._findings.append((finding, op, rule))
+        self._findings.append((finding, op, rule, place))
 
     def _misfit_in(self, op: Op, field: Field) -> BoundRule | None:
         """Return the rule that put an op of the wrong class into a field, after `op` was built."""
@@ -140,3 +144,20 @@ class Inspection:
                 if isinstance(operand, Op) and not isinstance(operand, welcome):
                     return origin_of(operand, self._unbuilt).builder
         return None
+
+
+def _worded(fault: NameFault) -> VerificationError:
+    namespace, name = fault.key
+    if fault.bound is None:
+        return faults.unbound_name(namespace, name)
+    if fault.kind == "duplicate":
+        return faults.duplicate_name(namespace, name, fault.bound.op, fault.place.op)
+    binder, over = display_name(type(fault.place.op)), fault.bound.mark.over
+    if isinstance(over, type):
+        problem = f"for the {over.__name__} around it, but there is none"
+        hint = f"put it inside a {over.__name__}"
+    else:
+        problem = "for the later items of its tuple, but stands in no tuple"
+        hint = "make it an item of a tuple, or let the op that holds it bind the name"
+    message = f'{binder} binds the {namespace} "{name}" {problem}'
+    return VerificationError(code="misplaced-binder", message=message, hint=hint)

@@ -25,7 +25,7 @@ from srdatalog.ir.core import (
     substitute,
     walk,
 )
-from srdatalog.ir.core._ops import renaming
+from srdatalog.ir.core._ops.names import count_free
 
 seeded = settings(max_examples=80, derandomize=True, database=None, deadline=None)
 randoms = st.randoms(use_true_random=True)
@@ -191,10 +191,144 @@ def test_the_name_of_a_namespace_does_not_stand_for_it(function, more):
         function(Op(), "variable", *more)
 
 
-def test_substituting_does_not_enter_what_it_leaves_alone(monkeypatch):
-    entered = []
-    real = renaming.children
-    monkeypatch.setattr(renaming, "children", lambda op: entered.append(op) or real(op))
+def test_substituting_does_not_enter_what_it_leaves_alone():
     rest = nest(100, Var(0, "y"), lambda op: Pair(0, op, None))
-    assert substitute(Pair(0, Var(0, "x"), rest), VARS, {"x": "z"}).first == Var(0, "z")
-    assert len(entered) < 5
+    result = substitute(Pair(0, Var(0, "x"), rest), VARS, {"x": "z"})
+    assert (result.first, result.second) == (Var(0, "z"), rest)
+    assert result.second is rest
+
+
+def test_substituting_does_not_go_through_a_large_mapping():
+    class Huge(dict):
+        def __iter__(self):
+            raise AssertionError
+
+    values = Huge({f"v{number}": f"w{number}" for number in range(1000)})
+    assert substitute(Var(0, "v7"), VARS, values) == Var(0, "w7")
+
+
+def test_an_op_stays_shared_under_binders_that_do_not_concern_it():
+    graph = nest(200, Var(0, "x"), lambda op: Pair(0, op, Fun(0, ("y",), (op,))))
+    assert len(list(walk(substitute(graph, VARS, {"x": Node(1)})))) == 401
+    y = Var(0, "y")
+    twice = nest(
+        100, Var(0, "x"), lambda op: Row(0, (y, Fun(0, ("y",), (op,)), Fun(1, ("y",), (op,))))
+    )
+    assert len(list(walk(substitute(twice, VARS, {"x": y})))) == 302
+    assert alpha_equal(twice, twice)
+
+
+@operation(SOME)
+class Use(Op):
+    name: Annotated[str, Refers(VARS)]
+
+
+@operation(SOME)
+class Member(Op):
+    base: Annotated[str, Refers(VARS)]
+    member: str
+
+
+def test_substituting_drops_no_data():
+    assert substitute(Member("p", "x"), VARS, {"p": Use("q")}) == Member("q", "x")
+    for value in (Member("q", "x"), Unit(()), Var(1, "q")):
+        with pytest.raises(ValueError, match='beside its field "member"'):
+            substitute(Member("p", "x"), VARS, {"p": value})
+    assert substitute(Use("p"), VARS, {"p": Member("q", "x")}) == Member("q", "x")
+    assert substitute(Var(1, "p"), VARS, {"p": Node(2)}) == Node(2)  # Every `Node` has a rank.
+
+
+def test_a_value_that_declares_a_name_captures_nothing():
+    hole, y, declaration = Var(0, "hole"), Var(0, "y"), Def(0, "y", Node(0))
+    assert substitute(Row(0, (y, hole)), VARS, {"hole": declaration}) == Row(0, (y, declaration))
+    with pytest.raises(ValueError, match='binds "y" outside itself'):
+        substitute(Row(0, (hole, y)), VARS, {"hole": declaration})
+    assert substitute(Fun(0, ("y",), (hole, y)), VARS, {"hole": declaration}) == Fun(
+        0, ("y_1",), (declaration, Var(0, "y_1"))
+    )
+
+
+def test_a_function_that_would_capture_is_refused():
+    term = Let(0, "y", Node(0), Pair(0, Var(0, "Y"), Var(0, "y")))
+    with pytest.raises(ValueError, match="'Y', which would capture a reference"):
+        rename_binders(term, VARS, str.upper)
+    with pytest.raises(ValueError, match="'z', which would be bound twice"):
+        rename_binders(Fun(0, ("x", "y"), ()), VARS, lambda old: "z")
+
+
+def test_a_class_sees_only_names_and_operands_that_belong_together():
+    @operation(Dialect("strict"))
+    class Used(Op):
+        name: Annotated[str, Binds(VARS, over=("body",))]
+        body: Use
+
+        def __post_init__(self):
+            assert self.name.startswith("%")
+            assert self.name == self.body.name
+
+    one, other = Used("%a", Use("%a")), Used("%b", Use("%b"))
+    assert rename_binders(one, VARS, lambda old: "%b") == other
+    assert alpha_equal(one, other)
+
+
+def faults_in(program, *dialects):
+    found = driver_of(SOME, naive.SOURCE, *dialects).verify(program).diagnostics
+    return [(each.code, each.path) for each in found]
+
+
+def test_a_binder_that_can_bind_nothing_is_an_error_unless_it_is_the_root():
+    declaration = Def(0, "x", Node(0))
+    assert faults_in(declaration) == faults_in(Mark("a")) == []
+    misplaced = Row(0, (declaration, Pair(0, declaration, None)))
+    assert faults_in(misplaced) == [("misplaced-binder", "items[1].first")]
+    assert faults_in(naive.Case(0, (("a", (declaration,)),), {"b": declaration})) == [
+        ("misplaced-binder", 'named["b"]')
+    ]
+    mark = Mark("a")
+    assert faults_in(Pair(0, Unit((mark,)), mark)) == [("misplaced-binder", "second")]
+
+
+def test_a_fault_in_a_shared_op_is_reported_where_it_is_one():
+    goto, mark = Goto(("a",)), Mark("a")
+    assert faults_in(Pair(0, Unit((mark, goto)), goto)) == [("unbound-name", "second")]
+    twice = Pair(0, Unit((mark,)), Unit((mark, mark)))
+    assert faults_in(twice) == [("duplicate-name", "second.body[1]")]
+    doubled = Unit((nest(100, mark, lambda op: Pair(0, op, op)),))
+    assert [code for code, _ in faults_in(doubled)] == ["duplicate-name"]
+
+
+def test_an_op_of_no_registered_dialect_is_an_error():
+    report = driver_of(SOME).verify(Unit((Node(0),)))
+    assert (report.ok, [each.code for each in report.diagnostics]) == (False, ["unknown-op"])
+
+
+GRAPH = Dialect("graph", graph=True)
+
+
+@operation(GRAPH)
+class Join(Op):
+    operands: tuple[Op, ...]
+    labels: Annotated[tuple[str, ...], Refers(CLOSED)] = ()
+    label: Annotated[str | None, Binds(CLOSED, over=Unit)] = None
+
+
+def residual(layers):
+    """Each layer binds a label and uses one, and has twice the paths of the one below."""
+    node = Join(())
+    for number in range(layers):
+        node = Join((node, Join((node,), (f"w{number}",), f"n{number}")))
+    return node
+
+
+def test_a_node_binds_and_refers_once_however_many_users_it_has():
+    marks = tuple(Mark(f"w{number}") for number in range(300))
+    program = Unit((*marks, residual(300)))
+    assert faults_in(program, GRAPH) == []
+    assert [code for code, _ in faults_in(Unit(program.body[2:]), GRAPH)] == ["unbound-name"] * 2
+    again = Unit((*program.body, Join((), label="n7")))
+    assert faults_in(again, GRAPH) == [("duplicate-name", "body[301]")]
+    assert count_free([program.body[-1]], ("label", "w0")) == 1
+    numbers = count()
+    renamed = rename_binders(program, CLOSED, lambda old: f"v{next(numbers)}")
+    assert (next(numbers), len(list(walk(renamed)))) == (600, len(list(walk(program))))
+    assert alpha_equal(renamed, program)
