@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable, Hashable
 from numbers import Number as AnyNumber
 from typing import Any
+
+from srdatalog.ir.core._base import is_core
 
 from .terms import FUNCTIONS, Term, Values, apply, constant, variable
 
@@ -110,7 +113,8 @@ class Number:
         return not self._holds("==", 0)
 
     def __hash__(self) -> int:
-        return hash(self.pinned())
+        """An op's hash holds nothing fixed, or an evaluator with a cache would leave no choice."""
+        return hash(self.value if is_core(sys._getframe(1)) else self.pinned())
 
     def __neg__(self) -> Number:
         return self._lift(0)._apply("-", self)

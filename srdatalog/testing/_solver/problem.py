@@ -54,7 +54,7 @@ class Problem:
         return self.rebuilt(program, lambda value, _: value, swap)
 
     def rebuilt(
-        self, program: Op, number: Callable[[int, Option], object], swap: Swap | None
+        self, program: Op, number: Callable[[int, Option], object], swap: Swap | None = None
     ) -> Op:
         """Copy a program, with other integers and ops in it. A shared op stays shared."""
         copies: dict[int, tuple[Op, Op]] = {}  # Each keeps its original alive, and so its id.

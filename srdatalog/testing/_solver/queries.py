@@ -2,37 +2,27 @@
 
 from collections.abc import Sequence
 
-from . import smt
-from .terms import Condition
+from .edges import try_edges
+from .smt import ask_z3
+from .terms import Answer, Condition, Values
 
-_LIMIT = 20_000
-_CALL = 4000
+LIMITS = 3000, 10_000, 40_000, 200_000, 400_000, 2_000_000, 4_000_000, 10_000_000  # Edges, z3, ...
 
 
 class Queries:
     def __init__(self, seed: int) -> None:
-        self.work = 0
-        self._seed = seed
-        self._answers: dict[tuple[frozenset[Condition], int], smt.Answer] = {}
+        self.work, self._seed = 0, seed
+        self._answers: dict[tuple[frozenset[Condition], int], Answer] = {}
 
-    def answer(self, conditions: Sequence[Condition], level: int) -> smt.Answer:
-        """The values now held meet all conditions but the last, so only some have to change."""
-        related = _related(conditions)
-        if (key := (frozenset(related), level)) not in self._answers:
-            self._answers[key] = answer = self._solve(related, level)
-            self.work += answer.work + _CALL
+    def answer(self, conditions: Sequence[Condition], values: Values, level: int) -> Answer:
+        """The `values` meet all but the last condition, so only those tied to it have to change."""
+        variables, count = conditions[-1][0].variables, 0
+        while len(variables) > count:
+            tied, count = [x for x in conditions if x[0].variables & variables], len(variables)
+            variables = variables.union(*(term.variables for term, _ in tied))
+        if (key := (frozenset(tied), level)) not in self._answers:
+            limit = LIMITS[level]
+            new = ask_z3(tied, limit, self._seed) if level % 2 else try_edges(tied, values, limit)
+            self._answers[key] = new
+            self.work += new.work
         return self._answers[key]
-
-    def _solve(self, conditions: Sequence[Condition], level: int) -> smt.Answer:
-        in_bits = level % 2 == 1 or not smt.is_arithmetic(conditions)
-        return smt.solve(conditions, _LIMIT * 3**level, self._seed % 2**32, in_bits=in_bits)
-
-
-def _related(conditions: Sequence[Condition]) -> list[Condition]:
-    """Keep the conditions that share variables with the last, directly or through others."""
-    variables, count = conditions[-1][0].variables, 0
-    while len(variables) > count:
-        count = len(variables)
-        related = [each for each in conditions if each[0].variables & variables]
-        variables = variables.union(*(term.variables for term, _ in related))
-    return related

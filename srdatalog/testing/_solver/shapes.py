@@ -6,12 +6,12 @@ import itertools
 import traceback
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from enum import Enum
 from functools import cache
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
-from srdatalog.ir.core import Op, walk
+from srdatalog.ir.core import Op
 from srdatalog.ir.core._ops import field_types, layout_of
 
 from .._isolation.guard import Guard
@@ -20,10 +20,10 @@ from ..context import Context
 from .numbers import Path, TooLarge
 from .problem import Problem, limits
 from .queries import Queries
-from .terms import Condition, Term, Values
+from .terms import Term, Values
 
 _MOST_FORMS = 64  # Of one class.
-_MOST_OPS = 16
+_MOST_OPS = 24
 
 
 class Hole(Op):
@@ -57,17 +57,11 @@ class Asked(BaseException):
         self.hole, self.compared = hole, compared
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(NamedTuple):
     """An op class, and a value for each field. A `Sort` among them stands for a new hole."""
 
     cls: type[Op]
     row: tuple[object, ...]
-
-    @property
-    def is_literal(self) -> bool:
-        """A leaf that holds an integer can take the place of any operand."""
-        return int in map(type, self.row) and not layout_of(self.cls).operand_fields
 
     def build(self) -> Op:
         make: Callable[..., Op] = self.cls
@@ -80,90 +74,83 @@ def _with_holes(value: object) -> object:
     return Hole(value) if isinstance(value, Sort) else value
 
 
-@dataclass(frozen=True)
-class _Guess:
-    """`op`, with a `filling` in one `hole`, or else with numbers that meet `wanted`."""
+class _Guess(NamedTuple):
+    """`op` with other `values`, or with a `filling` in one `hole`."""
 
     op: Op
-    known: int = 0  # How many of the rule's branches have been tried both ways.
+    known: int  # How many of the rule's branches have been tried both ways.
+    values: Values
     hole: Hole | None = None
     filling: Form | Hole | None = None
-    wanted: Sequence[Condition] = ()
-
-    def swap(self, op: Op, sort: Sort) -> Op:
-        if op is not self.hole or self.filling is None:
-            return op
-        return self.filling if isinstance(self.filling, Op) else self.filling.build()
 
 
 class Shapes:
     def __init__(self, problem: Problem, queries: Queries, guard: Guard) -> None:
         self._problem, self._queries, self._guard = problem, queries, guard
-        self.runs = 0
         self._context = Context(state=copy.deepcopy(problem.state), config=problem.config)
         self._forms = cache(self._forms_of)
         self._pins: dict[Term, list[int]] = {}
         self._asked: Counter[Hashable] = Counter()  # By the place in the rule's code.
         self._order, self._rank = itertools.count(), 0
         self.waiting: list[tuple[int, int, _Guess]] = []
-        self._refine(root := Hole(any_of(problem.rule.matches)), root, 0, None)
+        root = Hole(any_of(problem.rule.matches))
+        self._push(0, *(_Guess(root, 0, {}, root, form) for form in self._forms(root.sort)))
 
     def step(self) -> Op | None:
-        self._rank, _, guess = heapq.heappop(self.waiting)
-        values = self._queries.answer(guess.wanted, 0).values if guess.wanted else {}
-        if values is None:
-            return None
-        self.runs += 1
-        return self._guard.call(lambda: self._attempt(guess, values))
-
-    def _attempt(self, guess: _Guess, values: Values) -> Op | None:
         """Call the rule once. Return the op if it has fired or raised, and no hole is left."""
-        path, op = Path(values, self._pins), guess.op
+        self._rank, _, guess = heapq.heappop(self.waiting)
+        path = Path(guess.values, self._pins)
         try:
-            op = self._problem.symbolic(op, path, guess.swap)
-        except (Exception, Asked, TooLarge):  # The op's class has refused.
+            op, is_done = self._guard.call(lambda: self._attempt(guess, path))
+        except (Exception, Asked, TooLarge):  # The op's class has refused, or the rule hangs.
             return None
-        try:
-            if self._problem.rule.apply(op, self._context) is None:
-                return None
-        except Asked as asked:
-            frames = traceback.walk_tb(asked.__traceback__)
-            place = frozenset((frame.f_code, frame.f_lasti) for frame, _ in frames)
-            self._refine(op, asked.hole, len(path.conditions), place, asked.compared)
-            return None
-        except TooLarge:
-            return None
-        except Exception:  # Perhaps only for a hole, or for want of surroundings.
-            pass
         finally:
             path.is_over = True
-            conditions = list(path.conditions.items())
-            for at, (term, outcome) in list(enumerate(conditions))[guess.known :]:
-                wanted = [*conditions[:at], (term, not outcome)]
-                self._push(self._rank, _Guess(op, at + 1, wanted=wanted))
-        if holes := [x for x in walk(op) if type(x) is Hole]:
-            for form in self.literals(holes[0].sort) or self._forms(holes[0].sort):
-                self._push(self._rank, _Guess(op, len(conditions), holes[0], form))
-            return None
-        return self._problem.concrete(op)
+        conditions = list(path.conditions.items())
+        for at, (term, outcome) in list(enumerate(conditions))[guess.known :]:
+            wanted = [*conditions[:at], (term, not outcome)]
+            answers = (self._queries.answer(wanted, path.values, level) for level in range(4))
+            if found := next((x.values for x in answers if x.is_final), None):
+                self._push(self._rank, _Guess(op, at + 1, path.values | found))
+        return op if is_done else None
+
+    def _attempt(self, guess: _Guess, path: Path) -> tuple[Op, bool]:
+        met: list[Op] = []
+
+        def swap(op: Op, sort: Sort) -> Op:
+            if op is guess.hole and (filling := guess.filling) is not None:
+                op = filling if isinstance(filling, Op) else filling.build()
+            met.append(op)
+            return op
+
+        op, fillings = self._problem.symbolic(guess.op, path, swap), list[Form | Hole]()
+        rank, hole = self._rank, next((x for x in met if type(x) is Hole), None)
+        try:
+            with suppress(Exception):  # Perhaps only for a hole, or for want of surroundings.
+                if self._problem.rule.apply(op, self._context) is None:
+                    return op, False
+            fillings += (self.literals(hole.sort) or self._forms(hole.sort)) if hole else ()
+        except Asked as asked:
+            # A place that has seldom asked goes first, or a recursive helper would take all turns.
+            frames = traceback.walk_tb(asked.__traceback__)
+            self._asked[place := frozenset((x.f_code, x.f_lasti) for x, _ in frames)] += 1
+            rank, hole, other = self._asked[place], asked.hole, asked.compared
+            fillings += [other, *self.literals(hole.sort)] if other else self._forms(hole.sort)
+        if len(met) <= _MOST_OPS:
+            self._push(rank, *(_Guess(op, len(path.conditions), {}, hole, x) for x in fillings))
+        return op, hole is None
 
     def literals(self, sort: Sort) -> list[Form]:
-        return [form for form in self._forms(sort) if form.is_literal]
+        """List the leaves that hold an integer. One of them can take the place of any operand."""
+        return [form for form in self._forms(sort) if self._is_literal(form.cls)]
 
-    def _refine(
-        self, op: Op, hole: Hole, known: int, place: Hashable, compared: Hole | None = None
-    ) -> None:
-        """A place that has seldom asked goes first, or a recursive helper would take all turns."""
-        self._asked[place] += 1
-        forms: Sequence[Form | Hole] = self._forms(hole.sort)
-        if compared is not None:
-            forms = [compared, *self.literals(hole.sort)]
-        if sum(1 for _ in walk(op)) <= _MOST_OPS:
-            for form in forms:
-                self._push(self._asked[place], _Guess(op, known, hole, form))
+    def _is_literal(self, cls: type[Op]) -> bool:
+        options = (option for sort in fields_of(cls).values() for option in sort.options)
+        return not layout_of(cls).operand_fields and any(map(self._problem.is_variable, options))
 
-    def _push(self, rank: int, guess: _Guess) -> None:
-        heapq.heappush(self.waiting, (rank, next(self._order), guess))
+    def _push(self, rank: int, *guesses: _Guess) -> None:
+        for guess in guesses:
+            heapq.heappush(self.waiting, (rank, next(self._order), guess))
 
     def _forms_of(self, sort: Sort) -> list[Form]:
         bases = tuple(base for option in sort.options for base in option.type.as_classes() or ())

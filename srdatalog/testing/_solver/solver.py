@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import itertools
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
@@ -17,12 +17,12 @@ from .._isolation.guard import Guard, Stuck
 from .._programs.sorts import Sort
 from ..findings import Unknown
 from .numbers import Path, TooLarge
-from .problem import Problem
-from .queries import Queries
+from .problem import Problem, Swap
+from .queries import LIMITS, Queries
 from .shapes import Shapes
 from .terms import Condition, Term, Values
 
-_MOST_OPS, _MOST_INPUTS, _LEVELS = 200, 8, 7
+_MOST_OPS, _MOST_INPUTS = 200, 8
 _WELCOME = 3  # So many programs are proposed only because the rule fires on them.
 # Work, at about 1 for a microsecond.
 _CALL, _RUN, _OP, _STEP, _HANG = 150, 400, 40, 8, 1_000_000
@@ -46,8 +46,8 @@ class _Template:
 
     program: Op
     size: int
+    waiting: list[_Branch]
     work: int = 0
-    waiting: list[_Branch] = field(default_factory=list)
     seen: _Tree = field(default_factory=dict)
     pins: dict[Term, list[int]] = field(default_factory=dict)
 
@@ -59,14 +59,10 @@ class Solver:
         self._problem, self._guard, self._random = problem, guard, Random(problem.seed)
         self._queries = Queries(problem.seed)
         self._shapes = Shapes(problem, self._queries, guard)
-        self._templates: dict[Hashable, _Template] = {}
-        self._host: Op | None = None  # A program into which a shape can be put.
+        self._templates: dict[Op, _Template] = {}
+        self._host: tuple[Op, Op] | None = None  # A program, and the op that a shape may replace.
         self._order = itertools.count()
-        self._work = self._shaping = self._welcomed = 0
-
-    @property
-    def work(self) -> int:
-        return self._work + self._queries.work + _CALL * self._shapes.runs
+        self.work = self._shaping = self._judged = 0
 
     @property
     def is_idle(self) -> bool:
@@ -74,28 +70,20 @@ class Solver:
 
     def offer(self, program: Op) -> None:
         """Take a valid program on which the rule fires, or declines only for its numbers."""
-        if self._host is None and any(
-            isinstance(x, self._problem.rule.matches) for x in walk(program)
-        ):
-            self._host = program
+        sites = (x for x in walk(program) if isinstance(x, self._problem.rule.matches))
+        self._host = self._host or next(((program, site) for site in sites), None)
         self._add(program)
-        with suppress(Exception):  # An op's class may refuse the literal.
-            self._add(self._with_literals(program))
+        self._add(program, self._literals())
 
     def step(self) -> Op | None:
         """Give a turn to whatever has had least: the search for shapes, or a template."""
-        open_ = (x for x in self._templates.values() if x.waiting)
-        template = min(open_, key=lambda x: x.work * x.size, default=None)
+        busy = (x for x in self._templates.values() if x.waiting)
+        template = min(busy, key=lambda x: x.work * x.size * (1 + x.waiting[0].level), default=None)
         if self._can_shape() and (template is None or self._shaping < template.work):
             template = None
-        started, found = self.work, None
-        try:
-            if template:
-                found = self._follow(template)
-            else:
-                self._shape()
-        except (Stuck, MemoryError):
-            self._work += _HANG
+        started, asked, hangs = self.work, self._queries.work, self._guard.hangs
+        found = self._follow(template) if template else self._shape()
+        self.work += _CALL + self._queries.work - asked + _HANG * (self._guard.hangs - hangs)
         if template:
             template.work += self.work - started
         else:
@@ -106,17 +94,13 @@ class Solver:
         is_root = issubclass(self._problem.rule.matches, self._problem.roots)
         return bool(self._shapes.waiting) and (is_root or self._host is not None)
 
-    def _shape(self) -> None:
-        if not self._can_shape() or (op := self._shapes.step()) is None:
-            return
-        if isinstance(op, self._problem.roots):
-            self._add(op)
-        elif self._host is not None:
-            site = next(x for x in walk(self._host) if isinstance(x, self._problem.rule.matches))
-            with suppress(Exception):
-                self._add(self._problem.concrete(self._host, lambda x, _: op if x is site else x))
+    def _shape(self) -> Op | None:
+        if self._can_shape() and (op := self._shapes.step()) is not None:
+            host, site = (op, op) if isinstance(op, self._problem.roots) else self._host or (op, op)
+            self._add(host, lambda old, _: op if old is site else old)
+        return None
 
-    def _with_literals(self, program: Op) -> Op:
+    def _literals(self) -> Swap:
         """An input is the user's to give, but a literal in a variable's place may be any number."""
         literals: dict[Op, Op] = {}
 
@@ -126,38 +110,40 @@ class Solver:
                 return op
             return literals.setdefault(op, forms[0].build())
 
-        return self._problem.concrete(program, swap)
+        return swap
 
-    def _add(self, program: Op) -> None:
+    def _add(self, program: Op, swap: Swap | None = None) -> None:
         if (size := len(list(itertools.islice(walk(program), _MOST_OPS)))) == _MOST_OPS:
             return
-        numbers, key = itertools.count(), program
-        with suppress(Exception):
-            key = self._problem.rebuilt(program, lambda *_: next(numbers), None)
-        self._work += 2 * _OP * size
-        if next(numbers) and key not in self._templates:
-            self._templates[key] = _Template(program, size, waiting=[_Branch(0, False, 0, (), {})])
+        self.work += 2 * _OP * size
+        numbers = itertools.count()
+        with suppress(Exception):  # An op's class may refuse the swap, or those numbers.
+            key = program = self._problem.concrete(program, swap)
+            with suppress(Exception):
+                key = self._problem.rebuilt(program, lambda *_: next(numbers))
+            if next(numbers) and key not in self._templates:
+                self._templates[key] = _Template(program, size, [_Branch(0, False, 0, (), {})])
 
     def _follow(self, template: _Template) -> Op | None:
         branch = heapq.heappop(template.waiting)
         values = branch.values
         if branch.conditions:
-            answer = self._queries.answer(branch.conditions, branch.level)
-            self._work += _STEP * len(branch.conditions)
+            answer = self._queries.answer(branch.conditions, values, branch.level)
+            self.work += _STEP * len(branch.conditions)
             if answer.values is None:
                 branch.level += 1
-                if not answer.is_final and branch.level < _LEVELS:
+                if not answer.is_final and branch.level < len(LIMITS):
                     heapq.heappush(template.waiting, branch)
                 return None
             values = values | answer.values
         path = Path(values, template.pins)
         try:
             return self._guard.call(lambda: self._run(template, path))
-        except TooLarge:
+        except (Stuck, TooLarge):
             return None
         finally:
             path.is_over = True
-            self._work += _RUN + _OP * template.size + _STEP * path.steps
+            self.work += _RUN + _OP * template.size + _STEP * path.steps
 
     def _run(self, template: _Template, path: Path) -> Op | None:
         """Run once, note the other way of each branch, and return the program if it is suspect."""
@@ -173,11 +159,11 @@ class Solver:
         if program is None:
             return None
         shared, count = path.conditions, min(len(problem.inputs), _MOST_INPUTS)
+        is_suspect = False
         for given in self._random.sample(problem.inputs, count):
             path.conditions = dict(shared)
-            if self._is_suspect(template, path, program, result, given):
-                return problem.concrete(program)
-        return None
+            is_suspect |= self._is_suspect(template, path, program, result, given)
+        return problem.concrete(program) if is_suspect else None
 
     def _is_suspect(
         self, template: _Template, path: Path, program: Op, result: Op | None, given: object
@@ -194,8 +180,8 @@ class Solver:
         except Exception as error:
             differs = not isinstance(error, Unknown)
         self._note(template, path, early)
-        self._welcomed += 1
-        return differs or self._welcomed <= _WELCOME
+        self._judged += 1
+        return differs or self._judged <= _WELCOME
 
     def _note(self, template: _Template, path: Path, early: int) -> None:
         conditions, seen = list(path.conditions.items()), template.seen

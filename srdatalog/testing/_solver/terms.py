@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 # A comparison gives 0 or 1. Whoever builds a term rules out a zero divisor and a negative shift.
@@ -53,6 +54,12 @@ Values = dict[Term, int]  # Of variables.
 _TERMS: WeakValueDictionary[Hashable, Term] = WeakValueDictionary()
 
 
+class Answer(NamedTuple):
+    values: Values | None
+    is_final: bool  # If not, more effort may find some.
+    work: int
+
+
 def constant(value: int) -> Term:
     return _TERMS.get(value) or _TERMS.setdefault(value, Term("constant", (), value, value))
 
@@ -66,12 +73,10 @@ def variable(name: Hashable, low: int, high: int) -> Term:
 def apply(kind: str, a: Term, b: Term) -> Term:
     if known := _TERMS.get((kind, a, b)):
         return known
-    if kind == "&" and a.low == a.high:
-        a, b = b, a
-    if kind == "&" and b.low == b.high and constant(b.low + 1).log2 is not None:
-        return apply("%", a, constant(b.low + 1))  # Arithmetic can say that.
-    if kind == "%" and 0 <= a.low <= a.high < b.low:
-        return a
+    if kind == "%" and b.log2 is not None:  # A divider is the largest of circuits.
+        return a if 0 <= a.low <= a.high < b.low else apply("&", a, constant(b.low - 1))
+    if kind == "//" and b.log2 is not None:
+        return apply(">>", a, constant(b.log2))
     low, high = (0, 0) if a is b and kind in ("-", "^", "<") else _range(kind, a, b)
     if low == high or (a is b and kind == "=="):
         return constant(int(high))
