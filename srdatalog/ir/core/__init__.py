@@ -23,11 +23,13 @@ from ._ops.marks import Binds, Encoded, Namespace, Opaque, Refers
 from ._ops.printer import format_ir
 from ._ops.renaming import alpha_equal, free_names, rename_binders, substitute
 from ._ops.traversal import Ancestor, Position, children, fold, select, walk, walk_paths
+from ._patterns.pattern import Pattern
 from ._planning.entries import DialectEntry, FieldEntry, OpEntry, PhaseEntry, RuleEntry, TypeEntry
 from ._planning.manifest import Manifest
 from ._planning.manifest_diff import Change, ManifestDiff
 from ._planning.pipeline import Pipeline, Stage
 from ._registry.definition import operation
+from ._registry.patterns import pattern
 from ._registry.phases import Lower, Phase, Repeat
 from ._registry.rules import Lowering, Rewrite
 from ._run.context import Binding, Context
@@ -65,6 +67,7 @@ __all__ = [
     "Opaque",
     "PassDependencyError",
     "PassDriver",
+    "Pattern",
     "Phase",
     "PhaseEntry",
     "Pipeline",
@@ -100,6 +103,7 @@ __all__ = [
     "map_children",
     "operation",
     "parse_ir",
+    "pattern",
     "rename_binders",
     "rewrite",
     "select",

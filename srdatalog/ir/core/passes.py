@@ -1,13 +1,14 @@
 """Registering rules with decorators, and the driver that runs them."""
 
 from collections.abc import Callable, Mapping
-from typing import Never, Protocol, TypeVar, cast, overload
+from typing import Never, Protocol, TypeVar, TypeVarTuple, overload
 
 from pydantic import BaseModel
 
 from ._base.errors import PassDependencyError
 from ._base.op import Op, OpClass
 from ._ops.editing import RuleResult
+from ._patterns.pattern import Pattern
 from ._registry.callables import name_of, verifier_problems
 from ._registry.configuration import require_configuration
 from ._registry.dialect import Dialect, VerifierResult, require_dialect
@@ -28,6 +29,7 @@ __all__ = [
 
 _OpT = TypeVar("_OpT", bound=Op)
 _OpT_co = TypeVar("_OpT_co", bound=Op, covariant=True)
+_Holes = TypeVarTuple("_Holes")
 _ModelT = TypeVar("_ModelT", bound=BaseModel)
 _ModelT_co = TypeVar("_ModelT_co", bound=BaseModel, covariant=True)
 _FunctionT = TypeVar("_FunctionT")
@@ -38,18 +40,18 @@ class _KeepsType(Protocol):
     def __call__(self, function: _FunctionT, /) -> _FunctionT: ...
 
 
-class _AcceptsOp(Protocol[_OpT_co]):
-    def __call__(self, function: Callable[[_OpT_co, Context], RuleResult], /) -> Never: ...
+class _AcceptsOp(Protocol[_OpT_co, *_Holes]):
+    def __call__(self, function: Callable[[_OpT_co, Context, *_Holes], RuleResult], /) -> Never: ...
 
 
-class _RuleDecorator(Protocol[_OpT]):
-    """Checks a function against the matched op, and yet returns it with its exact type.
+class _RuleDecorator(Protocol[_OpT, *_Holes]):
+    """Checks a function against the op and the holes, and yet returns it with its exact type.
 
     Calling a union checks the argument against both members and unites their results.
     The second result is `Never`, which leaves the first.
     """
 
-    __call__: _KeepsType | _AcceptsOp[_OpT]
+    __call__: _KeepsType | _AcceptsOp[_OpT, *_Holes]
 
 
 class _AcceptsConfig(Protocol[_ModelT_co]):
@@ -62,6 +64,7 @@ class _VerifierDecorator(Protocol[_ModelT]):
     __call__: _KeepsType | _AcceptsConfig[_ModelT]
 
 
+@overload
 def lowering(
     dialect: Dialect,
     matches: OpClass[_OpT],
@@ -71,9 +74,31 @@ def lowering(
     name: str = "",
     priority: int = 0,
     required: bool = False,
-) -> _RuleDecorator[_OpT]:
+) -> _RuleDecorator[_OpT]: ...
+@overload
+def lowering(
+    dialect: Dialect,
+    matches: Pattern[_OpT, *_Holes],
+    *,
+    consumes: tuple[str, ...] = (),
+    produces: tuple[str, ...] = (),
+    name: str = "",
+    priority: int = 0,
+    required: bool = False,
+) -> _RuleDecorator[_OpT, *_Holes]: ...
+def lowering(
+    dialect: Dialect,
+    matches: object,
+    *,
+    consumes: tuple[str, ...] = (),
+    produces: tuple[str, ...] = (),
+    name: str = "",
+    priority: int = 0,
+    required: bool = False,
+) -> object:
     """Register a function `(op, ctx)` that takes ops of the class `matches` to other dialects.
 
+    With a pattern for `matches`, the function gets its holes after `(op, ctx)`.
     `consumes` names the other dialects that it reads, and `produces` those that it builds, by
     default `dialect`. A higher `priority` is tried first, and a `required` rule cannot be disabled.
     """
@@ -87,6 +112,7 @@ def lowering(
     return _registrar(Lowering, dialect, matches, name, fields)
 
 
+@overload
 def rewrite(
     dialect: Dialect,
     matches: OpClass[_OpT],
@@ -97,12 +123,35 @@ def rewrite(
     phase: Phase | None = None,
     priority: int = 0,
     required: bool = False,
-) -> _RuleDecorator[_OpT]:
+) -> _RuleDecorator[_OpT]: ...
+@overload
+def rewrite(
+    dialect: Dialect,
+    matches: Pattern[_OpT, *_Holes],
+    *,
+    consumes: tuple[str, ...] = (),
+    produces: tuple[str, ...] = (),
+    name: str = "",
+    phase: Phase | None = None,
+    priority: int = 0,
+    required: bool = False,
+) -> _RuleDecorator[_OpT, *_Holes]: ...
+def rewrite(
+    dialect: Dialect,
+    matches: object,
+    *,
+    consumes: tuple[str, ...] = (),
+    produces: tuple[str, ...] = (),
+    name: str = "",
+    phase: Phase | None = None,
+    priority: int = 0,
+    required: bool = False,
+) -> object:
     """Register a function `(op, ctx)` that improves ops of the class `matches`, or declines.
 
     With a `phase`, it runs there and nowhere else. `consumes` and `produces` name the dialects,
-    beside the matched op's, that it reads and builds. `priority` and `required` are as for
-    `lowering`.
+    beside the matched op's, that it reads and builds. A pattern for `matches`, `priority` and
+    `required` are as for `lowering`.
     """
     require_dialect(dialect, "@rewrite(dialect, OpClass)")
     fields = {
@@ -145,11 +194,14 @@ def verifier(dialect: Dialect, *, config: type[BaseModel] | None = None) -> obje
 def _registrar(
     model: type[Lowering | Rewrite],
     dialect: Dialect,
-    matches: type[_OpT],
+    matches: object,
     name: str,
     fields: Mapping[str, object],
-) -> _RuleDecorator[_OpT]:
-    def register(function: Callable[..., RuleResult]) -> Callable[..., RuleResult]:
+) -> Callable[[_FunctionT], _FunctionT]:
+    if isinstance(matches, Pattern):
+        matches, fields = matches.root, {**fields, "pattern": matches}
+
+    def register(function: _FunctionT) -> _FunctionT:
         own = {
             "matches": matches,
             "apply": function,
@@ -159,5 +211,4 @@ def _registrar(
         dialect._add_rule(rule, named=name != "")
         return function
 
-    # No real function has a union for its `__call__`: the protocol exists for type checkers.
-    return cast("_RuleDecorator[_OpT]", register)
+    return register

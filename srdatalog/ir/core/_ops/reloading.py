@@ -1,6 +1,8 @@
 """Telling a module or notebook cell that runs again from one that repeats a name."""
 
+import dis
 import inspect
+import sys
 from types import FrameType
 
 
@@ -8,10 +10,15 @@ class ModuleRun:
     """The top-level code under which something is being defined, if there is any."""
 
     def __init__(self, frame: FrameType | None) -> None:
+        names = frame.f_globals if frame else {}
         self.frame = frame
         self.line = frame.f_lineno if frame else 0
-        self.spec = frame.f_globals.get("__spec__") if frame else None
+        self.name = str(names.get("__name__"))
+        self.spec = names.get("__spec__") if self.name != "__main__" else None
+        # Whether it runs all of a file, unlike a notebook's cell.
+        self.is_whole = frame is not None and names.get("__file__") == frame.f_code.co_filename
         self.has_leftovers = False
+        self._has_returned = False
 
     def __reduce__(self) -> tuple[type, tuple[None]]:
         return ModuleRun, (None,)
@@ -24,8 +31,27 @@ class ModuleRun:
         return cls(frame)
 
     def reloads(self, earlier: "ModuleRun") -> bool:
-        """Tell whether this imports anew the module that `earlier` was."""
-        return self._same_module(earlier) and self.spec is not earlier.spec
+        """Tell whether this runs anew all of the file that `earlier` ran."""
+        if not (self.frame and earlier.frame and self._same_module(earlier)):
+            return False
+        if self.spec and earlier.spec:
+            return self.spec is not earlier.spec and self.spec.origin == earlier.spec.origin
+        is_same_file = self.frame.f_code.co_filename == earlier.frame.f_code.co_filename
+        return self.is_whole and earlier.is_whole and is_same_file and self.frame != earlier.frame
+
+    def is_void(self) -> bool:
+        """Tell whether this import has failed, or its module has been loaded again since."""
+        if self.frame is None or self.spec is None:
+            return False
+        if self.frame.f_globals.get("__spec__") is not self.spec:
+            return True
+        latest = getattr(sys.modules.get(self.name), "__spec__", None)
+        if latest is not self.spec and latest is not None and latest.origin == self.spec.origin:
+            return True
+        if not self._has_returned:
+            last = dis.opname[self.frame.f_code.co_code[self.frame.f_lasti]]
+            self._has_returned = last.startswith("RETURN")
+        return not self._has_returned and not _is_running(self.frame)
 
     def repeats(self, earlier: "ModuleRun") -> bool:
         """Tell whether this is a later run of the module or notebook that `earlier` was."""
@@ -41,8 +67,15 @@ class ModuleRun:
         return code.co_filename != before.co_filename or start <= earlier.line
 
     def _same_module(self, other: "ModuleRun") -> bool:
-        names = [run.frame.f_globals.get("__name__") for run in (self, other) if run.frame]
-        return len(names) == 2 and names[0] == names[1]
+        return self.frame is not None and other.frame is not None and self.name == other.name
+
+
+def _is_running(frame: FrameType) -> bool:
+    try:
+        frame.clear()  # Python has no other test that holds for every thread.
+    except RuntimeError:
+        return True
+    return False
 
 
 def run_of(cls: object) -> ModuleRun | None:

@@ -11,7 +11,7 @@ from .._base.errors import PipelineError, UnknownNameError
 from .._base.report import VerificationError, VerificationReport
 from .._base.wording import suggest, with_hint
 from .._registry.compiler import Compiler, phases_of
-from .._registry.phases import Phase, Step
+from .._registry.phases import Disabled, Step
 from . import manifest_check, planner
 from .catalog import Catalog, Use, every, reachable
 from .entries import (
@@ -93,7 +93,7 @@ class Manifest(Document, frozen=True):
         source: Iterable[str],
         target: Iterable[str] = (),
         *,
-        disable: Iterable[str | Phase] = (),
+        disable: Iterable[Disabled] = (),
         schedule: Iterable[Step] | None = None,
     ) -> Pipeline:
         """Plan what `PassDriver.plan` would, from the manifest alone."""

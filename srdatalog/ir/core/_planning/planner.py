@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from .._base.errors import PassDependencyError, PipelineError
 from .._base.report import VerificationError
 from .._base.wording import brief, suggest, with_hint
-from .._registry.phases import Phase, Step
+from .._registry.callables import describe
+from .._registry.phases import Disabled, Phase, Step
 from .catalog import Catalog, every
-from .entries import RuleEntry
+from .entries import RuleEntry, stable_path
 from .ordering import Ordering
 from .phasing import phase_problems
 from .pipeline import LeftOut, Pipeline, excerpt
@@ -19,7 +20,7 @@ def plan(
     catalog: Catalog,
     source: Iterable[str],
     target: Iterable[str],
-    disable: Iterable[str | Phase],
+    disable: Iterable[Disabled],
     schedule: Iterable[Step] | None,
 ) -> Pipeline:
     for home, rule in catalog.rules():
@@ -69,11 +70,12 @@ def names(given: Iterable[object], parameter: str) -> tuple[str, ...]:
     return tuple(sorted(set(map(str, found))))
 
 
-def disabled_rules(catalog: Catalog, disable: Iterable[str | Phase]) -> set[str]:
+def disabled_rules(catalog: Catalog, disable: Iterable[Disabled]) -> set[str]:
     """Return the ids that some names select, unless one of those rules is required."""
-    given = [disable] if isinstance(disable, Phase) else list(disable)
+    given = [disable] if isinstance(disable, Phase) or callable(disable) else list(disable)
     phases = {each.name for each in given if isinstance(each, Phase)}
-    others = [each for each in given if not isinstance(each, Phase)]
+    others = [each for each in given if not (isinstance(each, Phase) or callable(each))]
+    others += [x for each in given if callable(each) for x in _ids_by_path(catalog, each)]
     plain = names(disable if isinstance(disable, str) else others, "disable")
     if not (phases or plain):
         return set()
@@ -92,6 +94,16 @@ def disabled_rules(catalog: Catalog, disable: Iterable[str | Phase]) -> set[str]
             problem = f"cannot disable {culprit}: it is required"
             hint = "leave it in, since the result would be wrong without it"
             raise PlanError(VerificationError(code="required", message=problem, hint=hint))
+    return ids
+
+
+def _ids_by_path(catalog: Catalog, function: object) -> list[str]:
+    """Find the rules of a function in a manifest, which knows it only by its import path."""
+    path = stable_path(function)
+    ids = [rule.id for _, rule in catalog.rules() if rule.apply == path]
+    if not ids or "<" in path:
+        problem = f"cannot disable {describe(function)}: no rule is known to have that function"
+        raise PipelineError(with_hint(problem, "give the rule's name"))
     return ids
 
 

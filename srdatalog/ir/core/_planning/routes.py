@@ -79,7 +79,8 @@ class Route:
             dialect=name,
             message=f'no route from "{name}" to {quoted(self.target)}'
             + (f": no lowering leads out of {ends}" if ends else ""),
-            hint="register a lowering whose produces= leads there, or widen the target",
+            hint="register a lowering whose produces= leads there, or widen the target"
+            + (f": add {ends} to it, if those ops are to stay in the result" if ends else ""),
         )
 
 

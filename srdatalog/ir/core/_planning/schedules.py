@@ -8,7 +8,8 @@ from .._base.report import VerificationError
 from .._base.wording import brief, quoted, suggest, with_hint
 from .._registry.callables import describe
 from .._registry.compiler import Compiler
-from .._registry.phases import Lower, Phase, Repeat, Step
+from .._registry.patterns import function_of
+from .._registry.phases import Disabled, Lower, Phase, Repeat, Step
 from .catalog import Catalog, Use, every
 from .entries import PhaseEntry, RuleEntry, describe_phase, stable_path
 from .pipeline import Loop
@@ -35,7 +36,6 @@ def listed(schedule: Iterable[Step]) -> list[Step]:
 
 def named_steps(schedule: Iterable[Step], compiler: Compiler) -> list[Step]:
     """Replace each function in a schedule with the rules that are registered for it."""
-    rules = [pair for dialect in compiler.dialects for pair in dialect._rules.items()]
 
     def named(step: Step) -> Step:
         if isinstance(step, Repeat):
@@ -43,11 +43,36 @@ def named_steps(schedule: Iterable[Step], compiler: Compiler) -> list[Step]:
             return Repeat(*inner, at_most=step.at_most)
         if not callable(step):
             return step
-        if ids := frozenset(rule_id for rule_id, rule in rules if rule.apply == step):
+        if ids := _ids_of(step, compiler):
             return _Registered(ids)
         raise _error("unknown-name", f"{describe(step)} is no registered rewrite", _DECORATE)
 
     return list(map(named, listed(schedule)))
+
+
+def named_rules(disable: Iterable[Disabled], compiler: Compiler) -> Iterable[Disabled]:
+    """Replace each function among the rules to disable with the ids that it is registered under."""
+    if isinstance(disable, str | Phase):
+        return disable
+    found: list[Disabled] = []
+    for each in [disable] if callable(disable) else disable:
+        if not callable(each):
+            found.append(each)
+        elif ids := _ids_of(each, compiler):
+            found += sorted(ids)
+        else:
+            problem = f"cannot disable {describe(each)}: it is no registered rule"
+            raise PipelineError(with_hint(problem, "decorate it, and register its dialect"))
+    return found
+
+
+def _ids_of(function: object, compiler: Compiler) -> frozenset[str]:
+    return frozenset(
+        rule_id
+        for dialect in compiler.dialects
+        for rule_id, rule in dialect._rules.items()
+        if function in (rule.apply, function_of(rule.apply))
+    )
 
 
 _DECORATE = "decorate it with @rewrite, and register its dialect"

@@ -2,6 +2,7 @@
 
 from .callables import defined_at, import_path, layers
 from .compiler import installed_compiler
+from .patterns import function_of
 from .plugins import offered
 
-__all__ = ["defined_at", "import_path", "installed_compiler", "layers", "offered"]
+__all__ = ["defined_at", "function_of", "import_path", "installed_compiler", "layers", "offered"]

@@ -14,6 +14,12 @@ Function = Callable[..., object]
 Problem = tuple[str, str]  # What is wrong, and the fix.
 
 
+class Adapter:
+    """A wrapper of the core's own. It goes by the name of the function in it."""
+
+    __wrapped__: Function
+
+
 def layers(function: object) -> list[object]:
     """List `function` and all that it stands for, down to the code that the user wrote."""
     found = [function]
@@ -34,9 +40,14 @@ def layers(function: object) -> list[object]:
 
 def _named(function: object) -> object:
     """Return what gives `function` its name: itself, a partial's function or an object's class."""
-    while isinstance(function, functools.partial) and not hasattr(function, "__name__"):
-        function = function.func
-    return function if hasattr(function, "__name__") else type(function)
+    while not hasattr(function, "__name__"):
+        if isinstance(function, functools.partial):
+            function = function.func
+        elif isinstance(function, Adapter):
+            function = function.__wrapped__
+        else:
+            return type(function)
+    return function
 
 
 def name_of(function: object) -> str:
@@ -45,6 +56,29 @@ def name_of(function: object) -> str:
 
 def is_anonymous(function: object) -> bool:
     return getattr(function, "__name__", "<lambda>") == "<lambda>"
+
+
+def is_same_code(one: object, other: object) -> bool:
+    """Tell whether two callables have the same code, and equal values bound to it."""
+
+    def outline(layer: object) -> object:
+        if isinstance(layer, functools.partial):
+            return layer.args, layer.keywords
+        if inspect.isfunction(layer):
+            code = layer.__code__
+            return (
+                code.co_code,
+                code.co_consts,
+                code.co_names,
+                layer.__defaults__,
+                layer.__closure__,
+            )
+        return getattr(getattr(layer, "__self__", layer), "__dict__", None)
+
+    try:
+        return [*map(outline, layers(one))] == [*map(outline, layers(other))]
+    except Exception:  # Some values, such as arrays, do not compare.
+        return False
 
 
 def import_path(value: object) -> str:
@@ -69,15 +103,18 @@ def describe(function: object) -> str:
 def verifier_problems(function: Function, arguments: tuple[str, ...]) -> Iterator[Problem]:
     if _runs_as(function, inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         yield "is async, but the driver calls it directly", "use a plain def"
-    yield from _call_problems(_signature(function), arguments)
+    yield from _call_problems(call_signature(function), arguments)
 
 
-def rule_problems(function: Function, matches: type[Op] | None) -> Iterator[Problem]:
+def rule_problems(
+    function: Function, matches: type[Op] | None, holes: tuple[str, ...] = ()
+) -> Iterator[Problem]:
+    signature = call_signature(function)
     if _runs_as(function, inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         yield "is async, but the driver calls it directly", "use a plain def"
     elif _runs_as(function, inspect.CO_GENERATOR):
         yield "is a generator", "return a list of ops instead of yielding them"
-    elif problems := list(_call_problems(signature := _signature(function), ("op", "ctx"))):
+    elif problems := list(_call_problems(signature, ("op", "ctx", *holes))):
         yield from problems
     elif signature is not None and not _is_wrapper(written := _own_layers(function)[-1]):
         family = {cls.__name__: cls for cls in matches.__mro__} if matches else {}
@@ -109,7 +146,7 @@ def _runs_as(function: object, flags: int) -> bool:
     return any(inspect.isfunction(x) and x.__code__.co_flags & flags for x in _own_layers(function))
 
 
-def _signature(function: Function) -> inspect.Signature | None:
+def call_signature(function: Function) -> inspect.Signature | None:
     """Return the signature that a call meets."""
     try:
         return signature_of(function, unwrap=not any(map(_is_wrapper, layers(function))))
@@ -138,7 +175,7 @@ def _call_problems(
         yield f"takes ({names}), but is called as {call}", hint
 
 
-def _classes(annotation: object, scope: Scope) -> list[tuple[type, tuple[object, ...]]] | None:
+def classes_in(annotation: object, scope: Scope) -> list[tuple[type, tuple[object, ...]]] | None:
     """Return the classes of a union with their arguments, or `None` if that cannot be known."""
     if annotation is inspect.Signature.empty:
         return None
@@ -165,7 +202,7 @@ def _spell(classes: Iterable[tuple[type, object]]) -> str:
 def _parameter_problems(
     parameter: inspect.Parameter, matches: type[Op], scope: Scope
 ) -> Iterator[Problem]:
-    classes = _classes(parameter.annotation, scope)
+    classes = classes_in(parameter.annotation, scope)
     if classes and not any(issubclass(matches, cls) for cls, _ in classes):
         name, written = matches.__name__, _spell(classes)
         if written == name:  # Its namesake in another dialect.
@@ -178,14 +215,14 @@ def _parameter_problems(
 
 def _result_problems(annotation: object, scope: Scope) -> Iterator[Problem]:
     hint = "return an op, a list or tuple of ops, or None"
-    for cls, arguments in _classes(annotation, scope) or ():
+    for cls, arguments in classes_in(annotation, scope) or ():
         if issubclass(cls, Op | NoneType) or cls is object:
             continue
         sequence = issubclass(cls, list | tuple) or issubclass(list, cls)
         if not sequence and not _may_be_op(cls):
             yield f"is annotated to return {cls.__name__}, which is no op", hint
         for argument in arguments if sequence else ():
-            items = _classes(argument, scope) or []
+            items = classes_in(argument, scope) or []
             if not all(_may_be_op(item) for item, _ in items):
                 yield f"is annotated to return a {cls.__name__} of {_spell(items)}", hint
 

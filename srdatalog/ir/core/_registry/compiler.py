@@ -7,11 +7,13 @@ from typing import Protocol
 
 from .._base.errors import RegistrationError, UnknownNameError
 from .._base.wording import suggest, with_hint
+from .._ops.commuting import check_commutative
 from .._ops.layout import layout_of
 from .callables import describe
 from .dialect import Dialect, require_dialect
+from .journal import note_change
 from .phases import Phase, phases_by_name
-from .plugins import Plugin, load_plugins, offered
+from .plugins import Plugin, Rejection, entry_points_of, is_shipped, load_plugins, offered
 
 
 class _Discover(Protocol):
@@ -57,6 +59,7 @@ class Compiler:
             phases_of([*self.dialects, dialect])
         self._claim_ops(dialect)
         self._dialects[dialect.name] = dialect
+        note_change(self, lambda: self._unregister(dialect))
 
     def get_dialect(self, name: str) -> Dialect:
         """Return the dialect of that name, or raise `UnknownNameError`, a `KeyError`."""
@@ -68,6 +71,12 @@ class Compiler:
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_cache": (-1, {})}
+
+    def _unregister(self, dialect: Dialect) -> None:
+        if self._dialects.get(dialect.name) is dialect:
+            del self._dialects[dialect.name]
+            self._owners = {cls: d for cls, d in self._owners.items() if d is not dialect}
+            self._cache = -1, {}
 
     def _derived(self) -> dict[object, object]:
         """Return a table for what is worked out from the registry. A registration empties it."""
@@ -84,7 +93,7 @@ class Compiler:
         if not isinstance(owners := derived.get("owners"), dict):
             for dialect in self.dialects:
                 self._claim_ops(dialect)
-                dialect._book.follow_ops()
+                dialect._settle()
             owners = {cls: dialect.name for dialect in self.dialects for cls in dialect.ops}
             derived["owners"] = owners
         return owners
@@ -98,6 +107,7 @@ class Compiler:
                 )
                 raise RegistrationError(with_hint(problem, "list each op in one dialect"))
             layout_of(cls)
+            check_commutative(cls)
         self._owners.update(dict.fromkeys(dialect.ops, dialect))
 
 
@@ -107,8 +117,10 @@ def phases_of(dialects: Iterable[Dialect]) -> dict[str, Phase]:
 
 
 def _discover(compiler: Compiler, group: str, *, needed: Iterable[str] = ()) -> Compiler:
-    failures = register_plugins(compiler, plugins := load_plugins(group))
-    installed = [plugin.entry.name for plugin in plugins]
+    entries = entry_points_of(group)
+    failures = load_plugins(entries, functools.partial(_register, compiler))
+    compiler._failures |= failures
+    installed = [entry.name for entry in entries]
     for name in [needed] if isinstance(needed, str) else needed:
         if name not in installed:
             problem = f'the group "{group}" has no entry point "{name}"'
@@ -121,24 +133,16 @@ def _discover(compiler: Compiler, group: str, *, needed: Iterable[str] = ()) -> 
     return compiler
 
 
-def register_plugins(compiler: Compiler, plugins: Sequence[Plugin]) -> dict[str, str]:
-    """Register what some plugins offer. Return what went wrong, by the name of the entry point."""
-    failures = {plugin.entry.name: plugin.failure() for plugin in plugins if plugin.error}
-    found = {d: plugin for plugin in plugins[::-1] for d in offered(plugin.found, Dialect)}
-    # A module that failed halfway may have added rules to the dialects of others by then.
-    frames = {frame for plugin in plugins for frame in plugin.failed_frames()}
-    for dialect in [*compiler.dialects, *found] if frames else ():
-        dialect._book.drop(lambda entry: entry.run.frame in frames)
-        dialect._revision += 1
+def _register(compiler: Compiler, plugins: Sequence[Plugin]) -> Rejection | None:
+    """Register what some plugins offer, up to the first that is refused."""
     for plugin in plugins:
-        for dialect in dict.fromkeys(offered(plugin.found, Dialect)):
+        for dialect in offered(plugin.found, Dialect):
             try:
-                if found[dialect] is plugin and compiler._dialects.get(dialect.name) is not dialect:
+                if compiler._dialects.get(dialect.name) is not dialect:
                     compiler.register_dialect(dialect)
             except RegistrationError as error:
-                failures[plugin.entry.name] = f"cannot register {plugin}: {error}"
-    compiler._failures |= failures
-    return failures
+                return Rejection(plugin, (plugin.entry.name, f"cannot register {plugin}: {error}"))
+    return None
 
 
 def installed_compiler(
@@ -149,23 +153,26 @@ def installed_compiler(
     If a package's dialect has the name of a shipped one, the shipped ones are left out, unless one
     that only they have is `wanted`.
     """
-    plugins = load_plugins(group)
-    own = [plugin for plugin in plugins if plugin.entry.module.startswith("srdatalog.")]
-    others = [plugin for plugin in plugins if plugin not in own]
-    shipped = {d.name: d for plugin in own for d in offered(plugin.found, Dialect)}
-    theirs = {d: plugin for plugin in others for d in offered(plugin.found, Dialect)}
-    rivals = {d.name: plugin for d, plugin in theirs.items() if shipped.get(d.name, d) is not d}
-    if rivals and (shipped.keys() - rivals.keys()).isdisjoint(wanted):
-        own = []
-    elif rivals:
-        others = [plugin for plugin in others if plugin not in rivals.values()]
-    failures = register_plugins(compiler := Compiler(), [*own, *others])
-    while not keep_faulty and (faulty := _unmet(compiler, theirs.keys() - set(shipped.values()))):
+    compiler = Compiler()
+
+    def register(plugins: Sequence[Plugin]) -> Rejection | None:
+        own = [plugin for plugin in plugins if is_shipped(plugin.entry)]
+        others = [plugin for plugin in plugins if plugin not in own]
+        shipped = {d.name: d for plugin in own for d in offered(plugin.found, Dialect)}
+        theirs = {d: plugin for plugin in others for d in offered(plugin.found, Dialect)}
+        rivals = {d.name: plugin for d, plugin in theirs.items() if shipped.get(d.name, d) is not d}
+        if rivals and not (shipped.keys() - rivals.keys()).isdisjoint(wanted):
+            return Rejection(next(iter(rivals.values())), None)
+        if rejection := _register(compiler, others if rivals else [*own, *others]):
+            return rejection
+        if keep_faulty or not (faulty := _unmet(compiler, theirs.keys() - set(shipped.values()))):
+            return None
         dialect, missing = faulty
         failure = f'{theirs[dialect]} needs the dialect "{missing}", which is not installed'
-        failures[dialect.name] = compiler._failures[dialect.name] = failure
-        del compiler._dialects[dialect.name]
-        compiler._cache = -1, {}
+        return Rejection(theirs[dialect], (dialect.name, failure))
+
+    failures = load_plugins(entry_points_of(group), register)
+    compiler._failures |= failures
     return compiler, failures
 
 

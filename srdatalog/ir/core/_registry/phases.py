@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from pydantic import BaseModel, ConfigDict, InstanceOf, field_validator
+from pydantic import ConfigDict, InstanceOf, field_validator
 
+from .._base.documents import Versioned
 from .._base.errors import PipelineError, RegistrationError
 from .._base.wording import brief, with_hint
 
@@ -27,7 +28,7 @@ class Lower:
         object.__setattr__(self, "dialects", tuple(sorted(set(dialects))))
 
 
-class Phase(BaseModel, frozen=True):
+class Phase(Versioned, frozen=True):
     """A stage of its own, for the rewrites that join it with `phase=`.
 
     It runs at the first point that `after`, `before` and the dialects of those rewrites allow.
@@ -35,7 +36,7 @@ class Phase(BaseModel, frozen=True):
     and never what a rule built. A `required` phase cannot be disabled or left out of a schedule.
     """
 
-    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(strict=True, extra="forbid")
 
     name: str
     after: tuple["InstanceOf[Phase] | InstanceOf[Lower]", ...] = ()
@@ -94,6 +95,7 @@ class Repeat:
 
 # A rewrite is given as its function or by name. A phase may be given by name too.
 Step: TypeAlias = Phase | Lower | Repeat | Callable[..., object] | str
+Disabled: TypeAlias = Phase | Callable[..., object] | str
 
 
 def with_neighbours(phase: Phase, seen: set[int]) -> Iterator[Phase]:
