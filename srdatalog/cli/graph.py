@@ -10,7 +10,7 @@ import typer
 from srdatalog.ir.core import DialectEntry, Manifest
 from srdatalog.ir.core._planning import Catalog, earlier_phases, every
 
-from .conventions import ModulesOption, print_json
+from .conventions import ModulesOption, print_document, print_json
 from .queries import ManifestOption, load_manifest
 from .tables import counted, printable
 
@@ -46,7 +46,7 @@ def graph(
         print_json({"format_version": 1, "dialects": dialects, "lowerings": lowerings} | phases)
     else:
         draw = _dot if notation is Notation.DOT else _mermaid
-        print("\n".join(draw(nodes, edges, _phases(manifest))))
+        print_document("\n".join(draw(nodes, edges, _phases(manifest))) + "\n")
 
 
 def _edges(manifest: Manifest) -> _Edges:

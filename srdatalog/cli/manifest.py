@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from srdatalog.ir.core import Change, Manifest, ManifestDiff
+from srdatalog.ir.core._base import STDOUT, refuse_overwriting
 
 from .conventions import (
     FINDING,
@@ -50,12 +51,15 @@ def export(
     if check:
         changes = (earlier := Manifest.load(check)).diff(current)
         _show(changes, output)
+        _note_age(check, earlier, current)
         if any(not _still_holds(earlier, current, change) for change in changes.changes):
             print(f"{check} is out of date: export it again with --output", file=sys.stderr)
             raise typer.Exit(FINDING)
         return
     to_file = file is not None and file != Path("-")
     if file and to_file:
+        outputs = [("--output", file), *([STDOUT] if output is Format.JSON else [])]
+        refuse_overwriting(outputs, [("--manifest", stored if only else None)])
         current.save(file)
     if not to_file or output is Format.JSON:
         print_json(current.to_json())
@@ -98,6 +102,7 @@ def diff(
     earlier = Manifest.load(old)
     changes = (earlier._only([d.name for d in current.dialects]) if only else earlier).diff(current)
     _show(changes, output)
+    _note_age(old, earlier, current)
     if changes.breaking:
         raise typer.Exit(FINDING)
 
@@ -112,6 +117,12 @@ def _still_holds(earlier: Manifest, current: Manifest, change: Change) -> bool:
     verifiers = {dialect.name: dialect.verifier or "" for dialect in current.dialects}
     is_shipped = verifiers.get(change.name.rsplit(".", 2)[0], "").startswith("srdatalog.")
     return is_optional and is_shipped and earlier.format_version < current.format_version
+
+
+def _note_age(file: Path, earlier: Manifest, current: Manifest) -> None:
+    if earlier.format_version < 3 and any(entry.values for entry in current.types):
+        age = f"{file} is of version {earlier.format_version}"
+        print(f"note: {age}, so the values of enums were not compared", file=sys.stderr)
 
 
 def _one_file(argument: Path | None, option: Path | None) -> Path | None:

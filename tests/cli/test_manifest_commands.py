@@ -58,7 +58,7 @@ def test_output_is_one_document_that_fits_its_schema(cli, kind, command, status)
     assert outcome.status == status
     jsonschema.validate(outcome.json, schema)
     unversioned = {key: value for key, value in outcome.json.items() if key != "format_version"}
-    for wrong in (unversioned, outcome.json | {"format_version": 3}, outcome.json | {"x": 1}):
+    for wrong in (unversioned, outcome.json | {"format_version": 9}, outcome.json | {"x": 1}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(wrong, schema)
 
@@ -164,11 +164,13 @@ def test_exports_are_the_same_bytes_everywhere(cli, folder):
     assert "comp>" not in json.dumps(json.loads(expected))
 
 
-def test_an_export_of_version_1_is_still_current(cli):
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_export_of_an_earlier_version_is_still_current(cli, version):
     Path("awkward.py").write_text(AWKWARD, encoding="utf-8")
-    stored = Path(__file__).with_name("awkward_manifest_v1.json").read_bytes()
+    stored = Path(__file__).with_name(f"awkward_manifest_v{version}.json").read_bytes()
     Path("m.json").write_bytes(stored)
-    assert cli("manifest export -m awkward --check m.json").status == 0
+    done = cli("manifest export -m awkward --check m.json")
+    assert (done.status, "values of enums were not compared" in done.err) == (0, True)
     Path("m.json").write_bytes(stored.replace(b'"one"', b'"uno"'))
     assert cli("manifest export -m awkward --check m.json").status == 1
 

@@ -1,5 +1,6 @@
 """Patterns: formulas with holes, and matching one or many of them against an op."""
 
 from .holes import Hole, Place
+from .pattern import SomePattern
 
-__all__ = ["Hole", "Place"]
+__all__ = ["Hole", "Place", "SomePattern"]

@@ -60,7 +60,15 @@ class StandIn:
 
 
 def _is_tracing() -> bool:
-    return SITE.get().is_draft is not None
+    return isinstance(SITE.get(), _Tracing)
+
+
+class _Tracing(Site):
+    """The site of the ops that a pattern's function builds."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.is_draft = _is_draft
 
 
 def _is_asked_by_core() -> bool:
@@ -74,9 +82,7 @@ def _is_asked_by_core() -> bool:
 
 def trace(function: Callable[..., object], stand_ins: Sequence[StandIn]) -> object:
     """Return what a pattern's function builds from its stand-ins."""
-    site = Site()
-    site.is_draft = _is_draft
-    token = SITE.set(site)
+    token = SITE.set(_Tracing())
     try:
         return function(*stand_ins)
     except Exception as error:

@@ -1,27 +1,28 @@
-"""The parts of a manifest, and how a live registry is described by them."""
+"""The parts of a manifest."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import MISSING
-from enum import Enum
+from collections.abc import Iterable
+from typing import Any, Self
 
-from pydantic import field_validator
+import pydantic
+from pydantic import field_validator, model_validator
+from pydantic.fields import FieldInfo
 
 from .._base.documents import Model, since_version_2
-from .._base.op import Op
-from .._ops.containers import record_defaults
-from .._ops.field_types import FieldType, Record
-from .._ops.layout import Field, layout_of
-from .._ops.marks import Binds
-from .._ops.printer import spell_value
 from .._registry.callables import import_path
-from .._registry.compiler import Compiler
-from .._registry.dialect import Dialect
 from .._registry.phases import Lower, Phase
-from .._registry.rulebook import phase_of
-from .._registry.rules import Lowering, Rewrite, Rule
 
 ANY_OP = "Op"
+_SINCE_3 = "Since version 3."
+
+
+def _since_version_3(default: object) -> Any:  # As `Field`, it stands for a value of any type.
+    return pydantic.Field(default, exclude_if=lambda value: value == default, description=_SINCE_3)
+
+
+def version_of(field: FieldInfo) -> int:
+    """Return the first version of the format that has a field of an entry."""
+    return 3 if field.description == _SINCE_3 else 2 if field.exclude_if else 1
 
 
 class MarkEntry(Model, frozen=True):
@@ -34,21 +35,34 @@ class MarkEntry(Model, frozen=True):
 
 
 class FieldEntry(Model, frozen=True):
-    """A field of an op. `type` is its annotation, with ops under their public names."""
+    """A field of an op. `type` is its annotation, with ops under their public names.
+
+    `encoded` has the import paths of `encode` and `decode`, for each `Encoded` in that type.
+    """
 
     name: str
     type: str
     required: bool = True
     default: str | None = since_version_2(None)
     mark: MarkEntry | None = since_version_2(None)
+    encoded: tuple[str, ...] = _since_version_3(())
+    kw_only: bool = _since_version_3(False)
+    compare: bool = _since_version_3(True)
 
 
 class TypeEntry(Model, frozen=True):
-    """An enum or record that some op's fields mention."""
+    """An enum or record that some op's fields mention. An enum has a value for each member."""
 
     name: str
     members: tuple[str, ...] = ()
+    values: tuple[str, ...] = _since_version_3(())
     fields: tuple[FieldEntry, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_values(self) -> Self:
+        if self.values and len(self.values) != len(self.members):
+            raise ValueError("there is not one value for each member")
+        return self
 
 
 class PhaseEntry(Model, frozen=True):
@@ -70,10 +84,14 @@ class OpEntry(Model, frozen=True):
     name: str
     fields: tuple[FieldEntry, ...] = ()
     bases: tuple[str, ...] = ()
+    commutative: tuple[str, ...] = _since_version_3(())
 
 
 class RuleEntry(Model, frozen=True):
-    """A lowering or rewrite as it was declared. `apply` is its function's import path."""
+    """A lowering or rewrite as it was declared. `apply` is its function's import path.
+
+    `pattern` is the formula of its pattern as text, and `holes` names the holes in that.
+    """
 
     id: str
     name: str
@@ -84,12 +102,15 @@ class RuleEntry(Model, frozen=True):
     phase: str | None = since_version_2(None)
     priority: int = since_version_2(0)
     required: bool = since_version_2(False)
+    pattern: str | None = _since_version_3(None)
+    holes: tuple[str, ...] = _since_version_3(())
 
 
 class DialectEntry(Model, frozen=True):
     """A dialect. Rules of one op class keep the order of their definition, which decides ties."""
 
     name: str
+    graph: bool = _since_version_3(False)
     ops: tuple[OpEntry, ...] = ()
     lowerings: tuple[RuleEntry, ...] = ()
     rewrites: tuple[RuleEntry, ...] = ()
@@ -113,15 +134,6 @@ def stable_path(value: object) -> str:
     return re.sub(r"<(?:list|set|dict)comp>\.", "", path) if "comp>" in path else path
 
 
-def class_name(cls: type, owners: Mapping[type, str]) -> str:
-    """Name a class as `dialect.Class` if a dialect owns it, and otherwise by its import path."""
-    if cls in owners:
-        return f"{owners[cls]}.{cls.__name__}"
-    if cls is Op or cls.__module__ == "builtins":
-        return cls.__name__
-    return stable_path(cls)
-
-
 def describe_phase(phase: Phase) -> PhaseEntry:
     def phases(points: Iterable[Phase | Lower]) -> tuple[str, ...]:
         return tuple(sorted({point.name for point in points if isinstance(point, Phase)}))
@@ -139,93 +151,3 @@ def describe_phase(phase: Phase) -> PhaseEntry:
         once=phase.once,
         required=phase.required,
     )
-
-
-class Describer:
-    """Describes a registry. The entries sort themselves, so the order of registration is lost."""
-
-    def __init__(self, compiler: Compiler) -> None:
-        self._owners = compiler._op_owners()
-        self.types: dict[type, TypeEntry] = {}  # Those that the ops described so far mention.
-
-    def dialect(self, dialect: Dialect) -> DialectEntry:
-        config = dialect._verifier_config
-        return DialectEntry(
-            name=dialect.name,
-            ops=tuple(map(self._op, dialect.ops)),
-            lowerings=self._rules(dialect, Lowering),
-            rewrites=self._rules(dialect, Rewrite),
-            verifier=None if dialect.verifier is None else stable_path(dialect.verifier),
-            verifier_config=stable_path(config) if config else None,
-        )
-
-    def _name(self, cls: type) -> str:
-        return class_name(cls, self._owners)
-
-    def _op(self, cls: type[Op]) -> OpEntry:
-        bases = (base for base in cls.__mro__[1:] if issubclass(base, Op) and base is not Op)
-        fields = tuple(map(self._field, layout_of(cls).fields))
-        return OpEntry(name=self._name(cls), fields=fields, bases=tuple(map(self._name, bases)))
-
-    def _field(self, field: Field) -> FieldEntry:
-        mark, entry = field.mark, None
-        if mark is not None:
-            over = mark.over if isinstance(mark, Binds) else None
-            entry = MarkEntry(
-                namespace=mark.namespace.name,
-                open=mark.namespace.open,
-                over=self._name(over) if isinstance(over, type) else over,
-                value=mark.value if isinstance(mark, Binds) else None,
-            )
-        self._note_types(field.type)
-        return FieldEntry(
-            name=field.name,
-            type=field.type.spell(self._name),
-            required=field.required,
-            default=None
-            if field.opaque
-            else _default(field.spec.default, field.spec.default_factory),
-            mark=entry,
-        )
-
-    def _note_types(self, parsed: FieldType) -> None:
-        for cls in parsed.mentioned():
-            if issubclass(cls, Enum) and cls.__members__ and cls not in self.types:
-                self.types[cls] = TypeEntry(name=self._name(cls), members=tuple(cls.__members__))
-        for each in parsed.nested():
-            if isinstance(each, Record) and each.cls not in self.types:
-                defaults = record_defaults(each.cls)
-                fields = tuple(
-                    FieldEntry(
-                        name=name,
-                        type=part.spell(self._name),
-                        required=name not in defaults,
-                        default=_default(*defaults[name]) if name in defaults else None,
-                    )
-                    for name, part in zip(each.names, each.parts, strict=False)
-                )
-                self.types[each.cls] = TypeEntry(name=self._name(each.cls), fields=fields)
-
-    def _rules(self, dialect: Dialect, kind: type[Rule]) -> tuple[RuleEntry, ...]:
-        return tuple(
-            RuleEntry(
-                id=rule_id,
-                name=rule.name,
-                matches=self._name(rule.matches),
-                apply=stable_path(rule.apply),
-                consumes=rule.consumes,
-                produces=rule.produces,
-                phase=phase.name if (phase := phase_of(rule)) else None,
-                priority=rule.priority,
-                required=rule.required,
-            )
-            for rule_id, rule in dialect._rules.items()
-            if isinstance(rule, kind)
-        )
-
-
-def _default(value: object, factory: object) -> str | None:
-    """A factory is named and not called, since it may give another value each time."""
-    if callable(factory):
-        return f"{stable_path(factory).rpartition(':')[2]}()"
-    return None if value is MISSING else spell_value(value)

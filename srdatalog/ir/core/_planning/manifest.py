@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import field_validator
 
-from .._base.documents import Document, since_version_2
+from .._base.documents import Document, Model, since_version_2
 from .._base.errors import PipelineError, UnknownNameError
 from .._base.report import VerificationError, VerificationReport
 from .._base.wording import suggest, with_hint
@@ -14,14 +14,15 @@ from .._registry.compiler import Compiler, phases_of
 from .._registry.phases import Disabled, Step
 from . import manifest_check, planner
 from .catalog import Catalog, Use, every, reachable
+from .describing import Describer
 from .entries import (
-    Describer,
     DialectEntry,
     FieldEntry,
     PhaseEntry,
     RuleEntry,
     TypeEntry,
     describe_phase,
+    version_of,
 )
 from .manifest_diff import Contents, ManifestDiff, compare
 from .pipeline import Pipeline
@@ -31,6 +32,7 @@ from .spelled_types import mentioned
 class Manifest(Document, frozen=True):
     """Every dialect with its ops and rules. Nothing here imports or runs a compiler."""
 
+    format_version: Literal[1, 2, 3] = 1  # type: ignore[assignment]  # It has a version more.
     dialects: tuple[DialectEntry, ...]
     phases: tuple[PhaseEntry, ...] = since_version_2(())
     types: tuple[TypeEntry, ...] = since_version_2(())
@@ -62,7 +64,7 @@ class Manifest(Document, frozen=True):
         """Describe the dialects that a compiler has now."""
         describer = Describer(compiler)
         manifest = cls(
-            format_version=2,  # Version 1 would not say that no rule has a phase, for one.
+            format_version=3,  # An older one would not say that every field is compared, for one.
             dialects=tuple(map(describer.dialect, compiler.dialects)),
             phases=tuple(map(describe_phase, phases_of(compiler.dialects).values())),
             types=tuple(describer.types.values()),
@@ -128,8 +130,8 @@ class Manifest(Document, frozen=True):
 
     def diff(self, new: "Manifest") -> ManifestDiff:
         """Return what changed from this manifest to `new`."""
-        is_complete = min(self.format_version, new.format_version) > 1
-        return compare(self._contents(), new._contents(), is_complete=is_complete)
+        version = min(self.format_version, new.format_version)
+        return compare(self._contents(), new._contents(), version)
 
     def __eq__(self, other: object) -> bool:
         """Two that say the same are equal, in whichever version of the format."""
@@ -137,6 +139,10 @@ class Manifest(Document, frozen=True):
 
     def __hash__(self) -> int:
         return hash(self._contents())
+
+    def _needed_version(self) -> int:
+        """A version also says what a manifest would have recorded, so it is never lowered."""
+        return max(self.format_version, super()._needed_version(), _latest_version(self))
 
     def _contents(self) -> Contents:
         return Contents(self.dialects, self.phases, self.types)
@@ -162,6 +168,19 @@ class Manifest(Document, frozen=True):
             problem = f'no dialect is named "{dialect}"'
             raise UnknownNameError(with_hint(problem, suggest(dialect, catalog.dialects)))
         return [*every(catalog.lowerings), *every(catalog.rewrites)]
+
+
+def _latest_version(model: Model) -> int:
+    """Return the latest version of the format to have added a field that a model uses."""
+    versions = [1]
+    for name, field in type(model).model_fields.items():
+        if (value := getattr(model, name)) != field.default:
+            inner = value if isinstance(value, tuple) else ()
+            versions += [
+                version_of(field),
+                *(_latest_version(x) for x in inner if isinstance(x, Model)),
+            ]
+    return max(versions)
 
 
 def _mentioned(fields: Iterable[FieldEntry]) -> set[str]:

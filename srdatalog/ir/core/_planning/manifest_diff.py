@@ -7,8 +7,8 @@ from pydantic import Field
 
 from .._base.documents import Document, Model
 from .._base.wording import quoted
-from .entries import DialectEntry, FieldEntry, OpEntry, PhaseEntry, RuleEntry, TypeEntry
-from .spelled_types import is_within, without_modules
+from .entries import DialectEntry, FieldEntry, OpEntry, PhaseEntry, RuleEntry, TypeEntry, version_of
+from .spelled_types import is_within, with_numbered_holes, without_modules
 
 _T = TypeVar("_T")
 _ModelT = TypeVar("_ModelT", bound=Model)
@@ -16,6 +16,9 @@ _Subject = Literal[
     "dialect", "op", "field", "lowering", "rewrite", "verifier", "dependency", "phase", "member"
 ]
 _Bases = Mapping[str, tuple[str, ...]]
+_PATHS = ("type", "matches", "encoded")  # The aspects that hold import paths.
+# These came with their version of the format. So where an older manifest lacks one, there was none.
+_NEW_DECLARATIONS = ("graph", "commutative", "encoded", "pattern", "holes")
 
 
 class Change(Model, frozen=True):
@@ -54,10 +57,9 @@ class Contents(NamedTuple):
     types: tuple[TypeEntry, ...]
 
 
-def compare(old: Contents, new: Contents, *, is_complete: bool) -> ManifestDiff:
-    """Unless both are complete, only what version 1 of the format records is compared."""
-    if not is_complete:
-        old, new = (Contents(tuple(map(_as_version_1, x.dialects)), (), ()) for x in (old, new))
+def compare(old: Contents, new: Contents, version: int) -> ManifestDiff:
+    """Compare what both manifests record, given the older of their versions."""
+    old, new = recorded(old, version), recorded(new, version)
     bases = {op.name: op.bases for dialect in new.dialects for op in dialect.ops}
     before, after = ({d.name: d for d in side.dialects} for side in (old, new))
     changes = list(_membership("dialect", before, after))
@@ -67,18 +69,36 @@ def compare(old: Contents, new: Contents, *, is_complete: bool) -> ManifestDiff:
     for was, now in _type_pairs(old.types, new.types):
         members = ({f"{now.name}.{name}": name for name in x.members} for x in (was, now))
         changes += _membership("member", *members)
+        for (name, one), (_, other) in _common(_values(was), _values(now)):
+            changes += _changed("member", f"{now.name}.{name}", "value", one, other)
         changes += _field_changes(was, now, bases)
     return ManifestDiff(changes=tuple(sorted(changes, key=lambda change: not change.breaking)))
 
 
-def _as_version_1(entry: _ModelT) -> _ModelT:
+def recorded(contents: Contents, version: int) -> Contents:
+    """Leave out what a manifest of that version would not have said."""
+    if version >= 3:
+        return contents
+    dialects = tuple(_as_version(version, entry) for entry in contents.dialects)
+    if version == 1:
+        return Contents(dialects, (), ())
+    types = tuple(_as_version(version, entry) for entry in contents.types)
+    return Contents(dialects, contents.phases, types)
+
+
+def _as_version(version: int, entry: _ModelT) -> _ModelT:
     update: dict[str, object] = {}
     for name, field in type(entry).model_fields.items():
-        if field.exclude_if:
+        if version_of(field) > version and name not in _NEW_DECLARATIONS:
             update[name] = field.default
         elif isinstance(value := getattr(entry, name), tuple):
-            update[name] = tuple(_as_version_1(x) if isinstance(x, Model) else x for x in value)
+            items = (_as_version(version, x) if isinstance(x, Model) else x for x in value)
+            update[name] = tuple(items)
     return entry.model_copy(update=update)
+
+
+def _values(entry: TypeEntry) -> dict[str, tuple[str, str]]:
+    return {pair[0]: pair for pair in zip(entry.members, entry.values, strict=False)}
 
 
 def _type_pairs(
@@ -127,7 +147,7 @@ def _changed(
 ) -> Iterator[Change]:
     """Report a difference. A class that only moved to another module breaks nothing here."""
     if old != new:
-        moved = aspect in ("type", "matches") and without_modules(old) == without_modules(new)
+        moved = aspect in _PATHS and without_modules(old) == without_modules(new)
         yield Change(
             kind="changed",
             subject=subject,
@@ -138,6 +158,7 @@ def _changed(
 
 
 def _dialect_changes(old: DialectEntry, new: DialectEntry, bases: _Bases) -> Iterator[Change]:
+    yield from _changed("dialect", new.name, "graph", str(old.graph), str(new.graph))
     before, after = {op.name: op for op in old.ops}, {op.name: op for op in new.ops}
     yield from _membership("op", before, after)
     for pair in _common(before, after):
@@ -178,6 +199,12 @@ def _field_changes(
         if was.default is not None and now.default is not None:
             yield from _changed("field", name, "default", was.default, now.default)
         yield from _changed("field", name, "mark", _shown(was.mark), _shown(now.mark))
+        encoders = (", ".join(field.encoded) or "none" for field in (was, now))
+        yield from _changed("field", name, "encoded", *encoders)
+        yield from _changed("field", name, "compare", str(was.compare), str(now.compare))
+        yield from _changed(
+            "field", name, "kw_only", str(was.kw_only), str(now.kw_only), breaking=now.kw_only
+        )
     kept = [name for name in before if name in after]
     if list(after)[: len(kept)] != kept:
         order = [quoted(field.name for field in x.fields) for x in (old, new)]
@@ -192,6 +219,9 @@ def _op_changes(old: OpEntry, new: OpEntry, bases: _Bases) -> Iterator[Change]:
     yield from _changed(
         "op", new.name, "bases", quoted(old.bases), quoted(new.bases), breaking=bool(lost)
     )
+    is_narrower = not set(old.commutative) <= set(new.commutative)
+    commuting = quoted(old.commutative), quoted(new.commutative)
+    yield from _changed("op", new.name, "commutative", *commuting, breaking=is_narrower)
 
 
 def _rule_changes(
@@ -201,6 +231,9 @@ def _rule_changes(
     yield from _membership(subject, before, after)
     for was, now in _common(before, after):
         yield from _changed(subject, now.id, "matches", was.matches, now.matches)
+        formulas = {with_numbered_holes(rule.pattern or "", rule.holes) for rule in (was, now)}
+        patterns = _shown(was.pattern), _shown(now.pattern)
+        yield from _changed(subject, now.id, "pattern", *patterns, breaking=len(formulas) > 1)
         yield from _changed(subject, now.id, "function", was.apply, now.apply, breaking=False)
         yield from _changed(subject, now.id, "name", was.name, now.name)
         yield from _changed(subject, now.id, "phase", _shown(was.phase), _shown(now.phase))

@@ -1,13 +1,14 @@
 """Field types as a manifest spells them: the classes in one, and whether it fits in another."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .entries import ANY_OP
 
 _STRING = r"""b?'(?:[^'\\]|\\.)*+'?|b?"(?:[^"\\]|\\.)*+"?"""
 _PATH_OR_STRING = re.compile(rf"(?P<string>{_STRING})|(?<![\w.-])[\w.-]++:(?:[\w<>]++\.)*+")
+_NAME_OR_STRING = re.compile(rf"{_STRING}|[\w.]++=?")
 _TOKEN = re.compile(rf"""{_STRING}|[\[\],|]|[^\s\[\],|'"]+""")
 _DEEPEST = 50
 _WIDER = {"bool": ("int", "float", "complex"), "int": ("float", "complex"), "float": ("complex",)}
@@ -21,6 +22,12 @@ class _Option(NamedTuple):
 def without_modules(text: str) -> str:
     """Cut each import path down to its last name. The strings of a `Literal` stay as they are."""
     return _PATH_OR_STRING.sub(lambda found: found["string"] or "", text)
+
+
+def with_numbered_holes(formula: str, holes: Sequence[str]) -> str:
+    """Replace the name of each hole in the text of a pattern with its number."""
+    numbers = {name: f"${number}" for number, name in enumerate(holes)}
+    return _NAME_OR_STRING.sub(lambda found: numbers.get(found[0], found[0]), formula)
 
 
 def mentioned(text: str) -> list[str]:

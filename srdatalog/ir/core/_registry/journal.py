@@ -77,7 +77,7 @@ def take_back(*journals: Journal) -> None:
 
 def _code_of(name: str) -> CodeType | None:
     loader = getattr(sys.modules.get(name), "__dict__", {}).get("__loader__")
-    return loader.get_code(None) if isinstance(loader, SourceFileLoader) else None
+    return loader.get_code(loader.name) if isinstance(loader, SourceFileLoader) else None
 
 
 def _imports(name: str, code: CodeType) -> Iterator[str]:

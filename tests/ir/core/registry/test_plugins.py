@@ -1,6 +1,8 @@
 """Dialects that installed packages offer as entry points."""
 
+import importlib
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -82,3 +84,78 @@ def test_a_dialect_named_expr_does_not_meet_ours(install, cli):
     assert cli("opt p.ir").out == cli("opt p.ir -m mine").out == "expr.Mine(n=0)\n"
     assert "expr:zero:Mine" in cli("plan --source expr").out
     assert cli("check p.dl").status == 0
+
+
+HOST = GOOD.format(name="host") + "compiler = Compiler()\ncompiler.register_dialect(D)\n"
+
+
+def adding(name):
+    return f"from host import *\nrewrite(D, Mine, name={name!r})(lambda op, ctx: None)\n"
+
+
+@pytest.fixture
+def host(install):
+    def write(plugins, **modules):
+        install("mine", **plugins)
+        for name, text in {"host": HOST, **modules}.items():
+            Path(f"{name}.py").write_text(text)
+        return importlib.import_module("host")
+
+    return write
+
+
+def discovered(host):
+    importlib.invalidate_caches()
+    with warnings.catch_warnings(action="ignore"):
+        host.compiler.discover("mine")
+    return [rule.name for rule in host.D.rewrites]
+
+
+def test_a_failed_plugin_leaves_nothing_of_any_of_its_modules(host):
+    more = """
+@operation(D)
+class Extra(Op): ...
+verifier(D)(lambda program: ["no"])
+compiler.register_dialect(Dialect(name="stray"))
+"""
+    host = host({"bad": "import part\nimport missing"}, part=adding("part") + more)
+    assert discovered(host) == ["zero"]
+    assert (host.D.ops, host.D.verifier, host.compiler.dialects) == ([host.Mine], None, [host.D])
+
+
+def test_a_repaired_plugin_brings_all_its_rules(host):
+    host = host({"bad": "from part import D\nimport missing"}, part=adding("part"))
+    assert discovered(host) == ["zero"]
+    Path("missing.py").write_text(adding("missing"))
+    assert discovered(host) == ["zero", "part", "missing"]
+
+
+def test_a_sound_plugin_keeps_what_a_failed_one_imported_first(host):
+    plugins = {"bad": "import own, shared, middle, missing", "good": "from middle import D"}
+    host = host(plugins, own=adding("own"), shared=adding("shared"), middle="from shared import D")
+    assert discovered(host) == ["zero", "shared"]
+
+
+def test_a_module_that_registers_nothing_is_not_imported_twice(host):
+    host = host({"bad": "import part, library, missing"}, part=adding("part"), library="")
+    discovered(host)
+    assert ("library" in sys.modules, "part" in sys.modules) == (True, False)
+
+
+def test_a_plugin_whose_dialect_is_refused_leaves_no_rule_on_others(host):
+    twin = "import shared\n" + adding("twin") + "D = [Dialect(name='new'), Dialect(name='host')]"
+    host = host({"clash": twin, "good": "from shared import D"}, shared=adding("shared"))
+    assert discovered(host) == ["zero", "shared"]
+    assert host.compiler.dialects == [host.D]
+
+
+def test_a_plugin_that_lacks_a_dependency_leaves_no_rule_on_shipped_dialects(install, cli):
+    text = """
+from srdatalog.ir.dialects import expr
+rewrite(expr.DIALECT, Mine, name="stray")(lambda op, ctx: None)
+rewrite(D, Mine, name="needy", consumes=("absent",))(lambda op, ctx: None)
+"""
+    assert cli("passes").status == 0
+    install("srdatalog.dialects", needy=GOOD.format(name="needy") + text)
+    done = cli("passes")
+    assert ('needs the dialect "absent"' in done.err, "stray" in done.out) == (True, False)
