@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def hook_folders() -> list[str]:
-    return [str(Path(__file__).parent)]
+    return [str(Path(__file__).with_name("hooks"))]
 
 
 def modules_of(package: str) -> list[str]:
