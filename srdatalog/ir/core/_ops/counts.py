@@ -125,7 +125,7 @@ def common(left: Counts, right: Counts, *, just_one: bool = False) -> list[Key]:
     if isinstance(right, dict):
         return [key for key in right if count(left, key)]
     found: list[Key] = []
-    pairs = [(left, right, 0)]
+    pairs: list[tuple[Counts, Counts, int]] = [(left, right, 0)]
     while pairs and not (just_one and found):
         one, other, shift = pairs.pop()
         if isinstance(one, dict) and isinstance(other, dict):
