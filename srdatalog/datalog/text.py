@@ -47,8 +47,10 @@ def starts_with_mark(path: Path) -> bool:
 
 
 def with_newlines(data: bytes) -> bytes:
-    """Make `\\n` of the line ends."""
-    return data.replace(b"\r\n", b"\n") if b"\n" in data else data.replace(b"\r", b"\n")
+    """Make `\\n` of the line ends. Python's `csv` writes `\\r\\r\\n` to a text file on Windows."""
+    if b"\n" not in data:
+        return data.replace(b"\r", b"\n")
+    return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
 
 
 def read_program(path: Path) -> str:

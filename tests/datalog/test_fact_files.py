@@ -20,6 +20,7 @@ CLEAN = '-1\t "é" x\n2\t\n10\tb\n'
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\r\n"),
         CLEAN.rstrip("\n"),
         "\n" + CLEAN.replace("\n", "\n \n\n"),
         "".join(reversed(CLEAN.splitlines(keepends=True))) * 2,

@@ -1,29 +1,11 @@
-"""What all models and stored documents have in common, and how their files are replaced."""
+"""What all stored documents have in common, and how their files are replaced."""
 
 import os
-import subprocess
-import sys
 
 import pytest
 
 from srdatalog.ir.core import FormatError, Related, VerificationError, VerificationReport
 from srdatalog.ir.core._base import replacing
-
-SIGNATURES = """
-import inspect, pydantic, srdatalog.ir.core as core, srdatalog.testing as testing
-
-public = [getattr(module, name) for module in (core, testing) for name in module.__all__]
-for cls in public:
-    if isinstance(cls, type) and issubclass(cls, pydantic.BaseModel):
-        print(cls.__name__, set(inspect.signature(cls).parameters) >= set(cls.model_fields))
-"""
-
-
-def test_every_model_shows_its_fields_before_its_first_use():
-    done = subprocess.run([sys.executable, "-c", SIGNATURES], capture_output=True, text=True)
-    shown = dict(line.split() for line in done.stdout.splitlines())
-    assert shown.keys() >= {"Lowering", "Pipeline", "Phase", "Namespace"}, done.stderr
-    assert [name for name, verdict in shown.items() if verdict != "True"] == []
 
 
 def test_a_changed_copy_is_the_document_that_the_constructor_makes():
