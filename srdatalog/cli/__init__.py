@@ -59,7 +59,7 @@ def build_app(names: list[str]) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=getattr(module, "COMMAND_CLASS", None))(command)
     for group in (app, *(each.typer_instance for each in app.registered_groups)):
         for each in group.registered_commands if group else ():
             each.short_help = each.callback.__doc__  # Or else it is cut to fit one line.

@@ -104,11 +104,19 @@ def print_json(document: str | dict[str, object]) -> None:
 
 
 def finish(
-    report: VerificationReport, output: Format | ReportFormat, text: str | None = None
+    report: VerificationReport,
+    output: Format | ReportFormat,
+    text: str | None = None,
+    file: Path | None = None,
 ) -> None:
-    """Print a report, or `text` in its place, as the command's result. Errors make it exit 1."""
+    """Print a report, or `text` in its place, as the command's result. Errors make it exit 1.
+
+    In SARIF, a finding with no place of its own is put in `file`.
+    """
     if output != Format.TEXT:
-        print_json(report.to_sarif() if output is ReportFormat.SARIF else report.to_json())
+        print_json(
+            report.to_sarif(file or ".") if output is ReportFormat.SARIF else report.to_json()
+        )
     else:
         print(printable(text or str(report), keep="\n\t"))
     if not report.ok:

@@ -13,15 +13,11 @@ from srdatalog.ir.core import (
     PassDependencyError,
     PassDriver,
     RunResult,
-    SrdatalogError,
     Stats,
     VerificationError,
     VerificationFailed,
     VerificationReport,
-    dump_ir,
-    format_ir,
 )
-from srdatalog.ir.core._base import display_name, with_hint, write_atomically
 from srdatalog.ir.core._formats import Table
 
 from .conventions import (
@@ -30,15 +26,16 @@ from .conventions import (
     ModulesOption,
     ReportFormat,
     ReportFormatOption,
-    UsageError,
     print_json,
     tell,
     tell_replay,
 )
 from .opt_input import Request
-from .page import History, write_failure, write_run
+from .opt_output import Outputs, source_of
+from .page import Page
+from .programs import Unreadable
 from .queries import PipelineOption, SourceOption, TargetOption
-from .recording import Recorder, Recording, StagePrinter, StepLimit
+from .recording import Recorder, Recording, StageCounter, StagePrinter, StageRun, StepLimit
 from .settings import ScheduleOption, SetOption
 from .tables import counted, table
 from .tracing import (
@@ -50,8 +47,9 @@ from .tracing import (
     TraceStageOption,
 )
 from .user_code import running, user_traceback
+from .wrong_calls import CommandWithPage
 
-_STDOUT = Path("-")
+COMMAND_CLASS = CommandWithPage
 
 
 class When(StrEnum):
@@ -126,76 +124,77 @@ def opt(
     request = Request(file, reader, *plan, settings, verify.value if verify else None)
     traced = TraceFilter(trace_rule or (), trace_stage or (), trace_declines)
     trace = bool(trace or trace_rule or trace_stage or trace_declines)
-    recorder, history, limit = Recorder(), History(), StepLimit(stop_at_step or 0)
-    wanted: dict[Observer, object] = {
-        recorder: html or reproducer,
-        history: html,
-        limit: stop_at_step is not None,
-        StagePrinter(only_changed=not print_after_all): print_after_all or print_changed,
-    }
-    try:
-        driver = PassDriver(request.compiler(modules))
-        with running("a rule or verifier"):
-            job, pipeline = request.prepare(driver.compiler)
-            tracer = Tracer(traced, pipeline, driver.compiler, keep=as_json)
-            wanted[tracer] = trace
-            observers = filter(wanted.get, wanted)
-            result = driver.execute(
-                job.program, pipeline, observers=observers, config=job.config, verify=job.verify
-            )
-    except (VerificationFailed, PassDependencyError) as error:
-        report = _as_report(error)
-        if as_json or as_sarif:
-            print_json(report.to_sarif() if as_sarif else _document(report))
-        else:
-            tell(request.render(report))
-        if html:
-            write_failure(html, request, report)
-        raise typer.Exit(FINDING) from None
-    except SrdatalogError as error:
-        if html:
-            write_failure(html, request, error)
-        raise
+    outputs = Outputs(request, destination, emit, html, reproducer, as_json or as_sarif)
+    with Page(outputs) as page:
+        try:
+            outputs.check()
+            driver = PassDriver(request.compiler(modules))
+            with running("a rule or verifier"):
+                prepared = request.prepare(driver.compiler)
+                outputs.check(is_replay=prepared.is_replay)
+                job, pipeline = prepared.job, prepared.pipeline
+                recorder, counter = Recorder(pipeline), StageCounter(pipeline)
+                printer = StagePrinter(pipeline, only_changed=not print_after_all)
+                tracer = Tracer(traced, pipeline, driver.compiler, keep=as_json)
+                limit = StepLimit(stop_at_step or 0)
+                wanted: dict[Observer, object] = {
+                    recorder: html or reproducer,
+                    counter: stats and pipeline.loops,  # An observer would add to the times.
+                    page.history: html,
+                    limit: stop_at_step is not None,
+                    printer: print_after_all or print_changed,
+                    tracer: trace,
+                }
+                observers = filter(wanted.get, wanted)
+                result = driver.execute(
+                    job.program, pipeline, observers=observers, config=job.config, verify=job.verify
+                )
+        except (VerificationFailed, PassDependencyError) as error:
+            page.report = _as_report(error)
+            if outputs.prints_document:
+                _print_report(page.report, file, output)
+            else:
+                tell(request.render(page.report))
+            raise typer.Exit(FINDING) from None
+        except Unreadable as error:
+            if outputs.prints_document:
+                _print_report(error.report, file, output)
+            raise
 
-    run, report = Recording(job.program, pipeline, recorder.stages, result), result.report
-    if output is ReportFormat.TEXT:
-        _narrate(request, result, stats=stats)
-    if stop_at_step is not None and limit.steps < stop_at_step:
-        tell(f"note: the run ended after {counted(limit.steps, 'step')}")
-    if html:
-        write_run(html, request, run, history, stopped=limit.has_stopped)
-    if reproducer and not report.ok:
-        reproducers = importlib.import_module(".reproducers", __package__)  # With the shrinker.
-        with running("a rule or verifier"):
-            reproducers.write_reproducer(reproducer, file, driver, job, run)
-        tell_replay(reproducer, request.modules(modules))
-
-    text = _emitted(result.program) if emit and report.ok else None
-    if report.ok and destination and destination != _STDOUT:
-        stored = _as_file(result.program, destination) if text is None else text
-        write_atomically(destination, stored.encode(errors="surrogateescape"))
-    if as_sarif:
-        print_json(report.to_sarif())
-    elif as_json:
-        extras = {
-            "pipeline": pipeline.model_dump(),
-            "program": _stored(result.program) if report.ok else None,
-            "emitted": text,
-            "stats": result.stats.model_dump() if stats else None,
-            "trace": tracer.events if trace else None,
-        }
-        print_json(_document(report) | extras)
-    elif report.ok and destination in (None, _STDOUT):
-        if text is None:
-            text = dump_ir(result.program) if destination else format_ir(result.program)
-        print(text.removesuffix("\n"))
-    if not report.ok:
-        raise typer.Exit(FINDING)
+        run, report = Recording(job.program, pipeline, recorder.stages, result), result.report
+        page.show(run, prepared, is_cut_short=limit.has_stopped)
+        if output is ReportFormat.TEXT:
+            _narrate(request, result)
+            if stats:
+                tell(_tabulate(result.stats, counter.runs))
+        if stop_at_step is not None and limit.steps < stop_at_step:
+            tell(f"note: the run ended after {counted(limit.steps, 'step')}")
+        emitted = source_of(result.program) if emit and report.ok else None
+        outputs.check(is_replay=prepared.is_replay)  # A rule may have imported more.
+        if report.ok:
+            outputs.deliver(result.program, emitted, driver.compiler)
+        elif reproducer:
+            reproducers = importlib.import_module(".reproducers", __package__)  # With the shrinker.
+            with running("a rule or verifier"):
+                reproducers.write_reproducer(reproducer, outputs.whole_run, driver, job, run)
+            tell_replay(reproducer, request.modules(modules))
+        if as_json:
+            extras = {
+                "pipeline": pipeline.model_dump(),
+                "program": _stored(result.program) if report.ok else None,
+                "emitted": emitted,
+                "stats": result.stats.model_dump() if stats else None,
+                "trace": tracer.events if trace else None,
+            }
+            print_json(_document(report) | extras)
+        elif as_sarif:
+            _print_report(report, file, output)
+        if not report.ok:
+            raise typer.Exit(FINDING)
 
 
-def _as_file(program: Op, destination: Path) -> str:
-    stored = dump_ir(program)  # It also refuses what the text could not give back.
-    return format_ir(program, locations=True) + "\n" if destination.suffix == ".ir" else stored
+def _print_report(report: VerificationReport, file: Path, output: ReportFormat) -> None:
+    print_json(_document(report) if output is ReportFormat.JSON else report.to_sarif(file))
 
 
 def _as_report(error: VerificationFailed | PassDependencyError) -> VerificationReport:
@@ -216,35 +215,21 @@ def _stored(program: Op) -> dict[str, object]:
     return {"format_version": table.version, "ops": table.rows}
 
 
-def _narrate(request: Request, result: RunResult, *, stats: bool) -> None:
+def _narrate(request: Request, result: RunResult) -> None:
     if result.cause is not None:
         tell(user_traceback(result.cause))
     if result.report.diagnostics:
         tell(request.render(result.report))
-    if stats:
-        tell(_tabulate(result.stats))
 
 
-def _tabulate(stats: Stats) -> str:
+def _tabulate(stats: Stats, runs: list[StageRun]) -> str:
+    """With no `runs`, no stage has been repeated."""
+    runs = runs or [StageRun(number, s.name) for number, s in enumerate(stats.stages, 1)]
     stages = [
-        (f"{number}. {s.name}", f"{s.seconds * 1000:9.2f} ms", f"{sum(s.firings.values()):7}")
-        for number, s in enumerate(stats.stages, 1)
+        (str(run), f"{s.seconds * 1000:9.2f} ms", f"{sum(s.firings.values()):7}")
+        for run, s in zip(runs, stats.stages, strict=True)
     ]
     ranked = sorted(stats.firings.items(), key=lambda item: (-item[1], item[0]))
     rules = [(rule, f"{count:7}") for rule, count in ranked]
     by_stage = table(("STAGE", "TIME".rjust(12), "FIRINGS"), stages)
     return f"{by_stage}\n\n{table(('RULE', 'FIRINGS'), rules)}"
-
-
-def _emitted(program: Op) -> str:
-    name, source = display_name(type(program)), getattr(program, "source", None)
-    if not callable(source):
-        problem = f"--emit: the result, {name}, has no source() method to give its text"
-        raise UsageError(
-            with_hint(problem, "run the pipeline to a target that has, or drop --emit")
-        )
-    with running(f"{name}.source()"):
-        try:
-            return str(source())
-        except Exception as error:
-            raise UsageError(f"--emit: {name}.source() failed\n{user_traceback(error)}") from None

@@ -8,23 +8,34 @@ from pathlib import Path
 from srdatalog.ir.core import (
     Compiler,
     Dialect,
-    FormatError,
     Manifest,
     Pipeline,
+    SrdatalogError,
     VerificationFailed,
     VerificationReport,
 )
-from srdatalog.ir.core._base import decode, read_bytes, with_hint
+from srdatalog.ir.core._base import with_hint
 from srdatalog.ir.core._formats import Reproducer
 from srdatalog.ir.core._planning import part_of
 from srdatalog.ir.core._registry import offered
 from srdatalog.ir.core._run import Verify
 
 from .conventions import UsageError
-from .programs import datalog, dialects_of, is_datalog, read_program
+from .programs import datalog, dialects_of, is_datalog, read_program, source_text
 from .queries import dialect_names, listed_names, make_plan, refuse_both, rule_ids, without_rules
 from .registry import DATALOG, load_compiler, load_module
 from .settings import configured, schedule_of
+
+_SCALARS = "expr"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    job: Reproducer  # With the pipeline that is to run.
+    pipeline: Pipeline
+    planned: Pipeline  # Before `--stop-after` cut it.
+    manifest: Manifest
+    is_replay: bool
 
 
 @dataclass(frozen=True)
@@ -66,11 +77,12 @@ class Request:
         is_input = Path(file).name == self.file.name or (self.reader and not Path(file).is_file())
         if not is_input or not (self.reader or self.is_datalog):
             return None
-        with suppress(FormatError):
-            return decode(read_bytes(self.file), file)
+        with suppress(SrdatalogError):
+            if self.file.is_file():  # A pipe cannot be read again.
+                return source_text(self.file, self.reader)
         return None
 
-    def prepare(self, compiler: Compiler) -> tuple[Reproducer, Pipeline]:
+    def prepare(self, compiler: Compiler) -> Prepared:
         """Read and plan. A syntax error or a failed plan raises `VerificationFailed`."""
         refuse_both(self.pipeline, self.source, self.target, self.schedule)
         manifest = Manifest.from_compiler(compiler)
@@ -80,20 +92,28 @@ class Request:
         read = read_program(self.file, self.reader, compiler)
         stored = Pipeline.load(self.pipeline) if self.pipeline else read.pipeline
         if stored and not (source or target or schedule):
-            pipeline = without_rules(stored, disabled)
-        elif self.is_datalog:
-            source = source or datalog().SOURCE
-            target = target or dialect_names(manifest, "--target", ["target.python"])
-            try:
-                pipeline = make_plan(manifest, source, target, disabled, schedule)
-            except VerificationFailed:  # Scalars stay to the end, so a target need not name them.
-                pipeline = make_plan(manifest, source, (*target, "expr"), disabled, schedule)
+            planned = without_rules(stored, disabled)
         else:
-            used = dialects_of(read.program, compiler)
-            pipeline = make_plan(manifest, source or used, target, disabled, schedule)
-        pipeline = pipeline if self.stop_after is None else _cut(pipeline, self.stop_after)
+            if self.is_datalog:
+                source = source or datalog().SOURCE
+                target = target or dialect_names(manifest, "--target", ["target.python"])
+            source = source or tuple(dialects_of(read.program, compiler))
+            try:
+                planned = make_plan(manifest, source, target, disabled, schedule)
+            except VerificationFailed:
+                if not (target and _has_datalog_scalars(compiler)):
+                    raise
+                planned = make_plan(manifest, source, (*target, _SCALARS), disabled, schedule)
+        pipeline = planned if self.stop_after is None else _cut(planned, self.stop_after)
         config, verify = configured(self.settings, read.config), self.verify or read.verify
-        return replace(read, pipeline=pipeline, config=config, verify=verify), pipeline
+        job = replace(read, pipeline=pipeline, config=config, verify=verify)
+        return Prepared(job, pipeline, planned, manifest, is_replay=read.pipeline is not None)
+
+
+def _has_datalog_scalars(compiler: Compiler) -> bool:
+    """The shipped scalars stay until the last stage, so a target need not name them."""
+    ops = (op for dialect in compiler.dialects if dialect.name == _SCALARS for op in dialect.ops)
+    return any(op.__module__.startswith("srdatalog.ir.dialects.") for op in ops)
 
 
 def _cut(pipeline: Pipeline, last: str) -> Pipeline:

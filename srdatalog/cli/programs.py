@@ -2,14 +2,18 @@
 
 import importlib
 import inspect
+import re
 from collections.abc import Callable
+from enum import Enum
 from pathlib import Path
 from types import ModuleType
 
 from srdatalog.ir.core import (
     Compiler,
+    FormatError,
     Location,
     Op,
+    SrdatalogError,
     VerificationError,
     VerificationFailed,
     VerificationReport,
@@ -25,23 +29,60 @@ from .registry import load_function
 from .user_code import user_traceback
 
 
+class Form(Enum):
+    DATALOG = "read as Datalog"
+    TEXT = "read as IR text"
+    JSON = "read as JSON"
+
+
+class Unreadable(FormatError):
+    """The input cannot be read. `report` says so as a finding, for a document on stdout."""
+
+    def __init__(self, file: str, cause: SrdatalogError) -> None:
+        super().__init__(str(cause))
+        problem, _, hint = str(cause).partition("\n  hint: ")
+        code, place = "unreadable-input", Location(file, 1, 1)
+        if at := re.match(rf"{re.escape(file)}:(\d+):(\d+): ", problem):
+            code, place = "syntax", Location(file, int(at[1]), int(at[2]))
+            problem = problem[at.end() :]
+        found = VerificationError(code=code, message=problem, hint=hint or None, location=place)
+        self.report = VerificationReport(diagnostics=(found,))
+
+
+def form_of(path: Path) -> Form:
+    return {".dl": Form.DATALOG, ".ir": Form.TEXT}.get(path.suffix.lower(), Form.JSON)
+
+
 def is_datalog(path: Path, reader: str | None) -> bool:
-    return reader is None and path.suffix.lower() == ".dl"
+    return reader is None and form_of(path) is Form.DATALOG
 
 
 def read_program(path: Path, reader: str | None, compiler: Compiler) -> Reproducer:
-    """A syntax error in source text raises `VerificationFailed`."""
+    """A syntax error in source text raises `VerificationFailed`, and a bad file `Unreadable`."""
     file = str(path)
-    if reader is not None:
-        function = load_function("--reader", reader)
-        return Reproducer(_parsed(function, decode(read_bytes(file), file), file))
+    function = None if reader is None else load_function("--reader", reader)
     if is_datalog(path, reader):
         _require_front_end(compiler)
-        return Reproducer(datalog().parse_file(path))
-    if path.suffix.lower() != ".ir":
-        return Reproducer.load(file, compiler)
-    with collection_paused():
-        return Reproducer(parse_ir(read_bytes(file, MAX_TEXT_BYTES), compiler, file=file))
+    try:
+        if function:
+            return Reproducer(_parsed(function, source_text(path, reader), file))
+        if is_datalog(path, reader):
+            return Reproducer(datalog().parse_file(path))
+        if form_of(path) is Form.JSON:
+            return Reproducer.load(file, compiler)
+        with collection_paused():
+            return Reproducer(parse_ir(read_bytes(file, MAX_TEXT_BYTES), compiler, file=file))
+    except VerificationFailed:
+        raise
+    except SrdatalogError as error:
+        raise Unreadable(file, error) from None
+
+
+def source_text(path: Path, reader: str | None) -> str:
+    """Return the text that the parser of a source file is given, with `\\n` for its line ends."""
+    if is_datalog(path, reader):
+        return str(importlib.import_module("srdatalog.datalog.text").read_program(path))
+    return re.sub(r"\r\n?", "\n", decode(read_bytes(path), str(path)))
 
 
 def dialects_of(program: Op, compiler: Compiler) -> list[str]:
@@ -57,7 +98,7 @@ def _parsed(reader: Callable[..., object], text: str, file: str) -> Op:
         [file] if parameters and not named and parameters[0].default is parameters[0].empty else []
     )
     try:
-        program = reader(text.replace("\r\n", "\n"), *more, **named)
+        program = reader(text, *more, **named)
     except VerificationFailed:
         raise
     except SyntaxError as error:

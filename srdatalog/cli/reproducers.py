@@ -40,36 +40,31 @@ class _Failure(NamedTuple):
 
 
 def write_reproducer(
-    path: Path, input_file: Path, driver: PassDriver, job: Reproducer, run: Recording
+    path: Path, beside: Path | None, driver: PassDriver, job: Reproducer, run: Recording
 ) -> None:
-    """Store the failing stage's input, shrunk. The whole run then goes in a file beside it."""
+    """Store the failing stage's input, shrunk. The whole run then goes in the file `beside` it."""
     whole = _Failure(job, run.result.report)
     start = _last_stage(driver, job, run) or whole
-    if path.exists() and not path.is_file():  # A pipe takes one file, and nothing lies beside it.
-        _save(start, path)
-        return
-    if _is_same_file(path, input_file):
-        fallback = whole
-    else:
-        _save(fallback := start, path)  # In case the shrinking is interrupted.
-    small = _shrunk(driver, start.job, run.result) or start
-    beside = path.with_name(f"{path.stem}.full{path.suffix}")
+    is_stream = path.exists() and not path.is_file()  # It takes one file only.
+    _save(start, path, driver)  # In case the shrinking is interrupted.
+    small = (None if is_stream else _shrunk(driver, start.job, run.result)) or start
+    if small is whole and not _replayed(driver, job, Table(job.program).text(), run.result):
+        tell("warning: the stored run does not fail in the same way: a rule may keep state")
     try:
-        if small is not whole and not _is_same_file(beside, input_file):
-            _save(whole, beside)
+        if small is not whole and beside:
+            _save(whole, beside, driver)
             tell(f"note: the whole run is in {beside}")
     except FormatError as error:
         tell(f"note: the input is stored as it is, since the whole run cannot be kept: {error}")
-        small = fallback
-    _save(small, path)
+        return
+    if small is not start:
+        _save(small, path, driver)
 
 
-def _save(failure: _Failure, path: Path) -> None:
+def _save(failure: _Failure, path: Path, driver: PassDriver) -> None:
+    rows = json.loads(Table(failure.job.program).text())
+    from_rows(rows, driver.compiler, f"{path}: not written, since it could not be read back")
     failure.job.save(path, failure.report)
-
-
-def _is_same_file(one: Path, other: Path) -> bool:
-    return one.exists() and other.exists() and one.samefile(other)
 
 
 def _last_stage(driver: PassDriver, whole: Reproducer, run: Recording) -> _Failure | None:

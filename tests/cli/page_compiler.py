@@ -1,6 +1,7 @@
 """A small compiler that does to ops all that a trace and a page must follow."""
 
 import ast
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple
@@ -105,6 +106,12 @@ def resolve(op, ctx):
     match op.text:
         case "crash":
             raise ValueError("<b>no such name</b>")
+        case "interrupt":
+            raise KeyboardInterrupt
+        case "die":
+            os._exit(9)
+        case "positive" if ctx.enclosing(Neg) or ctx.enclosing(Case):
+            raise ValueError("not here")
         case "doomed":
             return Name("crash")
         case "answer":

@@ -89,3 +89,14 @@ def test_data_that_cannot_be_printed_does_not_change_the_run(write_page, toy):
     outcome = write_page(toy.Num(Unprintable()))
     assert (outcome.status, "field-type" in outcome.err) == (1, True)
     assert contents()["ops"][0][3:] == ["<Unprintable>"]
+
+
+def test_the_page_does_not_tell_where_files_are_kept(cli, toy, folder, monkeypatch):
+    (folder / "work").mkdir()
+    monkeypatch.chdir(folder / "work")
+    Path("p.txt").write_text("crash\n")
+    Path("bad.py").write_text("open(__file__ + '.absent')")
+    for options, files in [("", ["…/toy.py", "p.txt"]), ("-m bad", ["'bad.py.absent"])]:
+        cli(f"opt {folder}/work/p.txt --reader toy:read --html p.html {options}")
+        assert str(folder) not in Path("p.html").read_text("utf-8")
+        assert all(file in str(contents()) for file in files)

@@ -4,7 +4,6 @@ The page holds each op of the run once, with where it came from. Its scripts, in
 and compare only what is being looked at, so a stage or a firing adds no more than its new ops.
 """
 
-from .document import write_failure, write_run
-from .history import History
+from .document import Page, retire_page
 
-__all__ = ["History", "write_failure", "write_run"]
+__all__ = ["Page", "retire_page"]

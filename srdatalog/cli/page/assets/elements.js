@@ -21,6 +21,7 @@ function fill(parent, ...children) {
 //   &plain=1        its IR alone            &op=7           the history of an op
 //   &rule=3         a rule's firings        &at=7           an op to mark
 //   &step=14        one firing              &diagnostic=0   a diagnostic, with its op marked
+//   &use=1          a shared op's later use &old=1          a use in the text before the change
 function address({ view, ...more }) {
   const given = Object.entries(more).filter(([, value]) => value !== undefined);
   return `#${view}${given.map(([key, value]) => `&${key}=${value}`).join("")}`;
@@ -39,6 +40,8 @@ function currentState() {
     rule: index("rule", run.rules),
     step: number("step"),
     op: index("op", rowStarts),
+    use: number("use"),
+    old: number("old"),
     at: index("at", rowStarts),
     diagnostic: index("diagnostic", run.diagnostics),
   };

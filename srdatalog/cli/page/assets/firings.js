@@ -3,41 +3,116 @@
 const FIRINGS_AT_ONCE = 25;
 const EXCERPT_LINES = 10;
 const COMPARED_LINES = 400; // Larger ops are compared only when their step is opened.
+const SEARCHED_LINES = 400_000; // About, for each side of all the firings in a list.
 
-// `base` names the rule and a view. That of the input stands for the whole run.
-function drawFirings(indices, base) {
-  const list = element("ol", { className: "firings" });
-  const more = element("button", { className: "fold" });
+// Draws those from `start` to `end`. The search box moves in it as it does in a `Viewer`.
+class FiringList {
+  list = element("ol", { className: "firings" });
+  earlier = element("button", { className: "fold", onclick: () => this.showEarlier() });
+  later = element("button", { className: "fold", onclick: () => this.showLater() });
+  element = element("div", {}, this.earlier, this.list, this.later);
+  texts = null; // Of each firing, once there has been a search.
+  searchLimit = "";
 
-  function extend() {
-    const next = indices.slice(list.children.length, list.children.length + FIRINGS_AT_ONCE);
-    const items = next.map((index) => drawFiring(firingAt(index), base));
-    list.append(...items);
-    more.textContent = counted(indices.length - list.children.length, "more firing");
-    more.hidden = list.children.length === indices.length;
-    return items;
+  // `base` names the rule and a view. That of the input stands for the whole run.
+  constructor(indices, base) {
+    this.indices = indices;
+    this.base = base;
+    this.showFrom(0);
   }
 
-  more.onclick = () => extend()[0].querySelector("a").focus();
-  extend();
-  return [list, more];
+  items(start, end, match) {
+    return this.indices.slice(start, end).map((index, n) => {
+      const pattern = start + n === match?.at ? match.pattern : null;
+      return drawFiring(firingAt(index), this.base, pattern);
+    });
+  }
+
+  setRange(start, end) {
+    [this.start, this.end] = [Math.max(start, 0), Math.min(end, this.indices.length)];
+    this.earlier.textContent = counted(this.start, "earlier firing");
+    this.earlier.hidden = !this.start;
+    this.later.textContent = counted(this.indices.length - this.end, "more firing");
+    this.later.hidden = this.end === this.indices.length;
+  }
+
+  showFrom(start, match) {
+    this.setRange(start, Math.max(start, 0) + FIRINGS_AT_ONCE);
+    fill(this.list, this.items(this.start, this.end, match));
+  }
+
+  showEarlier() {
+    const end = this.start;
+    this.setRange(end - FIRINGS_AT_ONCE, this.end);
+    const items = this.items(this.start, end);
+    this.list.prepend(...items);
+    items.at(-1).querySelector("a").focus();
+  }
+
+  showLater() {
+    const start = this.end;
+    this.setRange(this.start, start + FIRINGS_AT_ONCE);
+    const items = this.items(start, this.end);
+    this.list.append(...items);
+    items[0].querySelector("a").focus();
+  }
+
+  showFirst() {
+    this.showFrom(0);
+    byId("pane").scrollTo(0, 0);
+    this.list.querySelector("a").focus();
+  }
+
+  showLast() {
+    this.showFrom(this.indices.length - FIRINGS_AT_ONCE);
+    this.list.lastChild.scrollIntoView({ block: "start" });
+    this.list.lastChild.querySelector("a").focus({ preventScroll: true });
+  }
+
+  // A firing is found by its step, its place, its source line, or the IR on either side.
+  *matches(pattern) {
+    const share = Math.floor(SEARCHED_LINES / this.indices.length);
+    const most = Math.min(Math.max(share, EXCERPT_LINES), COMPARED_LINES);
+    this.texts ??= this.indices.map(firingAt).map(({ step, op, result }) => {
+      const sides = [[op], result].map((roots) => printOps(roots, most));
+      if (sides.some(({ length }) => length >= most)) this.searchLimit = `${most} lines of each`;
+      const place = placeOf(op) === null ? [] : [placeName(placeOf(op)), sourceLine(placeOf(op))];
+      return [`step ${step}`, ...place, ...sides.flat().map(({ text }) => text)].join("\n");
+    });
+    for (let at = 0; at < this.texts.length; at++) {
+      if (this.texts[at].search(pattern) >= 0) yield { at, pattern };
+    }
+  }
+
+  showMatch(match) {
+    if (match) {
+      this.showFrom(match.at, match);
+      byId("pane").scrollTo(0, 0);
+      this.list.querySelector(".match")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    } else {
+      this.list.querySelector(".found")?.classList.remove("found");
+      for (const mark of this.list.querySelectorAll(".match")) mark.replaceWith(mark.textContent);
+    }
+  }
 }
 
-function drawFiring({ step, view, op, result }, base) {
+// `pattern` is that of a search that has found this firing.
+function drawFiring({ step, view, op, result }, base, pattern) {
   const [before, after] = [[op], result].map((roots) => printOps(roots, COMPARED_LINES));
   const isSmall = Math.max(before.length, after.length) < COMPARED_LINES;
   const rows = isSmall && diffRows(before, after, originalOf);
 
   function side(title, lines, otherKind) {
     const own = rows ? rows.filter(({ kind }) => kind !== otherKind) : plainRows(lines);
-    const start = Math.max(0, own.findIndex(isChange) - 2);
     const shown = own.map((row, n) => ({
       ...row,
       line: lines[n],
       kind: isChange(row) ? row.kind : "same",
     }));
+    const match = pattern && matchesIn(shown, pattern).next().value;
+    const start = Math.max(0, (match?.at ?? own.findIndex(isChange)) - 2);
     const content = lines.length
-      ? drawExcerpt(shown, base, lines.length > EXCERPT_LINES ? start : 0, EXCERPT_LINES)
+      ? drawExcerpt(shown, base, lines.length > EXCERPT_LINES ? start : 0, EXCERPT_LINES, match)
       : "nothing";
     return element("div", { className: title }, element("small", {}, title), content);
   }
@@ -59,7 +134,8 @@ function drawFiring({ step, view, op, result }, base) {
     side("before", before, "added"),
     side("after", after, "removed"),
   );
-  return element("li", {}, heading, sourceExcerpt(placeOf(op)), sides);
+  const className = pattern ? "found" : "";
+  return element("li", { className }, heading, sourceExcerpt(placeOf(op)), sides);
 }
 
 // What a view's firings lack, if anything.

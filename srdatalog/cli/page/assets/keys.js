@@ -1,8 +1,10 @@
-// The keyboard. A block of IR is one stop for Tab, and the arrows move among its ops and folds.
+// The keyboard. The arrows move among the ops and folds of a block of IR, and along a wide line.
+
+const SCROLL_STEP = 160;
+const rowOf = (stop) => stop.closest(".row") ?? stop;
 
 function neighbour(from, key) {
   const stops = [...from.closest(".code").querySelectorAll(".op, button, .row[tabindex]")];
-  const rowOf = (stop) => stop.closest(".row") ?? stop;
   const [earlier, later] = [
     stops.slice(0, stops.indexOf(from)),
     stops.slice(stops.indexOf(from) + 1),
@@ -15,19 +17,37 @@ function neighbour(from, key) {
   return above && stops.find((stop) => rowOf(stop) === rowOf(above));
 }
 
+// Before the focus leaves a line sideways, the rest of that line is scrolled into view.
+function moveInCode(from, key) {
+  const scroller = from.closest(".excerpt") ?? byId("pane");
+  const edge = scroller.getBoundingClientRect().left + scroller.clientWidth;
+  const end = rowOf(from).querySelector("code")?.getBoundingClientRect().right ?? edge;
+  const hidden = end > edge ? Math.ceil(end - edge) + 16 : 0;
+  if (key === "Home") return scroller.scrollTo({ left: 0 });
+  if (key === "End") return scroller.scrollBy({ left: hidden });
+  const next = neighbour(from, key);
+  const isLeaving = !next || rowOf(next) !== rowOf(from);
+  const isPassed = from.getBoundingClientRect().left < scroller.getBoundingClientRect().left;
+  if (key === "ArrowRight" && isLeaving && hidden) {
+    scroller.scrollBy({ left: Math.min(hidden, SCROLL_STEP) });
+  } else if (key === "ArrowLeft" && isPassed && scroller.scrollLeft) {
+    scroller.scrollBy({ left: -SCROLL_STEP });
+  } else {
+    next?.focus();
+  }
+}
+
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (event.altKey || event.ctrlKey || event.metaKey || target === byId("query")) return;
-  if (key === "/" && !byId("search").hidden) byId("query").select();
-  else if (key === "Escape" && !byId("history").hidden) byId("close").click();
-  else if (key.startsWith("Arrow") && target.closest(".code > *")) neighbour(target, key)?.focus();
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  if (key === "Escape" && !byId("history").hidden) byId("close").click();
+  else if (target === byId("query")) return;
+  else if (key === "/" && run.views.length) byId("query").select();
+  else if (/^(Arrow|Home|End)/.test(key) && target.closest(".code > *")) moveInCode(target, key);
   else return;
   event.preventDefault();
 });
 
 addEventListener("focusin", ({ target }) => {
-  if (!target.matches(".op")) return;
-  for (const stop of target.closest(".code").querySelectorAll(".op:not([tabindex])"))
-    stop.tabIndex = -1;
-  target.removeAttribute("tabindex");
+  if (target.matches(".op, .row")) setTabStop(target);
 });

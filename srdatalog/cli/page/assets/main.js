@@ -1,20 +1,42 @@
 // Showing what the address asks for. What is there already keeps its folds, scroll and focus.
 
+const PANES_KEPT = 8;
+const PANE_PARTS = ["heading", "modes", "pane"];
+
 let shown = { base: {} }; // The pane's address, and the `viewer`, `note` and history `op` with it.
 let clicked = null; // The link that led here.
+const keptPanes = new Map(); // The last panes by their address, each as it was left.
 
+function keepPane() {
+  const pane = byId("pane");
+  keptPanes.set(address(shown.base), {
+    shown,
+    nodes: PANE_PARTS.map((id) => [...byId(id).childNodes]),
+    scroll: { left: pane.scrollLeft, top: pane.scrollTop },
+    focused: pane.contains(document.activeElement) ? document.activeElement : null,
+    search: search.place(),
+  });
+  if (keptPanes.size > PANES_KEPT) keptPanes.delete(keptPanes.keys().next().value);
+}
+
+// Return the pane as it was left, if this brings one back.
 function showPane({ view, plain, rule, step }) {
   const base = { view, plain, rule, step };
-  if (address(base) === address(shown.base)) return;
+  if (address(base) === address(shown.base)) return null;
+  const kept = keptPanes.get(address(base));
+  keptPanes.delete(address(base));
+  if (shown.viewer) keepPane();
   if (view !== shown.base.view) fill(byId("rules"), drawRules(view));
-  markCurrent(byId("rules"), { view, rule });
-  shown = { ...fillPane(base), base, op: shown.op };
-  search.attach(shown.viewer);
-  byId("pane").scrollTo(0, 0);
+  kept?.nodes.forEach((nodes, n) => fill(byId(PANE_PARTS[n]), nodes));
+  shown = { ...(kept?.shown ?? fillPane(base)), base, op: shown.op };
+  markCurrent(byId("rules"), { view, rule: shown.rule ?? rule });
+  search.attach(shown.viewer, kept?.search);
+  byId("pane").scrollTo(kept?.scroll ?? { left: 0, top: 0 });
   markCurrent(byId("pipeline"), { view });
   byId("pipeline")
     .querySelector("[aria-current]")
     .scrollIntoView({ block: "nearest", inline: "nearest" });
+  return kept;
 }
 
 function showHistory({ op }) {
@@ -28,53 +50,64 @@ function showHistory({ op }) {
   panel.focus();
   byId("close").onclick = () => {
     clicked = byId("pane").querySelector(".target");
-    location.hash = address({ ...currentState(), op: undefined });
+    const state = currentState();
+    const at = state.diagnostic === undefined && clicked ? (state.at ?? state.op) : undefined;
+    location.hash = address({ ...state, op: undefined, at });
   };
 }
 
 // Return the op to mark for a diagnostic, and what to say if that is not its own.
-function blamed({ op, view }) {
+function blamed({ op, view, routes }) {
   if (op === null) return { note: "This diagnostic names no op." };
   const found = shownForebear(op, run.views[view]);
   if (found === undefined) return { note: "Where the op at fault stands cannot be told." };
   const isBuilt = originalOf(found) !== originalOf(op);
   return {
     op: found,
+    routes,
     note: isBuilt ? "This stage built the op at fault from the one that is marked." : "",
   };
 }
 
-function showTarget({ diagnostic, at, op }) {
-  const wanted = diagnostic === undefined ? { op: at ?? op } : blamed(run.diagnostics[diagnostic]);
-  byId("note").textContent = wanted.note || shown.note;
+// `mayScroll` is false where the pane is back at the place at which it was left.
+function showTarget({ diagnostic, at, op, use, old }, mayScroll) {
+  const chosen = { op: at ?? op, use, old };
+  const wanted = diagnostic === undefined ? chosen : blamed(run.diagnostics[diagnostic]);
+  const isClicked = clicked?.matches("#pane .op");
+  const isSought = !isClicked && wanted.op !== undefined && shown.viewer instanceof Viewer;
+  const { target, note } = isSought ? shown.viewer.find(wanted) : { target: isClicked && clicked };
+  const isGone = isSought && !target && shown.base.plain;
+  const notes = isGone
+    ? ["The marked op is not in this result. Changes shows it."]
+    : [wanted.note, note].filter(Boolean);
+  byId("note").textContent = notes.join(" ") || shown.note;
   byId("pane").querySelector(".target")?.classList.remove("target");
-  if (clicked?.matches("#pane .op")) {
-    clicked.classList.add("target");
-    clicked.scrollIntoView({ block: "nearest", inline: "nearest" });
-    return clicked;
-  }
-  const target = wanted.op !== undefined && shown.viewer?.find(wanted.op);
   if (!target) return null;
   target.classList.add("target");
-  bringIntoView(target);
+  setTabStop(target);
+  if (isClicked) target.scrollIntoView({ block: "nearest", inline: "nearest" });
+  else if (mayScroll) bringIntoView(target);
   return target;
 }
 
 function show() {
   const state = currentState();
   const focused = document.activeElement;
-  showPane(state);
+  const kept = showPane(state);
+  aimModes(state);
   showHistory(state);
-  const target = showTarget(state);
+  const target = showTarget(state, !kept || clicked);
   markCurrent(byId("diagnostics"), { view: state.view, diagnostic: state.diagnostic ?? -1 });
   const isFocusLost =
     focused !== document.body &&
     !focused.checkVisibility() &&
     document.activeElement !== byId("history");
-  if (isFocusLost || (target && clicked?.matches(".diagnostic > :first-child"))) {
-    (target ?? byId("modes").querySelector("[aria-current]") ?? byId("heading")).focus({
-      preventScroll: true,
-    });
+  if (target && clicked?.matches(".diagnostic > :first-child")) {
+    target.focus({ preventScroll: true });
+  } else if (isFocusLost) {
+    const mode = byId("modes").querySelector("[aria-current]");
+    const before = kept?.focused?.isConnected ? kept.focused : null;
+    (target ?? before ?? mode ?? byId("heading")).focus({ preventScroll: true });
   }
   clicked = null;
 }

@@ -1,7 +1,8 @@
 // The pipeline, the diagnostics, and the rules of a view.
 
 function drawPipeline() {
-  const failed = byId("outcome").matches(".failed") ? run.views.length - 1 : null;
+  const hasError = run.diagnostics.some(({ severity }) => severity === "error");
+  const failed = hasError ? run.views.length - 1 : null;
   const box = (title, detail) => [element("b", {}, title), element("small", {}, detail)];
   const ran = run.views.map(({ title, kind, dialects, counts, seconds }, view) => {
     const firings = counted(
@@ -41,11 +42,11 @@ function drawDiagnostics() {
     element("pre", { id: "traceback" }, run.traceback),
   ];
   return [
-    cards.length > 0 && element("h2", {}, "Diagnostics"),
     run.error && [
       element("h2", {}, "Error"),
       element("div", { className: "diagnostic error" }, element("pre", {}, run.error)),
     ],
+    cards.length > 0 && element("h2", {}, "Diagnostics"),
     cards,
     run.diagnosticsLeftOut > 0 &&
       element("p", {}, `${figure(run.diagnosticsLeftOut)} more are not listed.`),
@@ -56,7 +57,8 @@ function drawDiagnostics() {
 function drawRules(view) {
   const rows = run.views[view].counts.map(([rule, count]) => {
     const cells = [element("span", {}, ruleName(rule)), element("span", {}, figure(count))];
-    return element("li", {}, count ? link({ view, rule }, cells) : element("div", {}, cells));
+    const hasMore = count > 0 || rule in run.patterns;
+    return element("li", {}, hasMore ? link({ view, rule }, cells) : element("div", {}, cells));
   });
   return (
     rows.length > 0 && [

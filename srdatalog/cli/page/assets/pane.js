@@ -1,5 +1,5 @@
 // What the pane can show: a stage, a rule's firings, or one firing.
-// Each function fills it and its toolbar, and returns a `note`, and a `viewer` if it shows IR.
+// Each function fills it and its toolbar, and returns a `note`, and a `viewer` to search in.
 
 // `base` is the pane's address.
 function fillPane(base) {
@@ -19,17 +19,27 @@ function showRule(base) {
     ruleName(base.rule),
     element("small", {}, `${counted(count, "firing")} in ${scope}`),
   );
+  const viewer = new FiringList(indices, base);
   fill(
     byId("modes"),
     link({ view: base.view }, base.view ? "Back to the stage" : "Back to the input"),
+    indices.length > 1 && [
+      element("button", { onclick: () => viewer.showFirst() }, "First"),
+      element("button", { onclick: () => viewer.showLast() }, "Last"),
+    ],
   );
-  fill(byId("pane"), drawFirings(indices, base));
-  return { note: indices.length < count ? limitNote(base.view) : "" };
+  const pattern = run.patterns[base.rule];
+  fill(
+    byId("pane"),
+    pattern && element("p", { id: "pattern" }, element("small", {}, "pattern"), element("code", {}, pattern)),
+    viewer.element,
+  );
+  return { viewer, note: indices.length < count ? limitNote(base.view) : "" };
 }
 
 function showStep(base, { step, view, rule, op, result }) {
-  markCurrent(byId("rules"), { view, rule });
-  return showIr(base, [`step ${step}: `, link({ view, rule }, ruleName(rule))], [op], result);
+  const title = [`step ${step}: `, link({ view, rule }, ruleName(rule))];
+  return { ...showIr(base, title, [op], result), rule };
 }
 
 function showStage(base) {
@@ -46,20 +56,26 @@ function showIr(base, title, before, after, remark) {
   const rows = isDiff ? diffRows(printOps(before), lines, originalOf) : plainRows(lines);
   const viewer = new Viewer(rows, base);
   const summary = isDiff ? tally(rows) : remark || counted(lines.length, "line");
-  const modes = [
-    link({ ...base, plain: undefined }, "Changes"),
-    link({ ...base, plain: 1 }, "Plain IR"),
-  ];
+  const modes = ["Changes", "Plain IR"].map((name, plain) => {
+    const ariaCurrent = Boolean(plain) === Boolean(base.plain) ? "true" : null;
+    return element("a", { className: plain ? "plain" : "changes", ariaCurrent }, name);
+  });
   fill(byId("heading"), title, element("small", {}, summary));
   fill(
     byId("modes"),
     before && modes,
     element("button", { onclick: () => save(lines, base) }, "Save"),
   );
-  markCurrent(byId("modes"), base);
   fill(byId("pane"), viewer.element);
   const limit = `Over ${figure(MOST_AS_TEXT)} lines in a row with no op in common are not compared.`;
   return { viewer, note: rows.filter(isChange).length > MOST_AS_TEXT ? limit : "" };
+}
+
+// Both modes keep what is marked, and the history.
+function aimModes(state) {
+  for (const each of byId("modes").querySelectorAll(".changes, .plain")) {
+    each.href = address({ ...state, plain: each.matches(".plain") ? 1 : undefined });
+  }
 }
 
 function tally(rows) {
@@ -70,6 +86,6 @@ function tally(rows) {
 
 function save(lines, { view, step }) {
   const text = lines.map((line) => `${indentOf(line)}${line.text}\n`).join("");
-  const download = step ? `step-${step}.ir` : view ? `stage-${view}.ir` : "input.ir";
+  const download = step ? `step-${step}.ir` : `${run.views[view].file}.ir`;
   element("a", { download, href: URL.createObjectURL(new Blob([text])) }).click();
 }

@@ -1,7 +1,8 @@
 // Ops as the lines of `format_ir`. A test holds the two to the same text.
 //
 // A line has its `depth`, its `text` without indentation, and `names`: for each op on it, the
-// `op` and where its name or label starts and ends in the text.
+// `op`, where its name or label starts and ends in the text, the `holder` whose operand it is
+// there, whether it `isReference` to an op that is printed elsewhere, and which `use` it is.
 
 const WIDTH = 72;
 const DEEPEST_INDENT = 40;
@@ -14,17 +15,21 @@ function indentOf({ depth }) {
 function printOps(roots, most = Infinity) {
   const printer = new Printer(countUses(roots, most * 20));
   const lines = [];
+  const uses = new Map();
   const open = [{ entries: unnamed(roots), depth: 0 }];
   while (open.length && lines.length < most) {
-    const { entries, depth } = open.at(-1);
+    const { entries, depth, holder } = open.at(-1);
     const entry = entries.next().value;
     if (!entry) {
       open.pop();
       continue;
     }
-    const below = printer.print(entry);
-    lines.push({ depth, text: printer.parts.join(""), names: printer.names.slice() });
-    if (below) open.push({ entries: below, depth: depth + 1 });
+    const below = printer.print(entry, holder);
+    const { parts, names } = printer;
+    for (const name of names) uses.set(name.op, (name.use = uses.get(name.op) ?? 0) + 1);
+    lines.push({ depth, text: parts.join(""), names });
+    const inner = isOp(entry.value) ? entry.value : holder;
+    if (below) open.push({ entries: below, depth: depth + 1, holder: inner });
   }
   return lines;
 }
@@ -47,7 +52,8 @@ class Printer {
   }
 
   // Write an entry's own line to `parts` and `names`, and return the entries below it.
-  print({ lead, value, hasItemsBelow }) {
+  print({ lead, value, hasItemsBelow }, holder) {
+    this.lineHolder = holder;
     this.restart(lead);
     if (hasItemsBelow) return unnamed(value);
     if (isOp(value)) return this.op(value);
@@ -62,11 +68,15 @@ class Printer {
   restart(text) {
     this.parts = [text];
     this.names = [];
+    this.holder = this.lineHolder;
     this.end = text.length;
   }
 
-  write(text, op) {
-    if (op !== undefined) this.names.push({ op, start: this.end, end: this.end + text.length });
+  write(text, op, isReference = false) {
+    if (op !== undefined) {
+      const { holder, end: start } = this;
+      this.names.push({ op, start, end: start + text.length, holder, isReference });
+    }
     this.parts.push(text);
     this.end += text.length;
     return true;
@@ -84,7 +94,7 @@ class Printer {
 
   op(op) {
     if (this.labels.has(op)) {
-      this.write(this.labels.get(op), op);
+      this.write(this.labels.get(op), op, true);
       return null;
     }
     if (this.uses.get(op) > 1) {
@@ -116,6 +126,8 @@ class Printer {
     if ((width -= name.length + 2) < 0) return false;
     this.write(name, op);
     this.write("(");
+    const outer = this.holder;
+    this.holder = op;
     for (let n = 0, values = valuesOf(op); n < values.length; n++) {
       const value = values[n];
       const isTuple = isOperandTuple[n] && Array.isArray(value);
@@ -125,13 +137,14 @@ class Printer {
       if (isTuple) this.write("]");
     }
     this.write(")");
+    this.holder = outer;
     return width >= 0;
   }
 
   inline(value, width) {
     if (isOp(value)) {
       if (!(this.uses.get(value) > 1)) return this.inlineOp(value, width);
-      return this.labels.has(value) && this.write(this.labels.get(value), value);
+      return this.labels.has(value) && this.write(this.labels.get(value), value, true);
     }
     if (!itemsOf(value)) return this.data(textOf(value));
     const { record, keys } = value;

@@ -1,6 +1,7 @@
 // Drawing one row of IR. Each op's name is a link to its history.
 
 // A long line wraps, and its dull stretches are folded.
+const NARROW = 30; // The arrows stop at a longer line even if it has no op, to scroll along it.
 const AROUND = 100; // The characters that stay in view on each side of what matters.
 
 // `base` is the address to which the links add their op, and `match` a part to highlight.
@@ -43,8 +44,9 @@ function drawRow(row, base, match) {
     return button;
   }
 
-  const parts = names.map(({ op, start, end }, n) => {
-    const href = address({ ...base, op });
+  const parts = names.map(({ op, use, start, end }, n) => {
+    const old = row.kind === "removed" ? 1 : undefined;
+    const href = address({ ...base, op, use: use || undefined, old });
     const name = element("a", { className: "op", href, tabIndex: -1 }, stretch(start, end));
     name.dataset.op = op;
     return [stretch(names[n - 1]?.end ?? 0, start), name];
@@ -61,9 +63,22 @@ function drawRow(row, base, match) {
     { className: `row ${row.kind}${isLong(row.line) ? " long" : ""}` },
     code,
   );
+  if (!names.length && text.length > NARROW) drawn.tabIndex = -1;
   drawn.dataset.line = row.number ?? "";
   drawn.dataset.sign = signOf(row);
   return drawn;
+}
+
+// Tab enters a block of IR at one op or row, and goes on to the folds that come after it.
+function setTabStop(stop) {
+  const code = stop.closest(".code");
+  for (const each of code.querySelectorAll("[tabindex='0']")) each.tabIndex = -1;
+  stop.tabIndex = 0;
+  const isFirst = stop === code.querySelector(".op") && !stop.closest(".row:has(.match, .target)");
+  for (const button of code.querySelectorAll("button")) {
+    const isBefore = stop.compareDocumentPosition(button) & Node.DOCUMENT_POSITION_PRECEDING;
+    button.tabIndex = isBefore && !isFirst ? -1 : 0;
+  }
 }
 
 // Move the focus to a row that has just been unfolded.
@@ -87,10 +102,22 @@ function dullParts(text, parts) {
     .filter(({ start, end }) => end - start > AROUND);
 }
 
+// Yield each match among some rows, as the number `at` of its row and a part of the text.
+function* matchesIn(rows, pattern) {
+  for (let at = 0; at < rows.length; at++) {
+    if (rows[at].line.text.search(pattern) < 0) continue;
+    for (const found of rows[at].line.text.matchAll(pattern)) {
+      yield { at, start: found.index, end: found.index + found[0].length };
+    }
+  }
+}
+
 // A few rows that do not unfold.
-function drawExcerpt(rows, base, start, count) {
+function drawExcerpt(rows, base, start, count, match) {
   const gap = () => element("div", { className: "gap" }, "…");
-  const drawn = rows.slice(start, start + count).map((row) => drawRow(row, base));
+  const drawn = rows
+    .slice(start, start + count)
+    .map((row, n) => drawRow(row, base, match?.at === start + n && match));
   const excerpt = element(
     "div",
     { className: "code excerpt" },
@@ -98,6 +125,7 @@ function drawExcerpt(rows, base, start, count) {
     drawn,
     start + count < rows.length && gap(),
   );
-  excerpt.querySelector(".op")?.removeAttribute("tabindex");
+  const first = excerpt.querySelector(".op");
+  if (first) first.tabIndex = 0;
   return excerpt;
 }

@@ -1,4 +1,4 @@
-// Searching a viewer's rows, whether they are folded or not.
+// Searching a `Viewer` or a `FiringList`, whether what it holds is drawn or not.
 
 const MOST_MATCHES = 100_000;
 
@@ -7,28 +7,37 @@ const search = {
   matches: [],
   current: -1,
 
-  // Count the matches in another viewer, or hide the form if there is none.
-  attach(viewer) {
+  // Count the matches in another viewer.
+  // `left` is the `place` at which that viewer was left, if it was shown before.
+  attach(viewer, left) {
     this.viewer = viewer;
-    byId("search").hidden = !viewer;
-    if (viewer) this.collect();
+    const what = viewer instanceof Viewer ? "lines" : "firings";
+    byId("query").placeholder = `Search all ${what} (/)`;
+    this.collect();
+    if (left?.query === byId("query").value) this.current = left.current;
+    else if (left) viewer.showMatch(null);
+    this.tell();
+  },
+
+  place() {
+    return { query: byId("query").value, current: this.current };
   },
 
   collect() {
     const query = byId("query").value;
     const pattern = new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "gi");
-    const rows = query ? this.viewer.rows : [];
     this.matches = [];
     this.current = -1;
-    for (let at = 0; at < rows.length && this.matches.length < MOST_MATCHES; at++) {
-      for (
-        let found;
-        this.matches.length < MOST_MATCHES && (found = pattern.exec(rows[at].line.text));
-      ) {
-        this.matches.push({ at, start: found.index, end: pattern.lastIndex });
-      }
+    for (const match of query ? this.viewer.matches(pattern) : []) {
+      if (this.matches.push(match) === MOST_MATCHES) break;
     }
-    byId("matches").value = query && `${this.total()} found`;
+  },
+
+  tell() {
+    const count =
+      this.current < 0 ? `${this.total()} found` : `${figure(this.current + 1)} of ${this.total()}`;
+    const limit = this.viewer.searchLimit ? `, in the first ${this.viewer.searchLimit}` : "";
+    byId("matches").value = byId("query").value && count + limit;
   },
 
   total() {
@@ -37,10 +46,9 @@ const search = {
 
   move(by) {
     const count = this.matches.length;
-    if (!count) return this.viewer.showMatch(null);
-    this.current = (Math.max(this.current + by, -1) + count) % count;
-    byId("matches").value = `${figure(this.current + 1)} of ${this.total()}`;
-    this.viewer.showMatch(this.matches[this.current]);
+    if (count) this.current = (Math.max(this.current + by, -1) + count) % count;
+    this.tell();
+    this.viewer.showMatch(this.matches[this.current] ?? null);
   },
 };
 

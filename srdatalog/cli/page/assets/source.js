@@ -7,11 +7,13 @@ function placeName(place) {
   return `${run.files[file]}:${line}:${column}`;
 }
 
+const sourceLine = (place) => run.sourceLines[run.places[place][0]][run.places[place][1]] ?? "";
+
 // The line of a place, with the place marked, if the page has the file's text.
 function sourceExcerpt(place) {
   if (place === null) return null;
-  const [file, line, column, endLine, endColumn] = run.places[place];
-  const characters = [...(run.sourceLines[file][line] ?? "")];
+  const [, line, column, endLine, endColumn] = run.places[place];
+  const characters = [...sourceLine(place)];
   if (!characters.length) return null;
   const start = Math.max(column, 1) - 1;
   const end = endLine > line ? Infinity : Math.max((endColumn ?? 0) - 1, start + 1);

@@ -34,9 +34,9 @@ class Viewer {
       }
     }
     fill(this.element, parts);
-    if (!this.element.querySelector(".op:not([tabindex])")) {
-      this.element.querySelector(".op")?.removeAttribute("tabindex");
-    }
+    const stop = this.element.querySelector(":is(.op, .row)[tabindex='0']");
+    const first = this.element.querySelector(".op");
+    if (stop || first) setTabStop(stop ?? first);
   }
 
   fold(start, end) {
@@ -56,26 +56,29 @@ class Viewer {
     this.draw();
   }
 
+  matches(pattern) {
+    return matchesIn(this.rows, pattern);
+  }
+
   showMatch(match) {
     this.drawn.delete(this.match?.at);
     this.drawn.delete(match?.at);
     this.match = match;
     if (!match) return this.draw();
     this.reveal(match.at - CONTEXT, match.at + CONTEXT + 1);
-    bringIntoView(this.drawn.get(match.at).querySelector(".match"));
+    const drawn = this.drawn.get(match.at);
+    const before = this.rows[match.at].line.names.findLastIndex(({ start }) => start < match.end);
+    setTabStop(drawn.querySelectorAll(".op")[Math.max(before, 0)] ?? drawn);
+    bringIntoView(drawn.querySelector(".match"));
   }
 
-  // Return the link of an op, after unfolding it. An op that stayed is shown by its new line.
-  find(op) {
-    const indexIn = (line) => line?.names.findIndex((name) => name.op === op) ?? -1;
-    const sides = [(row) => (row.number ? row.line : null), (row) => row.old ?? row.line];
-    for (const lineOf of sides) {
-      const at = this.rows.findIndex((row) => indexIn(lineOf(row)) >= 0);
-      if (at < 0) continue;
-      this.reveal(at - 20, at + 21);
-      return this.drawn.get(at).querySelectorAll(".op")[indexIn(lineOf(this.rows[at]))];
-    }
-    return null;
+  // Return the link of an op as `target`, after unfolding it, and perhaps a `note` on it.
+  // An op that stayed is shown by its new line.
+  find(wanted) {
+    const { spot, note } = findSpot((this.spots ??= spotsOf(this.rows)), wanted);
+    if (!spot) return {};
+    this.reveal(spot.at - 20, spot.at + 21);
+    return { target: this.drawn.get(spot.at).querySelectorAll(".op")[spot.index], note };
   }
 }
 

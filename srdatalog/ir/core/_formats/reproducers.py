@@ -12,7 +12,7 @@ from .._base.errors import FormatError
 from .._base.op import Op
 from .._base.report import VerificationReport
 from .._base.wording import brief, suggest, with_hint
-from .._planning.pipeline import Pipeline
+from .._planning.pipeline import Pipeline, excerpt
 from .._registry.callables import import_path
 from .._registry.compiler import Compiler
 from .._run.collection import collection_paused
@@ -43,7 +43,8 @@ class Reproducer:
         verify = next((x for x in VERIFY if x == document.get("verify", "each")), None)
         if verify is None:
             raise FormatError(f"{file}: at verify: expected one of {', '.join(VERIFY)}")
-        return cls(program, pipeline, list(_configs(document.get("config", []), file)), verify)
+        config = list(_configs(document.get("config", []), file))
+        return cls(program, excerpt(pipeline), config, verify)
 
     def save(self, path: str | os.PathLike[str], report: VerificationReport) -> None:
         assert self.pipeline is not None
@@ -63,16 +64,27 @@ class Reproducer:
         }
         parts = [f'"{name}": {text}'.replace("\n", "\n  ") for name, text in fields.items()]
         body = ",\n  ".join([*parts, f'"ops": {table.text()}'])
-        write_atomically(path, f"{{\n  {body}\n}}\n".encode())
+        data = f"{{\n  {body}\n}}\n".encode()
+        if len(data) > MAX_IR_BYTES:
+            limit = f"the limit of {MAX_IR_BYTES // 2**20} MiB"
+            raise FormatError(f"{path}: not written, since it would be larger than {limit}")
+        write_atomically(path, data)
 
 
 def _stored(config: BaseModel) -> object:
+    """A secret or an excluded field is not written, so a replay would run with other values."""
     try:
-        return json.loads(config.model_dump_json(round_trip=True, by_alias=False))
+        value = json.loads(config.model_dump_json(round_trip=True, by_alias=False))
+        again = configuration(type(config), value)
+        for name in type(config).model_fields:
+            old, new = getattr(config, name), getattr(again, name)
+            if old != new and old == old:  # A NaN equals nothing.
+                raise ValueError(f"its field {name} would be read back as another value")
     except ValueError as error:
         raise FormatError(
             f"cannot store the configuration {type(config).__name__}: {error}"
         ) from None
+    return value
 
 
 def _configs(entries: object, file: str) -> Iterator[BaseModel]:

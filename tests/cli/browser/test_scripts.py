@@ -1,19 +1,14 @@
 """The page's printer and diff, each against what it must agree with."""
 
 import random
-from pathlib import Path
 
 import pytest
 
 from srdatalog.ir.core import format_ir
 
+from .using import saved
+
 pytestmark = pytest.mark.slow
-
-
-def saved(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save").click()
-    return Path(download.value.path()).read_text("utf-8")
 
 
 def random_op(toy, rng, made, depth):
@@ -49,7 +44,7 @@ def test_the_page_prints_as_format_ir_does(write_page, browse, toy):
     rng, made = random.Random(0), []
     program = toy.Block(tuple(random_op(toy, rng, made, n % 4) for n in range(2500)))
     assert write_page(program, "--stop-after 0").status == 0
-    assert saved(browse()).splitlines() == format_ir(program).splitlines()
+    assert saved(browse())[1].splitlines() == format_ir(program).splitlines()
 
 
 def test_a_deep_program_and_one_with_countless_paths_are_shown(write_page, browse, toy):
@@ -61,7 +56,7 @@ def test_a_deep_program_and_one_with_countless_paths_are_shown(write_page, brows
     printed = write_page(toy.Block((deep, shared))).out
     page = browse("#1")
     assert page.locator(".row.added").count() == 2
-    assert saved(page).splitlines() == printed.splitlines()
+    assert saved(page)[1].splitlines() == printed.splitlines()
 
 
 CHECK_DIFFS = """pairs => pairs.map(sides => {

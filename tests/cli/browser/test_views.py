@@ -7,46 +7,12 @@ import pytest
 
 from srdatalog.ir.core import Pipeline
 
-expect = pytest.importorskip("playwright.sync_api").expect
+from .using import click_op, expect, follow, lineage, many, marked_row, rows, saved
+
 pytestmark = pytest.mark.slow
 
 LOWER = "--target out"
 MARKUP = "</script><!--<img src=x>&amp;"
-
-
-def rows(scope):
-    """The kind and the text of each row that is drawn."""
-    found = scope.locator(".row").evaluate_all(
-        "rows => rows.map(row => [row.classList[1], row.textContent.trim()])"
-    )
-    return list(map(tuple, found))
-
-
-def follow(page, link):
-    """Click a link, and wait until the page has answered."""
-    page.evaluate("window.answer = new Promise(done => addEventListener('hashchange', done)); 0")
-    link.click()
-    page.evaluate("answer.then(() => 0)")
-
-
-def click_op(page, text, nth=0):
-    row = page.locator("#pane .row:not(.removed)", has_text=text).first
-    follow(page, row.locator(".op").nth(nth))
-
-
-def lineage(page):
-    """The first line of each op in the history, with what is said of it."""
-    entries = page.locator("#history li").all()
-    return [(rows(entry)[0][1], entry.locator(".origin").inner_text().strip()) for entry in entries]
-
-
-def marked_row(page):
-    return page.locator("#pane .row:has(.target)")
-
-
-def many(toy, count, **special):
-    """A block of numbers, with other ops at some places, as in `at7=op`."""
-    return toy.Block(tuple(special.get(f"at{n}", toy.Num(n)) for n in range(count)))
 
 
 # Clicking a rule
@@ -278,67 +244,7 @@ def test_text_stays_text(write_page, browse, toy):
     expect(page.locator("img")).to_have_count(0)
 
 
-# Layout, focus and links
-
-
-def test_a_narrow_screen_shows_the_op_at_fault_and_whole_words(write_page, browse, toy):
-    op = toy.Name("unbound")
-    for _ in range(30):
-        op = toy.Add(toy.Num(1), op)
-    write_page(many(toy, 2000, at1500=op))
-    page = browse(width=390)
-    expect(page.locator(".target")).to_be_in_viewport(ratio=1)
-    expect(page.locator(".diagnostic")).to_be_in_viewport()
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    broken = page.locator(".diagnostic pre").evaluate(
-        """pre => [...pre.textContent.matchAll(/\\b[a-z]{4,}(?=[ :])/g)].filter(word => {
-            const range = new Range();
-            range.setStart(pre.firstChild, word.index);
-            range.setEnd(pre.firstChild, word.index + word[0].length);
-            return range.getClientRects().length > 1;
-        })"""
-    )
-    assert broken == []
-    assert page.locator(".diagnostic pre").bounding_box()["width"] > 320
-    follow(page, page.locator(".target"))
-    expect(page.locator(".target")).to_be_in_viewport(ratio=1)
-    expect(page.locator("#history .origin")).to_be_in_viewport(ratio=1)
-
-
-def test_opening_a_fold_by_keyboard_keeps_the_focus_there(write_page, browse, toy):
-    write_page(many(toy, 700))
-    page = browse()
-    page.locator("#pane .op").first.focus()
-    page.keyboard.press("Tab")
-    expect(page.locator(":focus")).to_have_text("102 more lines")
-    page.keyboard.press("Enter")
-    expect(page.locator(".row:has(:focus)")).to_have_attribute("data-line", "601")
-    expect(page.locator(":focus")).to_be_in_viewport()
-
-
-def test_the_keyboard_reaches_an_op_and_comes_back_to_it(write_page, browse):
-    write_page("1 + x\n2 + y\n3 + z\n")
-    page = browse()
-    page.locator("#pane .op").first.focus()
-    for key in ("ArrowDown", "ArrowDown", "ArrowUp", "ArrowDown", "ArrowRight", "Enter"):
-        page.keyboard.press(key)
-    expect(page.locator("#history")).to_be_focused()
-    expect(page.locator("#history .source mark")).to_have_text("2")
-    page.keyboard.press("Escape")
-    expect(page.locator("#history")).to_be_hidden()
-    expect(page.locator(".row:has(:focus)")).to_contain_text("value=2")
-    expect(page.locator(":focus")).to_have_text("src.Num")
-
-
-def test_each_click_on_a_diagnostic_goes_to_its_op(write_page, browse, toy):
-    write_page(many(toy, 2000, at1500=toy.Name("unbound")))
-    page = browse()
-    for _ in range(2):
-        page.locator("#pane").evaluate("pane => pane.scrollTo(0, 0)")
-        expect(page.locator(".target")).not_to_be_in_viewport()
-        page.locator(".diagnostic pre").click()
-        expect(page.locator(".target")).to_be_in_viewport()
-        expect(page.locator(".target")).to_be_focused()
+# Stages
 
 
 def test_stages_of_one_name_have_links_of_their_own(write_page, browse, cli):
@@ -369,3 +275,39 @@ def test_each_round_of_a_repeated_stage_has_a_box(write_page, browse):
 def test_an_address_from_another_run_shows_the_input(write_page, browse, fragment):
     write_page("1 + 2\n")
     expect(browse(fragment).locator("#heading")).to_contain_text("input")
+
+
+def test_a_stage_has_one_number_everywhere(write_page, browse):
+    options = f"{LOWER} --stats --print-after-all --schedule"
+    err = write_page("+1 + 2\n", options, "repeat(fold, tidy, at_most=2), lower(src)").err
+    page = browse()
+    titles = page.locator("a.box b").all_inner_texts()[1:]
+    assert re.findall(r"^(\d\. .*?) +[\d.]+ ms", err, re.MULTILINE) == titles
+    assert [". ".join(x) for x in re.findall(r"after stage (\d): (.*?)(?: \(|\n)", err)] == titles
+    for title, name in [("3. lower src", "stage-3.ir"), ("1. fold, round 2", "stage-1-round-2.ir")]:
+        follow(page, page.locator("a.box", has_text=title))
+        assert saved(page)[0] == name
+
+
+def test_stop_after_shows_the_stages_that_were_not_run(write_page, browse):
+    assert write_page("1 + 2\n", f"{LOWER} --stop-after fold").status == 0
+    page = browse()
+    expect(page.locator("header")).to_contain_text("stoppedafter 1 of 3 stages")
+    expect(page.locator(".box.skipped b")).to_have_text(["2. tidy", "3. lower src"])
+
+
+# Source lines
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r", b"\r\n"])
+def test_a_datalog_line_shows_whatever_its_bytes(cli, browse, end):
+    Path("p.dl").write_bytes(end.join([b".decl n(x: symbol)", b'n("caf\xe9") :- m(1).', b""]))
+    assert cli("opt p.dl --html p.html").status == 1
+    excerpt = browse().locator(".diagnostic .source").first
+    expect(excerpt.locator("code")).to_have_text('n("caf\ufffd") :- m(1).')
+    expect(excerpt.locator("mark")).to_contain_text("m")
+
+
+def test_a_readers_lines_may_end_in_cr(write_page, browse):
+    assert "2 | 3 + unbound" in write_page("1 + 2\r3 + unbound\r").err
+    expect(browse().locator(".diagnostic .source code")).to_have_text("3 + unbound")
