@@ -166,7 +166,7 @@ def test_news_and_the_result_reach_the_caller():
 
 
 @pytest.mark.parametrize(
-    "run", ["forked(job)", "threading.Thread(target=forked, args=[job]).start()"]
+    "run", ["forked(job)", "(t := threading.Thread(target=forked, args=[job])).start(); t.join()"]
 )
 def test_a_breakpoint_may_outlast_the_time_limit(script, run):
     text = f"""
