@@ -82,7 +82,9 @@ def check(
     file = _one_file(file, stored)
     subject = load_manifest(modules, file, source, target, keep_faulty=True, by_default_all=True)
     source_names = dialect_names(subject, "--source", source)
-    finish(subject.check(source_names, dialect_names(subject, "--target", target)), output)
+    finish(
+        subject.check(source_names, dialect_names(subject, "--target", target)), output, file=file
+    )
 
 
 @manifest.command()

@@ -17,7 +17,7 @@ _OpT_co = TypeVar("_OpT_co", bound=Op, covariant=True)
 _Holes = TypeVarTuple("_Holes")
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
+@dataclass(frozen=True, eq=False, repr=False, init=False, match_args=False)
 class Pattern(Generic[_OpT_co, *_Holes]):
     """A formula with holes, as `@pattern` makes it. `str` shows the formula."""
 

@@ -34,12 +34,12 @@ def pattern(
 ) -> Pattern[_OpT, *_Holes]: ...
 @overload
 def pattern(*, one_use: bool = False) -> _PatternDecorator: ...
-def pattern(function: object = _Parameter.empty, /, *, one_use: bool = False) -> object:
+def pattern(function: object = None, /, *, one_use: bool = False) -> object:
     """Make a `Pattern` of a function that builds a formula. Its parameters are the holes.
 
     With `one_use`, no node between the root and a hole may have a user outside the match.
     """
-    if function is _Parameter.empty:
+    if function is None:
         return functools.partial(pattern, one_use=one_use)
     try:
         if not isinstance(one_use, bool):
