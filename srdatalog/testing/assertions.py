@@ -1,33 +1,45 @@
 """Comparing IR in a test, with a diff when it differs."""
 
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
 
 from srdatalog.ir.core import Op, format_ir
 from srdatalog.ir.core._base import brief, clip, display_name
 from srdatalog.ir.core._ops import (
-    layout_of,
-    parts_of,
-    spell_step,
+    Identity,
+    Way,
+    is_same,
+    opened,
+    sharing_differences,
+    spell_value,
+    spell_way,
 )
 
 _LINES_COMPARED = 1000  # From the first difference on. `difflib` is quadratic.
-_LINES_SHOWN = 80
-_Way: TypeAlias = "tuple[str, _Way] | None"  # The last step of a path, and those before it.
+_LINES_SHOWN = 40
 
 
 def assert_ir_equal(actual: Op | Sequence[Op] | None, expected: Op | Sequence[Op] | None) -> None:
-    """Compare two programs, or two results of a rule. Locations and sharing do not count.
+    """Compare two programs, or two results of a rule, as `==` does, and show where they differ.
 
-    Unlike `==`, this tells `1` from `True` and `0.0` from `-0.0`, as the driver does.
+    The nodes of a graph dialect must also be shared alike.
     """
     __tracebackhide__ = True  # pytest then points at the caller.
-    for path, found, wanted in islice(_differences(_as_ops(actual), _as_ops(expected)), 1):
-        place = clip(path, 200) or "the root"
-        problem = f"the IR differs at {place}: expected {wanted}, but found {found}"
+    if problem := _problem(_as_ops(actual), _as_ops(expected)):
         raise AssertionError(f"{problem}\n{ir_diff(expected, actual, 'expected', 'actual')}")
+
+
+def _problem(actual: object, expected: object) -> str | None:
+    if not is_same(actual, expected):
+        found, wanted, way = _first_difference(actual, expected)
+        ours, theirs = _describe(found), _describe(wanted)
+        ours = "another object" if ours == theirs else ours
+        return f"the IR differs at {_place(way)}: expected {theirs}, but found {ours}"
+    for first, second, is_one in sharing_differences(actual, expected):
+        wanted, found = ("two nodes", "one") if is_one else ("one node", "two")
+        places = f"{_place(first)} and {_place(second)}"
+        return f"the IR is shared differently at {places}: expected {wanted}, but found {found}"
+    return None
 
 
 def ir_diff(old: object, new: object, old_name: str, new_name: str) -> str:
@@ -50,58 +62,43 @@ def _as_ops(result: object) -> object:
 
 def _lines(result: object) -> list[str]:
     items = result if isinstance(result, list | tuple) and result else [result]
-    texts = (format_ir(item) if isinstance(item, Op) else brief(item) for item in items)
+    texts = (format_ir(item, short=True) if isinstance(item, Op) else brief(item) for item in items)
     return [line for text in texts for line in text.split("\n")]
 
 
-def _differences(actual: object, expected: object) -> Iterator[tuple[str, str, str]]:
-    """Yield the path of each difference, what is there, and what should be."""
+def _first_difference(actual: object, expected: object) -> tuple[object, object, Way]:
+    """Find the first place where two values that are not the same differ."""
     seen: set[tuple[int, int]] = set()
-    stack: list[tuple[object, object, _Way]] = [(actual, expected, None)]
+    stack: list[tuple[object, object, Way]] = [(actual, expected, None)]
     while stack:
         a, b, way = stack.pop()
         if a is b or (id(a), id(b)) in seen:
             continue
-        ours, theirs = parts_of(a), parts_of(b)
-        parts: list[tuple[object, object, _Way]] = []
-        if isinstance(a, Op) and type(a) is type(b):
+        if isinstance(a, Op):
             seen.add((id(a), id(b)))
-            for field in (f for f in layout_of(type(a)).fields if f.spec.compare):
-                x, y, step = getattr(a, field.name), getattr(b, field.name), f".{field.name}"
-                if field.opaque and x is not y:
-                    yield _spell((step, way)), "another object", brief(y)
-                parts.append((x, y, (step, way)))
-        elif ours and theirs and _same_shape(a, b) and list(ours[0]) == list(theirs[0]):
-            specs = getattr(a, "__dataclass_fields__", {})
-            for key, x, y in zip(ours[0], ours[1], theirs[1], strict=True):
-                if key not in specs or specs[key].compare:
-                    parts.append((x, y, (spell_step(a, key), way)))
-        elif not _same_data(a, b):
-            yield _spell(way), _describe(a), _describe(b)
-        stack += reversed(parts)
+        ours, theirs = opened(a), opened(b)
+        if ours and theirs and type(a) is type(b) and is_same(tuple(ours[0]), tuple(theirs[0])):
+            stack += [(x, y, (a, key, way)) for key, x, y in zip(*ours, theirs[1], strict=True)][
+                ::-1
+            ]
+        elif not is_same(a, b):
+            return a, b, way
+    return actual, expected, None  # Only an `__eq__` of the user's tells them apart.
 
 
-def _spell(way: _Way) -> str:
-    steps = []
-    while way:
-        step, way = way
-        steps.append(step)
-    return "".join(reversed(steps)).removeprefix(".")
-
-
-def _same_shape(a: object, b: object) -> bool:
-    return type(a) is type(b) or (isinstance(a, tuple) and isinstance(b, tuple))
-
-
-def _same_data(a: object, b: object) -> bool:
-    if type(a) is not type(b) or parts_of(a):
-        return False
-    return repr(a) == repr(b) if isinstance(a, float | complex) else a == b
+def _place(way: Way) -> str:
+    return clip(spell_way(way), 200) or "the root"
 
 
 def _describe(value: object) -> str:
     if isinstance(value, Mapping):
-        return f"the keys {brief(list(value))}"
-    if isinstance(value, tuple):
+        return f"the keys {_describe_data(tuple(value))}"
+    if type(value) is tuple:
         return f"{len(value)} item{'s' * (len(value) != 1)}"
-    return display_name(type(value)) if isinstance(value, Op) else brief(value)
+    if isinstance(value, Identity):
+        return brief(value.value)
+    return display_name(type(value)) if isinstance(value, Op) else _describe_data(value)
+
+
+def _describe_data(value: object) -> str:
+    return clip(spell_value(value, short=True), 160)

@@ -1,11 +1,13 @@
 """The base class of all ops, and where an op comes from."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import FrozenInstanceError, dataclass, field
 from itertools import zip_longest
-from typing import Annotated, Never, NoReturn, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Never, NoReturn, TypeAlias, TypeVar
 
 from pydantic import Field, PlainSerializer
+from pydantic_core import CoreSchema, core_schema
 
 
 def encodable(text: str) -> str:
@@ -72,6 +74,26 @@ class _Notes:
         "__names__",  # Which names it leaves free.
     )
     __graph__ = False  # Set on each class of a graph dialect.
+    if TYPE_CHECKING:
+        __hashed__: int
+
+        def __compare__(
+            self, other: object, pending: list[tuple[object, object]], depth: int
+        ) -> bool:
+            """One step of `==`. `_ops` gives ops this, and all else that makes them values."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> CoreSchema:
+        """Have pydantic keep an op as it is. It would write only the declared class's fields."""
+        writer = core_schema.plain_serializer_function_ser_schema(_refuse_json, when_used="json")
+        return core_schema.is_instance_schema(cls, serialization=writer)
+
+
+def _refuse_json(op: object) -> NoReturn:
+    raise TypeError(
+        f"pydantic cannot write the op {type(op).__name__} as JSON\n"
+        "  hint: declare the field as Annotated[Op, PlainSerializer(dump_ir)]"
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,11 +111,17 @@ OpClass: TypeAlias = type[_OpT] | type[Never]
 class Site:
     """What an op's constructor gives it: the matched op's location, and a mark of the rule."""
 
-    __slots__ = ("location", "origin")
+    __slots__ = ("is_draft", "location", "origin")
 
-    def __init__(self, location: Location | None = None, origin: object = None) -> None:
+    def __init__(
+        self,
+        location: Location | None = None,
+        origin: object = None,
+        is_draft: Callable[[Op], bool] | None = None,
+    ) -> None:
         self.location = location
         self.origin = origin
+        self.is_draft = is_draft  # Tells the ops that hold holes, which skip `__post_init__`.
 
 
 # Whoever calls rules sets a site of its own, and updates that. The default is never changed.

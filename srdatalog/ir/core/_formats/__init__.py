@@ -2,6 +2,7 @@
 
 from .ir_json import Table, from_rows
 from .ir_text import MAX_TEXT_BYTES
+from .pickles import publish
 from .reproducers import Reproducer, configuration, configuration_class
 from .schemas import ir_schema, reproducer_schema
 
@@ -13,5 +14,6 @@ __all__ = [
     "configuration_class",
     "from_rows",
     "ir_schema",
+    "publish",
     "reproducer_schema",
 ]

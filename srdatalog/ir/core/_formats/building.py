@@ -3,46 +3,21 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from enum import Enum
 
 from .._base.op import Location, Op
 from .._base.wording import brief, suggest, with_hint
-from .._ops.annotations import Scope, Unresolved
-from .._ops.containers import (
-    FrozenMapping,
-    assemble,
-    is_record,
-    record_fields,
-)
+from .._ops.containers import FrozenMapping, frozen
+from .._ops.equality import is_same
 from .._ops.field_types import FieldType, Instance, Recursion
 from .._ops.layout import Field, layout_of
-from .._ops.parsing import Unsupported, parse
+from .._ops.records import build_record, is_unique, missing_values, record_fields
 from .._registry.compiler import Compiler
 from .._run import faults
+from .vocabulary import Vocabulary, mentioned_by
 
 MAX_IR_BYTES = 2**30
 MAX_DATA_DEPTH = 100  # Of tuples, records and mappings inside one field. Ops nest without limit.
-
-DataClasses = Mapping[str, list[type]]  # Enums and records, by name and by qualified name.
-
-
-def _data_classes(fields: Iterable[Field]) -> DataClasses:
-    """Return the enums and records that fields mention, and those that their subclasses add."""
-    mentioned = (cls for field in fields for cls in field.type.mentioned())
-    found = [cls for cls in dict.fromkeys(mentioned) if issubclass(cls, Enum) or is_record(cls)]
-    for cls in found:
-        subclasses: list[type] = type.__subclasses__(cls)
-        for subclass in subclasses:
-            added = [subclass]
-            with suppress(Unsupported, Unresolved):
-                added += parse(subclass, Scope(subclass)).mentioned()
-            found += (c for c in added if c not in found and (issubclass(c, Enum) or is_record(c)))
-    by_name: dict[str, list[type]] = {}
-    for cls in found:
-        for name in {cls.__name__, cls.__qualname__}:
-            by_name.setdefault(name, []).append(cls)
-    return by_name
 
 
 class Builder:
@@ -53,8 +28,9 @@ class Builder:
             problem = f"expected a Compiler, but got {type(compiler).__name__}"
             raise TypeError(with_hint(problem, "pass the one with the ops, as in driver.compiler"))
         self.classes = {f"{d.name}.{op.__name__}": op for d in compiler.dialects for op in d.ops}
-        self._data = _data_classes(f for op in self.classes.values() for f in layout_of(op).fields)
-        self._fields: dict[type, dict[str, tuple[Field, DataClasses]]] = {}
+        self._data = mentioned_by(f for op in self.classes.values() for f in layout_of(op).fields)
+        self._fields: dict[type, dict[str, Vocabulary]] = {}
+        self._unique: dict[int, tuple[type, object, object]] = {}  # Class, fields and record.
 
     def op_class(self, name: str) -> type[Op]:
         if name in self.classes:
@@ -65,16 +41,16 @@ class Builder:
             hint = f"{hint} Or {register}" if hint.endswith("?") else register
         raise ValueError(with_hint(f'no op "{name}" is registered', hint))
 
-    def field(self, cls: type[Op], name: str, key: str) -> DataClasses:
-        """Check that an op has a field, and return the classes that go first in it."""
+    def field(self, cls: type[Op], name: str, key: str) -> Vocabulary:
+        """Check that an op has a field, and return what a file may name in it."""
         fields = self._fields_of(cls)
         if key not in fields:
             raise ValueError(with_hint(f'{name} has no field "{key}"', suggest(key, fields)))
-        return fields[key][1]
+        return fields[key]
 
-    def _fields_of(self, cls: type[Op]) -> dict[str, tuple[Field, DataClasses]]:
+    def _fields_of(self, cls: type[Op]) -> dict[str, Vocabulary]:
         if cls not in self._fields:
-            self._fields[cls] = {f.name: (f, _data_classes([f])) for f in layout_of(cls).fields}
+            self._fields[cls] = {f.name: Vocabulary(cls, f) for f in layout_of(cls).fields}
         return self._fields[cls]
 
     def op(
@@ -82,8 +58,8 @@ class Builder:
     ) -> Op:
         op = object.__new__(cls)  # As the driver copies an op: its `__init__` may take anything.
         object.__setattr__(op, "location", location)
-        for key, (field, _) in self._fields_of(cls).items():
-            if key in values:
+        for field in layout_of(cls).fields:
+            if (key := field.name) in values:
                 value = values[key]
             elif field.spec.default is not field.spec.default_factory:
                 value = field.default()
@@ -98,14 +74,25 @@ class Builder:
             finish()
         return op
 
-    def data_class(self, name: str, local: DataClasses) -> type | None:
-        """Find an enum or record. Of two with one qualified name, the later is in force."""
-        found = local.get(name) or self._data.get(name) or []
-        paths = {f"{cls.__module__}:{cls.__qualname__}" for cls in found}
-        exact = [cls for cls in found if cls.__qualname__ == name]
-        if len(paths) > 1 and not exact:
-            raise ValueError(f'"{name}" may be any of {", ".join(sorted(paths))}')
-        return next(iter(exact or found), None)
+    def data_class(self, name: str, local: Vocabulary, *, is_qualified: bool) -> type | None:
+        return local.find(name, self._data, is_qualified=is_qualified)
+
+    def record(self, cls: type, values: Mapping[str, object], number: int | None) -> object:
+        """Build a record. Those with one `number` are one object."""
+        if number is None:
+            return _record(cls, values)
+        if not is_unique(cls):
+            raise ValueError(
+                with_hint(f"{cls.__name__} is compared by its fields", "drop its number")
+            )
+        given = FrozenMapping(sorted(values.items()))
+        if number not in self._unique:
+            self._unique[number] = cls, given, _record(cls, values)
+        first_cls, first, record = self._unique[number]
+        if first_cls is not cls or not is_same(first, given):
+            problem = f"two different records have the number {number}"
+            raise ValueError(with_hint(problem, "write it alike each time, or renumber one"))
+        return record
 
     def data_names(self) -> Iterable[str]:
         return self._data
@@ -118,12 +105,13 @@ def member(cls: type[Enum], name: str) -> Enum:
     return cls[name]
 
 
-def record(cls: type, values: Mapping[str, object]) -> object:
+def _record(cls: type, values: Mapping[str, object]) -> object:
     names = record_fields(cls)
     if getattr(cls, "model_config", {}).get("extra") != "allow":
         for key in values.keys() - set(names):
             raise ValueError(with_hint(f'{cls.__name__} has no field "{key}"', suggest(key, names)))
-    return assemble(cls, values, values.values())
+    defaults = {name: frozen(value) for name, value in missing_values(cls, values).items()}
+    return build_record(cls, {**values, **defaults})
 
 
 def mapping(pairs: list[tuple[object, object]]) -> FrozenMapping[object, object]:

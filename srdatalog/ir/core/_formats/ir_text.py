@@ -1,5 +1,6 @@
 """`parse_ir`: reading the text that `format_ir` prints."""
 
+import base64
 import functools
 import operator
 import re
@@ -13,13 +14,16 @@ from .._base.documents import decode
 from .._base.errors import FormatError
 from .._base.op import Location, Op
 from .._base.wording import clip, printable, suggest, with_hint
+from .._ops.encoding import decoded
+from .._ops.layout import LOCATION
 from .._ops.printer import DEEPEST_INDENT
 from .._ops.scalars import READERS
 from .._registry.compiler import Compiler
-from .building import MAX_DATA_DEPTH, Builder, DataClasses, mapping, member, record
+from .building import MAX_DATA_DEPTH, MAX_IR_BYTES, Builder, mapping, member
 from .ir_tokens import Problem, Token, Tokens, literal
+from .vocabulary import Vocabulary
 
-MAX_TEXT_BYTES = 128 * 2**20
+MAX_TEXT_BYTES = MAX_IR_BYTES
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _INDENT = re.compile(r"([ \t]*+)(?:\[(\d{1,9})\] (?=\S))?")
@@ -27,6 +31,7 @@ _CONSTANTS = {"None": None, "True": True, "False": False, "Ellipsis": ...}
 _NUMBERS = {"inf": float, "nan": float, "infj": complex, "nanj": complex}
 _CALLS: dict[str, Callable[..., object]] = {
     **READERS,
+    "base64": lambda text: base64.b64decode(text, validate=True),
     "Decimal": lambda text: Decimal(str(text)),
     "Fraction": lambda top, bottom: Fraction(top, bottom),
 }
@@ -52,10 +57,13 @@ class _Open:
 
     token: Token
     cls: type
-    local: DataClasses
+    local: Vocabulary
     keys: list[object] = field(default_factory=list)
     items: list[object] = field(default_factory=list)
     label: Token | None = None
+    number: int | None = None  # Of a record that equals only itself.
+    is_definition: bool = False
+    definitions: list[Token] = field(default_factory=list)  # The labels of those below it.
     location: Location | None = None
     indent: int = 0
     inner_indent: int | None = None
@@ -66,14 +74,14 @@ class _Reader:
     def __init__(self, compiler: Compiler) -> None:
         self._builder = Builder(compiler)
         self._labels: dict[str, Op] = {}
+        self._unused: dict[str, Token] = {}  # The definitions on lines of their own.
 
     def read(self, text: str) -> Op:
-        top = _Open(Token("", "", 1, 1), tuple, {}, indent=-1)
+        top = _Open(Token("", "", 1, 1), tuple, Vocabulary(Op, LOCATION), indent=-1)
         stack = [top]
         for indent, tokens in _lines(text):
             while indent <= stack[-1].indent:
-                stack[-2].items.append(self._close(stack[-1]))
-                stack.pop()
+                self._finish(stack.pop(), stack[-1])
             parent, first = stack[-1], tokens.next
             if parent.inner_indent not in (None, indent):
                 problem = "the indentation of this line fits none of those above it"
@@ -81,17 +89,48 @@ class _Reader:
             if parent is top and top.items:
                 first.fail(with_hint("a file holds one op", "indent this under the first"))
             parent.inner_indent = indent
-            if isinstance(value := self._line(tokens, parent, is_top=parent is top), _Open):
+            if first.kind == "label" and (parent is top or issubclass(parent.cls, Op)):
+                value: object = self._definition(tokens, parent)
+            else:
+                value = self._line(tokens, parent, is_top=parent is top)
+            if isinstance(value, _Open):
                 value.indent = indent
                 stack.append(value)
             else:
                 parent.items.append(value)
         while len(stack) > 1:
-            stack[-2].items.append(self._close(stack[-1]))
-            stack.pop()
+            self._finish(stack.pop(), stack[-1])
+        return self._root(top)
+
+    def _finish(self, node: _Open, parent: _Open) -> None:
+        value = self._close(node)
+        if not node.is_definition:
+            parent.items.append(value)
+        elif node.label:
+            self._unused[node.label.text] = node.label
+            parent.definitions.append(node.label)
+
+    def _root(self, top: _Open) -> Op:
+        """A text that was cut off, or has an unused node, must not read as a smaller program."""
+        if not top.items and len(top.definitions) == 1:
+            top.items.append(self._labels[self._unused.pop(top.definitions[0].text).text])
+        if not top.items and top.definitions:
+            hint = "end the text with the op that is the program, without a label"
+            top.definitions[-1].fail(with_hint("the text ends with a definition", hint))
+        for label in self._unused.values():
+            label.fail(with_hint(f"{label.text} is never used", "use it below, or delete it"))
         if not top.items or not isinstance(root := top.items[0], Op):
             raise Problem(1, 1, "expected an op, but the text holds none")
         return root
+
+    def _definition(self, tokens: Tokens, parent: _Open) -> _Open:
+        """Read `%name = OP` on a line of its own, where it is no field and no item."""
+        label = tokens.next
+        if not isinstance(node := self._head(tokens, parent.local, 0), _Open):
+            label.fail(f"expected the name of a field, or = after {label.text}")
+        node.is_definition, node.location = True, tokens.location()
+        tokens.expect("end", "the end of the line")
+        return node
 
     def _line(self, tokens: Tokens, parent: _Open, *, is_top: bool) -> object:
         local, start = parent.local, tokens.next
@@ -103,7 +142,7 @@ class _Reader:
             tokens.expect(":")
         if tokens.next.kind == "end":
             value: object = _Open(start, tuple, local)
-        elif tokens.next.text in ("tuple", "mapping") and tokens.next.text not in local:
+        elif tokens.next.text in ("tuple", "mapping") and tokens.next.text not in local.mentioned:
             value = _Open(tokens.next, tuple if tokens.take().text == "tuple" else dict, local)
         else:
             value = self._head(tokens, local, parent.depth)
@@ -116,7 +155,7 @@ class _Reader:
         tokens.expect("end", "the end of the line")
         return value
 
-    def _field(self, node: _Open, name: Token) -> DataClasses:
+    def _field(self, node: _Open, name: Token) -> Vocabulary:
         if name.text in node.keys:
             name.fail(f'the field "{name.text}" is given twice')
         node.keys.append(name.text)
@@ -135,7 +174,7 @@ class _Reader:
                 return mapping(list(zip(node.keys, node.items, strict=True)))
             values = dict(zip(map(str, node.keys), node.items, strict=True))
             if not issubclass(node.cls, Op):
-                return record(node.cls, values)
+                return self._builder.record(node.cls, values, node.number)
             op = self._builder.op(node.cls, node.token.text, values, node.location)
         except Exception as error:  # An op's or a record's own checks may raise anything.
             node.token.fail(error)
@@ -143,12 +182,19 @@ class _Reader:
             node.label.fail(f"{node.label.text} is defined twice")
         return op
 
-    def _value(self, tokens: Tokens, local: DataClasses, depth: int) -> object:
+    def _value(self, tokens: Tokens, local: Vocabulary, depth: int) -> object:
         value = self._head(tokens, local, depth)
         return self._close(value) if isinstance(value, _Open) else value
 
-    def _head(self, tokens: Tokens, local: DataClasses, depth: int) -> object:
+    def _head(self, tokens: Tokens, local: Vocabulary, depth: int) -> object:
         """Read a value. An op or record is left open, since it may have more fields below."""
+        if tokens.next.kind == "shortened":
+            hint = "use the whole text, as format_ir gives it without short=True, or opt with -o"
+            tokens.next.fail(
+                with_hint(
+                    f"this text is shortened: it only describes a {tokens.next.text[1:]}", hint
+                )
+            )
         if tokens.next.kind not in ("name", "string", "number", "complex", "label", "(", "[", "{"):
             tokens.refuse("a value that is not opaque" if tokens.next.kind == "<" else "a value")
         token = tokens.take()
@@ -169,11 +215,12 @@ class _Reader:
             node.items.append(self._value(tokens, local, depth))
         return self._close(node)
 
-    def _labelled(self, label: Token, tokens: Tokens, local: DataClasses, depth: int) -> object:
+    def _labelled(self, label: Token, tokens: Tokens, local: Vocabulary, depth: int) -> object:
         if not tokens.skip("="):
             if label.text not in self._labels:
                 hint = f"write {label.text} = before its op, above its first use"
                 label.fail(with_hint(f"{label.text} is not defined", hint))
+            self._unused.pop(label.text, None)
             return self._labels[label.text]
         node = self._head(tokens, local, depth)
         if not isinstance(node, _Open) or not issubclass(node.cls, Op) or node.label:
@@ -181,14 +228,24 @@ class _Reader:
         node.label = label
         return node
 
-    def _named(self, token: Token, tokens: Tokens, local: DataClasses, depth: int) -> object:
-        name, builder = token.text, self._builder
+    def _named(self, token: Token, tokens: Tokens, local: Vocabulary, depth: int) -> object:
+        (name, _, number), builder = token.text.partition("#"), self._builder
+        if "#" in token.text and not (number.isascii() and number.isdigit() and len(number) < 19):
+            token.fail("expected the number of a record after #")
         if name in _CONSTANTS or name in _NUMBERS:
             return _CONSTANTS[name] if name in _CONSTANTS else _NUMBERS[name](name)
         owner, _, last = name.rpartition(".")
         try:
-            is_op = name in builder.classes and (owner not in local or tokens.next.kind == "(")
-            cls = builder.classes[name] if is_op else builder.data_class(owner or name, local)
+            is_op = name in builder.classes and (
+                owner not in local.mentioned or tokens.next.kind == "("
+            )
+            cls = (
+                builder.classes[name]
+                if is_op
+                else builder.data_class(owner or name, local, is_qualified=False)
+            )
+            if number and (cls is None or issubclass(cls, Op | Enum)):
+                raise ValueError(f'only a record can have a number, and "{name}" is none')
             if cls is not None and issubclass(cls, Enum) and owner:
                 members = [member(cls, each) for each in last.split("|")]
                 return functools.reduce(operator.or_, members)
@@ -200,7 +257,7 @@ class _Reader:
             raise
         except Exception as error:
             token.fail(error)
-        node = _Open(token, cls, local)
+        node = _Open(token, cls, local, number=int(number) if number else None)
         for _ in _listed(tokens, ")") if tokens.skip("(") else ():
             inner = self._field(node, tokens.expect("name", "the name of a field"))
             tokens.expect("=")
@@ -208,7 +265,7 @@ class _Reader:
         return node
 
     def _call(
-        self, token: Token, tokens: Tokens, enum: type | None, local: DataClasses, depth: int
+        self, token: Token, tokens: Tokens, enum: type | None, local: Vocabulary, depth: int
     ) -> object:
         name = token.text
         if enum is None and name == "frozenset":
@@ -217,13 +274,17 @@ class _Reader:
             items = frozenset([self._value(tokens, local, depth) for _ in listed])
             tokens.expect(")")
             return items
-        if enum is None and name not in _CALLS:
+        if enum is None and name not in _CALLS and name != "encoded":
             ops = [op for op in self._builder.classes if op.endswith(f".{name}")]
             known = [*self._builder.classes, *self._builder.data_names(), *_CALLS, *_CONSTANTS]
             hint = f'did you mean "{ops[0]}"?' if ops else suggest(name, known)
             raise ValueError(with_hint(f'no op or value is named "{name}"', hint))
         tokens.expect("(")
         arguments = [self._value(tokens, local, depth) for _ in _listed(tokens, ")")]
+        if enum is None and name == "encoded":
+            if len(arguments) != 2 or not isinstance(arguments[0], str):
+                raise ValueError("expected the name of a type and its data, as in encoded('T', 1)")
+            return decoded(local.field, arguments[0], arguments[1])
         return (enum or _CALLS[name])(*arguments[: 1 if enum else None])
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 from .._base.op import Location
 from .._base.wording import brief
 
-_STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_STRING = r"""(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
 _REAL = r"(?:\d++(?:\.\d*+)?(?:e[+-]?\d++)?|inf|nan)"
 _TOKEN = re.compile(
     rf"""[ \t]*+(?:
@@ -17,11 +17,12 @@ _TOKEN = re.compile(
     | (?P<number>(?=[-\d])-?(?:0x[0-9a-fA-F]++|{_REAL}j?)(?![\w.]))
     | (?P<label>%\w++)
     | (?P<name>[^\s\d()\[\]{{}},:=@%'"<>/|.+-][^\s()\[\]{{}},:=@%'"<>/]*+)
+    | (?P<shortened><\w++(?=[ ]))
     | (?P<mark>.)
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_BAD_ESCAPE = re.compile(r"""(?:[^\\]|\\[\\'"abfnrtv0xuU])*+\\""")
+_BAD_ESCAPE = re.compile(r"""(?:[^\\]++|\\[\\'"abfnrtv0xuU])*+\\""")
 _PLACE = re.compile(
     rf"""[ \t]*+(?:(?P<quoted>{_STRING})|(?P<file>[^'" \t].*?))
     :(?P<line>-?\d{{1,18}}):(?P<column>-?\d{{1,18}})

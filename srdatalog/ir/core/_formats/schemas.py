@@ -33,8 +33,9 @@ def ir_schema(title: str = "IR", more: _Json | None = None, optional: _Json | No
         "ref": {"type": "integer", "minimum": 0},
         **dict.fromkeys(("int", "bytes", "float", "complex", "decimal", "fraction"), _TEXT),
         **dict.fromkeys(READERS, _list({"type": ["string", "integer"]})),
-        "enum": _pair(_TEXT, {"type": ["string", "integer"]}),
-        "record": _pair(_TEXT, fields),
+        "enum": _pair(_TEXT, {"anyOf": [{"type": ["string", "integer"]}, _list(_VALUE)]}),
+        "record": _pair(_TEXT, fields) | {"prefixItems": [_TEXT, fields, _INTEGER], "maxItems": 3},
+        "encoded": _pair(_TEXT, _VALUE),
         "frozenset": _list(_VALUE),
         "mapping": _list(_pair(_VALUE, _VALUE)),
     }
@@ -47,7 +48,11 @@ def ir_schema(title: str = "IR", more: _Json | None = None, optional: _Json | No
     row = _object(
         {"op": _TEXT, "fields": fields}, {"location": location | {"type": ["object", "null"]}}
     )
-    top = {"format_version": {"enum": [1, 2]}, "ops": _list(row) | {"minItems": 1}, **(more or {})}
+    top = {
+        "format_version": {"enum": [1, 2, 3]},
+        "ops": _list(row) | {"minItems": 1},
+        **(more or {}),
+    }
     draft = "https://json-schema.org/draft/2020-12/schema"
     return {"$schema": draft, "title": title, **_object(top, optional), "$defs": {"Value": value}}
 

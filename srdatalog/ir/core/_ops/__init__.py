@@ -7,22 +7,27 @@ from .containers import (
     frozen,
     is_record,
     parts_of,
-    record_values,
     spell_step,
 )
-from .equality import exact
+from .encoding import Cell, view
+from .equality import Identity, exact, is_same, opened
 from .layout import Steps, layout_of, replaced
-from .name_checks import duplicates, unbound
+from .name_checks import duplicates, name_faults, unbound
 from .names import bound_by, bound_for_siblings, bound_throughout, references
 from .printer import holds_ops, shown_fields, spell_value, summarize
+from .records import record_values
+from .sharing import Way, same_sharing, sharing_differences, spell_way
 from .splicing import Splice, with_operands
 from .traversal import Link, bottom_up, climb, spell_path, walk_links
 
 __all__ = [
+    "Cell",
     "FrozenMapping",
+    "Identity",
     "Link",
     "Splice",
     "Steps",
+    "Way",
     "assemble",
     "bottom_up",
     "bound_by",
@@ -35,17 +40,24 @@ __all__ = [
     "frozen",
     "holds_ops",
     "is_record",
+    "is_same",
     "layout_of",
+    "name_faults",
+    "opened",
     "parts_of",
     "record_values",
     "references",
     "replaced",
+    "same_sharing",
+    "sharing_differences",
     "shown_fields",
     "spell_path",
     "spell_step",
     "spell_value",
+    "spell_way",
     "summarize",
     "unbound",
+    "view",
     "walk_links",
     "with_operands",
 ]

@@ -1,4 +1,4 @@
-"""All generated code: each op class's constructor, operand getter, rebuilder, `==` and `hash`.
+"""All generated code: each op class's constructor, operand getter, rebuilder, checker and `==`.
 
 As in `dataclasses`, only field names enter the text; values arrive as arguments of a factory.
 Classes of the same shape therefore share one compiled factory.
@@ -6,13 +6,15 @@ Classes of the same shape therefore share one compiled factory.
 
 import dataclasses
 import functools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from textwrap import indent
 from typing import Any, Literal
 
 from .._base.op import SITE, Op
-from .containers import frozen, gather, refill
+from .containers import gather, refill
+from .field_types import FieldType
+from .scalars import CLASSES, PLAIN
 
 # What a field holds: no op, one, a tuple of them, or ops anywhere inside containers.
 Kind = Literal["data", "op", "ops", "nested"]
@@ -66,10 +68,11 @@ def _setters(cls: type[Op]) -> tuple[str, dict[str, object]]:
     return line, {"__fields": _Setters(cls, names)}
 
 
-def constructor(cls: type[Op], mappings: Collection[str]) -> Generated:
-    """`__init__`, with the signature that `dataclass` would give it. It freezes `mappings`."""
+def constructor(cls: type[Op], freezers: Mapping[str, Callable[[object], object]]) -> Generated:
+    """`__init__`, with the signature that `dataclass` would give it. It applies `freezers`."""
     setters, values = _setters(cls)
-    values |= {"__unset": dataclasses.MISSING, "__frozen": frozen}
+    values |= {"__unset": dataclasses.MISSING}
+    values |= {f"__freeze_{name}": freeze for name, freeze in freezers.items()}
     op = "__op" if "self" in cls.__dataclass_fields__ else "self"
     positional: list[str] = []
     keywords: list[str] = []
@@ -92,9 +95,9 @@ def constructor(cls: type[Op], mappings: Collection[str]) -> Generated:
             (keywords if field.kw_only else positional).append(parameter)
         if name == "location":
             value = "__site.location if location is None else location"
-        lines.append(_set(op, name, f"__frozen({value})" if name in mappings else value))
+        lines.append(_set(op, name, f"__freeze_{name}({value})" if name in freezers else value))
     if hasattr(cls, "__post_init__"):
-        lines.append(f"{op}.__post_init__()")
+        lines.append(f"if not (__site.is_draft and __site.is_draft({op})): {op}.__post_init__()")
     function = _define(", ".join([op, *positional, "*", *keywords]), lines, values)
     function.__name__, function.__qualname__ = "__init__", f"{cls.__name__}.__init__"
     return function
@@ -102,6 +105,11 @@ def constructor(cls: type[Op], mappings: Collection[str]) -> Generated:
 
 def is_generated(function: object) -> bool:
     return getattr(function, "__module__", None) == __name__
+
+
+def is_made_by_dataclass(function: object) -> bool:
+    code = getattr(getattr(function, "__wrapped__", function), "__code__", None)
+    return code is not None and code.co_qualname.startswith("__create_fn__.")
 
 
 def operand_getter(kinds: Mapping[str, Kind]) -> Generated:
@@ -145,27 +153,55 @@ def _nested(old: object, rest: Iterator[object]) -> object:
     return refill(old, lambda: (next(rest),))[0]
 
 
-def comparer(
-    names: Sequence[str], opaque: Collection[str], most_calls: int | None, **values: object
-) -> Generated:
-    """`__eq__`, as a dataclass has it, for a `cls`. A subclass goes to `otherwise`.
+def type_checker(types: Mapping[str, FieldType]) -> Generated:
+    """`(op) -> bool`: whether each field's type accepts its value. Most need only its class."""
+    values: dict[str, object] = {}
+    tests = []
+    for name, expected in types.items():
+        values[f"accepts_{name}"] = expected.accepts
+        options = [f"accepts_{name}(op.{name})"]
+        if scalars := frozenset(filter(expected.accepts_every, CLASSES)):
+            values[f"scalars_{name}"] = scalars
+            options.insert(0, f"type(op.{name}) in scalars_{name}")
+        named = expected.as_classes() or ()
+        if ops := tuple(x for x in named if issubclass(x, Op) and expected.accepts_every(x)):
+            values[f"ops_{name}"] = ops if len(ops) > 1 else ops[0]
+            options.insert(0, f"isinstance(op.{name}, ops_{name})")
+        tests.append(f"({' or '.join(options)})")
+    return _define("op", [f"return {' and '.join(tests)}"], values)
 
-    With `most_calls`, it notes itself in the list `calls`, or calls `deeply` if that is full.
+
+# How `comparer` treats two values of a field that are not one object.
+_COMPARISONS = {
+    "opaque": ["return False"],
+    "encoded": ["pending.append((viewed(op, '{0}'), viewed(other, '{0}')))"],
+    "op": [
+        "if not (depth and isinstance(a, Op)): pending.append((a, b))",
+        "elif not a.__compare__(b, pending, depth - 1): return False",
+    ],
+    "other": [
+        "if type(a) is type(b) in plain:",
+        "    if a != b: return False",
+        "elif not (type(a) is type(b) is float and a == b != 0): pending.append((a, b))",
+    ],
+}
+
+
+def comparer(ways: Mapping[str, str], depth: int | None, **values: object) -> Generated:
+    """`(op, other, pending, depth) -> bool`: one step of comparing two ops of the class `cls`.
+
+    It enters operands to `depth` levels, and adds the pairs that it leaves open to `pending`.
+    Given a `depth`, this is `__eq__` instead, which has `settle` compare those.
+    A subclass goes to `otherwise`.
     """
+    is_root = depth is not None
+    parameters = "op, other" if is_root else "op, other, pending, depth"
     lines = [
-        "if other.__class__ is not op.__class__: return NotImplemented",
-        "if op.__class__ is not cls: return otherwise(op, other)",
+        f"if not op.__class__ is other.__class__ is cls: return otherwise({parameters})",
+        *([f"pending, depth = [], {depth}"] if is_root else []),
     ]
-    unequal = {name: f" and not op.{name} == other.{name}" for name in names if name not in opaque}
-    tests = [f"if op.{x} is not other.{x}{unequal.get(x, '')}: return False" for x in names]
-    if most_calls is not None:
-        lines += [f"if len(calls) >= {most_calls}: return deeply(op, other)", "calls.append(None)"]
-        tests = ["try:", *(f"    {test}" for test in tests or ["pass"]), "finally: calls.pop()"]
-    return _define("op, other", [*lines, *tests, "return True"], values)
-
-
-def hasher(names: Sequence[str], opaque: Collection[str], **values: object) -> Generated:
-    """`__hash__`, as a dataclass has it, for a `cls`. A subclass goes to `otherwise`."""
-    items = [f"id(op.{name})" if name in opaque else f"op.{name}" for name in names]
-    answer = f"return hash((salt, {', '.join(items)}))"
-    return _define("op", ["if op.__class__ is not cls: return otherwise(op)", answer], values)
+    for name, way in ways.items():
+        lines.append(f"if (a := op.{name}) is not (b := other.{name}):")
+        lines += [f"    {line.format(name)}" for line in _COMPARISONS[way]]
+    lines.append("return not pending or settle(op, other, pending)" if is_root else "return True")
+    return _define(parameters, lines, values | {"Op": Op, "plain": PLAIN})

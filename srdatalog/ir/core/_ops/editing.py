@@ -18,14 +18,18 @@ _RootT = TypeVar("_RootT", bound=Op)
 
 
 def map_children(op: _OpT, fn: Callable[[Op], RuleResult]) -> _OpT:
-    """Return a copy of `op` with `fn(child)` for each operand, or `op` itself if none changed."""
+    """Return a copy of `op` with `fn(child)` for each operand, or `op` itself if none changed.
+
+    `fn` is called once for each of `children(op)`, in that order, also for one that is repeated.
+    """
     require_op(op)
-    outcomes: dict[int, Outcome] = {}
+    layout = layout_of(type(op))
+    old = layout.operands(op)
     with _editing(fn) as call:
-        for child in layout_of(type(op)).operands(op):
-            if isinstance(child, Op) and id(child) not in outcomes:
-                outcomes[id(child)] = call(child)
-        return cast("_OpT", _rebuilt(op, outcomes))  # A copy is of the same class.
+        new = [call(x) if isinstance(x, Op) else x for x in old]
+        if all(map(is_, old, new)):
+            return op
+        return cast("_OpT", with_operands(op, layout, new, SITE.get().origin))  # Of the same class.
 
 
 def transform(

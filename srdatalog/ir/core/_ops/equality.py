@@ -1,296 +1,334 @@
-"""Comparing and hashing ops at any depth: as Python does, and exactly.
+"""The one equality: two values are the same if no rule could tell them apart by compared fields.
 
-Each visits a shared subtree once. An operand whose class brings its own `==` or `hash` is left to
-that.
+`_scalar_key` says when two scalars are the same, and `opened` what counts in an op or a container.
+`is_same` and `exact` apply those two at any depth, in time linear in the objects. An op's `==` is
+`is_same`, with the first steps in generated code.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+import threading
+from collections.abc import Callable, Hashable
+from datetime import datetime, time
+from decimal import Decimal
+from enum import Enum
 from functools import lru_cache
 from itertools import compress
+from numbers import Number
 from operator import is_not
+from pathlib import PurePath
 
-from .._base.op import Op, facts_of, require_op
+from .._base.op import Op, facts_of
 from . import codegen
-from .containers import FrozenMapping, is_record, parts_of
-from .field_types import SCALARS
-from .layout import Layout, layout_of
-from .traversal import bottom_up, children
+from .containers import FrozenMapping, Parts, is_record, parts_of
+from .encoding import Cell, view, view_by_name
+from .layout import Field, Layout, layout_of
+from .records import is_unique, uncompared_fields
+from .scalars import PLAIN, as_call, bits, is_scalar
+from .traversal import bottom_up
 
-_Equal = Callable[[Op, object], bool]
-_Pairs = list[tuple[Op, Op]]
-_Rest = list[Iterator[tuple[object, object]]]  # Of wide containers, the items yet to compare.
-
-# A small op is compared and hashed quickest as a tuple of its fields, which recurses. This list has
-# an item for each such call under way. Other threads' only make a call take the loop sooner.
-_calls: list[None] = []
-_MOST_CALLS, _MOST_OPERANDS = 2, 4
-_PAIRS_BEFORE_HASHING = 32
+_Pending = list[tuple[object, object]]  # Pairs of values that are yet to be compared.
+_Step = Callable[[Op, object, _Pending, int], bool]
+_DEPTH = 2  # The levels of operands that a step enters by calls, which are quicker than the loop.
+_NO_FACTS: dict[object, object] = {}
+_LONG = 32  # A comparison of more pairs than this is worth not repeating.
 
 
-def equal(left: Op, right: object) -> bool:
-    """`==`, until the first call replaces it with one that is fitted to the class.
-
-    Through `super()` too, it compares all the fields of the op's own class.
-    """
-    _fit(type(left), "__eq__", _comparer)
-    return _comparer(layout_of(type(left)))(left, right)
-
-
-def hash_op(op: Op) -> int:
-    """`hash`, likewise."""
-    _fit(type(op), "__hash__", _hasher)
-    return _hasher(layout_of(type(op)))(op)
-
-
-def _fit(cls: type[Op], method: str, make: Callable[[Layout], object]) -> None:
-    if vars(cls).get(method) in (equal, hash_op):
-        type.__setattr__(cls, method, make(layout_of(cls)))
-
-
-def _is_ours(cls: type[Op], method: str) -> bool:
-    function = getattr(cls, method)
-    return codegen.is_generated(function) or getattr(function, "__module__", None) == __name__
-
-
-def _compared(layout: Layout) -> tuple[list[str], list[str]]:
-    """Return the names of the fields that count, and of the opaque ones."""
-    fields = [field for field in layout.fields if field.spec.compare]
-    return [field.name for field in fields], [field.name for field in fields if field.opaque]
-
-
-@lru_cache(maxsize=256)
-def _comparer(layout: Layout) -> _Equal:
-    (names, opaque), most = _compared(layout), _MOST_CALLS if layout.operand_fields else None
-    values = {"calls": _calls, "deeply": _equal_trees} if most else {}
-    compare: _Equal = codegen.comparer(
-        names, opaque, most, cls=layout.cls, otherwise=equal, **values
-    )
-    if layout.is_fixed and len(layout.operand_fields) <= _MOST_OPERANDS:
-        return compare
-    operands = layout.operands
-
-    def compare_wide(left: Op, right: object) -> bool:
-        if right.__class__ is left.__class__ and len(operands(left)) > _MOST_OPERANDS:
-            return _equal_trees(left, right)
-        return compare(left, right)
-
-    return compare_wide
-
-
-@lru_cache(maxsize=256)
-def _hasher(layout: Layout) -> Callable[[Op], int]:
-    compute: Callable[[Op], int] = codegen.hasher(
-        *_compared(layout), cls=layout.cls, salt=layout.cls.__name__, otherwise=hash_op
-    )
-    keep = object.__setattr__
-
-    def hash_once(op: Op) -> int:
-        known: int | None = getattr(op, "__hashed__", None)
-        if known is None:
-            if len(_calls) >= _MOST_CALLS:
-                _hash_operands(op)
-            _calls.append(None)
-            try:
-                keep(op, "__hashed__", known := compute(op))
-            finally:
-                _calls.pop()
-        return known
-
-    return hash_once if layout.keeps_hash else compute
-
-
-def _hash_operands(root: Op) -> None:
-    def is_quick(op: Op) -> bool:
-        return getattr(op, "__hashed__", None) is not None or not layout_of(type(op)).keeps_hash
-
-    for op in bottom_up(root, skip=is_quick) if not all(map(is_quick, children(root))) else ():
-        if op is not root and _is_ours(type(op), "__hash__"):
-            hash(op)
-
-
-def _equal_trees(left: Op, right: Op) -> bool:
-    pairs = [(left, right)]
-    for one, other in _each_once(pairs):
-        if one is not left and not _is_ours(type(one), "__eq__"):
-            if one != other:
-                return False
-            continue
-        for field in layout_of(type(one)).fields:
-            a, b = getattr(one, field.name), getattr(other, field.name)
-            if a is not b and field.spec.compare:
-                is_data = field.kind == "data"
-                if field.opaque or not (a == b if is_data else _equal(a, b, pairs)):
-                    return False
-    return True
-
-
-def _equal(a: object, b: object, pairs: _Pairs) -> bool:
-    """Compare two values as `==` does, but leave the ops in them to the caller."""
-    if a is b:
-        return True
-    if isinstance(a, Op) and isinstance(b, Op) and type(a) is type(b):
-        pairs.append((a, b))
-        return True
-    if isinstance(a, tuple) and isinstance(b, tuple):
-        return len(a) == len(b) and all(_equal(x, y, pairs) for x, y in zip(a, b, strict=True))
-    if isinstance(a, FrozenMapping) and isinstance(b, FrozenMapping):
-        return a.keys() == b.keys() and all(_equal(a[key], b[key], pairs) for key in a)
-    specs = getattr(a, "__dataclass_fields__", None)
-    if specs and type(a) is type(b) and getattr(a, "__dataclass_params__").eq:  # noqa: B009
-        names = [name for name in (parts_of(a) or [()])[0] if specs[name].compare]
-        return all(_equal(getattr(a, str(x)), getattr(b, str(x)), pairs) for x in names)
-    return a == b
-
-
-def _each_once(pairs: _Pairs) -> Iterator[tuple[Op, Op]]:
-    seen: set[tuple[int, int]] = set()
-    while pairs:
-        one, other = pair = pairs.pop()
-        if (key := (id(one), id(other))) not in seen:
-            seen.add(key)
-            yield pair
-
-
-def is_same(left: Op, right: Op, *, every_field: bool = True) -> bool:
-    """Tell whether two ops of one class differ in nothing but locations and sharing."""
+def is_same(left: object, right: object, *, every_field: bool = False) -> bool:
+    """Compare any two values. With `every_field`, those with `compare=False` count too."""
     if left is right:
         return True
-    pairs: _Pairs = []
-    rest: _Rest = []
-    seen: set[tuple[int, int]] = set()
-    if not _same_fields(left, right, pairs, rest, every_field):
+    pending: _Pending = []
+    if not isinstance(left, Op):
+        pending.append((left, right))
+    elif not left.__compare__(right, pending, _DEPTH):
         return False
-    while pairs or rest:
-        if not pairs:
-            if (items := next(rest[-1], None)) is None:
-                rest.pop()
-            elif not _same(*items, pairs, rest):
-                return False
+    if every_field:  # The first steps have passed over those fields.
+        pending = [(left, right)]
+    return not pending or _settle(left, right, pending, every_field)
+
+
+def _settle(left: object, right: object, pending: _Pending, every_field: bool = False) -> bool:
+    """Compare the pairs that are open in `left` and `right`, those nearest to the root first."""
+    merged: dict[int, int] = {}
+    cells: list[tuple[Cell, Cell]] = []
+    for number, (a, b) in enumerate(pending):
+        if a is b:
             continue
-        one, other = pairs.pop()
-        if (key := (id(one), id(other))) in seen:
+        if type(a) is type(b) in PLAIN:
+            is_alike = a == b
+        elif not _merge(merged, id(a), id(b)):
             continue
-        # Two long chains may differ only at their ends, and be compared again at each link.
-        if len(seen) == _PAIRS_BEFORE_HASHING and _exact_hash(left) != _exact_hash(right):
+        elif isinstance(a, Op):
+            is_alike = not (number > _LONG and _outlines_differ(a, b))
+            is_alike = is_alike and a.__compare__(b, pending, 0 if every_field else 1)
+            if is_alike and every_field and isinstance(b, Op):
+                pending += _uncompared(a, b)
+        elif type(a) is Cell and type(b) is Cell:
+            cells.append((a, b))
+            continue
+        else:
+            is_alike = _open_pair(a, b, pending, every_field)
+        if not is_alike:
+            if number > 2 * _LONG:
+                _keep_outlines(left)
+                _keep_outlines(right)
             return False
-        seen.add(key)
-        if not _same_fields(one, other, pairs, rest, every_field):
-            return False
-    return True
+    return all(a.value is b.value or exact(a) == exact(b) for a, b in cells)  # Encode last of all.
 
 
-def _same_fields(one: Op, other: Op, pairs: _Pairs, rest: _Rest, every_field: bool) -> bool:
-    for field in layout_of(type(one)).fields:
-        a, b = getattr(one, field.name), getattr(other, field.name)
-        counts = a is not b and (every_field or field.spec.compare)
-        if counts and (field.opaque or not _same(a, b, pairs, rest)):
-            return False
-    return True
+def _merge(merged: dict[int, int], a: int, b: int) -> bool:
+    """Take two objects to be the same from now on, and tell whether that is news (union-find)."""
+    while a in merged:
+        merged[a] = above = merged.get(merged[a], merged[a])
+        a = above
+    while b in merged:
+        merged[b] = above = merged.get(merged[b], merged[b])
+        b = above
+    if a != b:
+        merged[a] = b
+    return a != b
 
 
-def _same(a: object, b: object, pairs: _Pairs, rest: _Rest) -> bool:
-    if type(a) is not type(b):
+def _open_pair(a: object, b: object, pending: _Pending, every_field: bool) -> bool:
+    if a.__class__ is not b.__class__:  # Not `type`, so that a proxy can stand for an int.
         return False
-    if type(a) is int or type(a) is str:
-        return a == b
-    if isinstance(a, Op) and isinstance(b, Op):
-        pairs.append((a, b))
-        return True
-    ours, theirs = parts_of(a), parts_of(b)
+    ours, theirs = opened(a, every_field), opened(b, every_field)
     if ours is None or theirs is None:
         return exact(a) == exact(b)
-    if len(ours[1]) != len(theirs[1]) or (
-        not isinstance(a, tuple) and exact(tuple(ours[0])) != exact(tuple(theirs[0]))
-    ):
+    if len(ours[1]) != len(theirs[1]):
         return False
-    differ = compress(zip(ours[1], theirs[1], strict=True), map(is_not, ours[1], theirs[1]))
-    if len(ours[1]) > _MOST_OPERANDS:  # Most likely the first of these settles it.
-        rest.append(differ)
-        return True
-    return all(_same(x, y, pairs, rest) for x, y in differ)
+    if type(a) is not tuple:
+        pending += zip(ours[0], theirs[0], strict=True)
+    pending += compress(zip(ours[1], theirs[1], strict=True), map(is_not, ours[1], theirs[1]))
+    return True
+
+
+def _uncompared(a: Op, b: Op) -> _Pending:
+    fields = [field for field in layout_of(type(a)).fields if not field.spec.compare]
+    return [(compared_value(a, field), compared_value(b, field)) for field in fields]
+
+
+def opened(value: object, every_field: bool = False) -> Parts | None:
+    """Return the keys and items by which an op or a container is compared."""
+    if isinstance(value, Op):
+        fields = layout_of(type(value)).compared_fields
+        return [field.name for field in fields], [compared_value(value, field) for field in fields]
+    parts, cls = parts_of(value), type(value)
+    if parts is None or not is_record(cls):
+        return parts
+    if is_unique(cls):
+        return None
+    if every_field or not (skipped := uncompared_fields(cls)):
+        return parts
+    counts = [key not in skipped for key in parts[0]]
+    return list(compress(parts[0], counts)), list(compress(parts[1], counts))
+
+
+def compared_value(op: Op, field: Field) -> object:
+    """Return what equality looks at in a field."""
+    return Identity(getattr(op, field.name)) if field.opaque else view(op, field)
 
 
 def exact(value: object) -> Hashable:
-    """Return a key that two values share only if nothing tells them apart."""
-    cls: type = type(value)
-    if isinstance(value, int | str | bytes):
+    """Return a key that two values share only if they are the same."""
+    cls: type = value.__class__
+    if cls in PLAIN:
         return cls, value
     if isinstance(value, Op):
-        return _Key(value)
+        return value if _is_ours(cls.__eq__) and _is_ours(cls.__hash__) else _OpKey(value)
+    if type(value) is tuple:
+        return cls, *map(exact, value)
+    if isinstance(value, Cell):
+        return Cell, value.name, exact(value.data)
+    if parts := opened(value):
+        return cls, *map(exact, parts[0]), *map(exact, parts[1])
     if isinstance(value, frozenset | set):
-        return cls, frozenset(map(exact, value))
+        return cls, len(value), frozenset(map(exact, value))
     if isinstance(value, list | dict):
         return cls, *map(exact, value.items() if isinstance(value, dict) else value)
-    if parts := parts_of(value):
-        keys = () if isinstance(value, tuple) or is_record(cls) else parts[0]
-        return cls, *map(exact, keys), *map(exact, parts[1])
-    if isinstance(value, float | complex):  # Their `==` is wrong for -0.0, and for NaN.
-        return cls, repr(value)
-    if cls.__module__ in (
-        "decimal",
-        "datetime",
-        "_pydatetime",
-    ):  # Likewise for 1.0, and time zones.
-        return cls, repr(value)
-    return (cls, value) if isinstance(value, Hashable) else _Identity(value)
+    return cls, _scalar_key(value)
+
+
+def _scalar_key(value: object) -> Hashable:
+    """Python's `==` is wrong for -0.0 and NaN, `Decimal("1.0")`, time zones and Windows paths."""
+    if isinstance(value, Enum):  # It may have an `==` of its own, and any value.
+        return value._name_ or exact(value._value_)
+    if isinstance(value, float | complex):
+        return bits(value.real), bits(value.imag)
+    if isinstance(value, Decimal):
+        return value.as_tuple()
+    if isinstance(value, datetime | time | PurePath) and (call := as_call(value)):
+        return tuple(call[1])
+    if is_scalar(value) or isinstance(value, int | str | bytes | Identity):
+        return value
+    if is_record(type(value)) or not isinstance(value, Hashable):
+        return Identity(value)
+    return (value, repr(value)) if isinstance(value, Number | datetime | time) else value
+
+
+def exact_key(value: object) -> Hashable:
+    """Return a dict key for any data, which is equal exactly when two ops that held it would be.
+
+    It tells `1`, `1.0` and `True` apart, and `0.0` from `-0.0`. An op is such a key by itself.
+    """
+    return exact(value)
 
 
 def is_immutable(value: object) -> bool:
-    """Tell whether a value is made of ops and data alone."""
-    if isinstance(value, frozenset):
+    """Tell whether a value is made of ops and data alone, so that `exact` says all about it."""
+    if type(value) is frozenset:
         return all(map(is_immutable, value))
-    parts = parts_of(value)
-    return all(map(is_immutable, parts[1])) if parts else isinstance(value, (Op, *SCALARS))
+    if (parts := parts_of(value)) is None:
+        return isinstance(value, Op) or is_scalar(value)
+    keys = parts[0] if type(value) is FrozenMapping else ()
+    return not uncompared_fields(type(value)) and all(map(is_immutable, (*keys, *parts[1])))
 
 
-class _Identity:
+class Identity:
+    """Stands for a value that equals only itself."""
+
     __slots__ = ("value",)
 
     def __init__(self, value: object) -> None:
         self.value = value
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and self.value is other.value
+        return isinstance(other, Identity) and self.value is other.value
 
     def __hash__(self) -> int:
         return id(self.value)
 
 
-class _Key:
+class _OpKey:
+    """Stands for an op whose class has an `==` or a hash of its own."""
+
     __slots__ = ("op",)
 
     def __init__(self, op: Op) -> None:
         self.op = op
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, _Key) or type(self.op) is not type(other.op):
-            return False
-        return is_same(self.op, other.op, every_field=False)
+        return isinstance(other, _OpKey) and is_same(self.op, other.op)
 
     def __hash__(self) -> int:
-        return _exact_hash(self.op)
-
-    def __repr__(self) -> str:
-        return f"exact_key({self.op!r})"
+        return hash_op(self.op)
 
 
-def exact_key(op: Op) -> Hashable:
-    """Return a key for value numbering.
+def hash_op(op: Op) -> int:
+    """`hash`, which is computed once for each op."""
+    try:
+        return op.__hashed__
+    except AttributeError:
+        pass
+    stack = [op]
+    while stack:
+        top, size = stack[-1], len(stack)
+        if top is not op and hasattr(top, "__hashed__"):  # Another of its users came first.
+            stack.pop()
+            continue
+        if (layout := layout_of(type(top))).operand_fields:
+            operands = layout.operands(top)
+            stack += [x for x in operands if isinstance(x, Op) and not hasattr(x, "__hashed__")]
+        if len(stack) == size:
+            keys = [exact(compared_value(top, field)) for field in layout.compared_fields]
+            object.__setattr__(stack.pop(), "__hashed__", hash((layout.cls.__name__, *keys)))
+    return op.__hashed__
 
-    Unlike the op itself, it tells `1`, `1.0` and `True` apart, and `0.0` from `-0.0`. NaN equals
-    itself.
-    """
-    require_op(op)
-    return _Key(op)
+
+# Two long chains may differ only at their ends, and be compared again at each link. So a long
+# comparison that fails leaves an *outline* on each op: a hash for which nothing is encoded.
 
 
-def _exact_hash(root: Op) -> int:
-    if _Key not in facts_of(root):
-        for op in bottom_up(root, skip=lambda op: _Key in facts_of(op)):
-            keys = [
-                id(getattr(op, field.name)) if field.opaque else exact(getattr(op, field.name))
-                for field in layout_of(type(op)).fields
-                if field.spec.compare
+def _keep_outlines(root: object) -> None:
+    def outline(value: object) -> object:
+        if isinstance(value, Op):
+            return facts_of(value).get(_keep_outlines)
+        if parts := opened(value):
+            return tuple(map(outline, parts[1]))
+        return None if isinstance(value, Cell | frozenset) else exact(value)
+
+    if isinstance(root, Op):
+        for op in bottom_up(root, skip=lambda op: _keep_outlines in facts_of(op)):
+            fields = layout_of(type(op)).compared_fields
+            parts = [
+                (exact if field.kind == "data" and not field.coders else outline)(
+                    compared_value(op, field)
+                )
+                for field in fields
             ]
-            facts_of(op)[_Key] = hash((type(op), *keys))
-    return hash(facts_of(root)[_Key])
+            facts_of(op)[_keep_outlines] = hash((type(op).__name__, *parts))
+
+
+def _outlines_differ(a: Op, b: object) -> bool:
+    ours = getattr(a, "__facts__", _NO_FACTS).get(_keep_outlines)
+    return ours is not None and getattr(b, "__facts__", _NO_FACTS).get(_keep_outlines, ours) != ours
+
+
+def equal(left: Op, right: object) -> object:
+    """`==`, until the first call replaces it with one that is fitted to the class.
+
+    Through `super()` too, it compares all the fields of the op's own class.
+    """
+    if right.__class__ is not (cls := type(left)):
+        return NotImplemented
+    fitted: Callable[[Op, object], bool] = _comparer(layout_of(cls), _DEPTH)
+    if vars(cls).get("__eq__") is equal:
+        type.__setattr__(cls, "__eq__", fitted)
+    return fitted(left, right)
+
+
+def first_step(left: Op, right: object, pending: _Pending, depth: int) -> bool:
+    """`__compare__`, likewise."""
+    cls = type(left)
+    if "__compare__" in vars(cls):  # The classes differ, unless these are two bare `Op`s.
+        return right.__class__ is cls
+    step: _Step = _comparer(layout_of(cls), None)
+    if not (_is_ours(cls.__eq__) or codegen.is_made_by_dataclass(cls.__eq__)):
+        step = _with_veto(step)
+    type.__setattr__(cls, "__compare__", step)
+    return step(left, right, pending, depth)
+
+
+@lru_cache(maxsize=512)
+def _comparer(layout: Layout, depth: int | None) -> codegen.Generated:
+    def way(field: Field) -> str:
+        if field.opaque or field.coders:
+            return "opaque" if field.opaque else "encoded"
+        return "op" if field.kind == "op" else "other"
+
+    return codegen.comparer(
+        {field.name: way(field) for field in layout.compared_fields},
+        depth,
+        cls=layout.cls,
+        otherwise=first_step if depth is None else equal,
+        settle=_settle,
+        viewed=view_by_name,
+    )
+
+
+def _is_ours(method: object) -> bool:
+    return method is equal or method is hash_op or codegen.is_generated(method)
+
+
+class _Asking(threading.local):
+    is_asking = False
+
+
+_own_eq = _Asking()
+
+
+def _with_veto(step: _Step) -> _Step:
+    """Let an `__eq__` of the user's tell more ops apart, as by identity, but never fewer."""
+
+    def step_unless_vetoed(left: Op, right: object, pending: _Pending, depth: int) -> bool:
+        # It may compare operands, which are not asked then: each of them gets its own turn.
+        if type(left) is type(right) and not _own_eq.is_asking:
+            _own_eq.is_asking = True
+            try:
+                verdict = left == right
+            finally:
+                _own_eq.is_asking = False
+            if verdict is False:
+                return False
+        return step(left, right, pending, depth)
+
+    return step_unless_vetoed

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from enum import Enum
+from functools import cached_property
 from numbers import Number
 from pathlib import PurePath
 from types import EllipsisType, NoneType
+from typing import cast
 from uuid import UUID
 
 from .._base.op import Op
-from .containers import FrozenMapping, is_record, parts_of, record_values
+from .containers import FrozenMapping, is_record, parts_of, with_items
+from .marks import Encoded
+from .records import hidden_state, record_values
+from .scalars import CLASSES, is_scalar
 
 Namer = Callable[[type], str]
 SCALARS = (
     *(int, float, complex, str, bytes, NoneType, Enum, Number),
     *(date, time, timedelta, UUID, PurePath, EllipsisType),
 )
-_PROMOTIONS: dict[type, tuple[type, ...]] = {float: (float, int), complex: (complex, float, int)}
+PROMOTIONS: dict[type, tuple[type, ...]] = {float: (float, int), complex: (complex, float, int)}
 
 
 class FieldType:
@@ -28,19 +33,23 @@ class FieldType:
     parts: tuple[FieldType, ...] = ()
 
     def accepts(self, value: object) -> bool:
-        if isinstance(value, SCALARS):
+        if is_scalar(value):
             return True
-        if isinstance(value, frozenset):
+        if type(value) is frozenset:
             return all(map(self.accepts, value))
-        parts = parts_of(value)
+        parts = parts_of(value) if _is_container(value) else None
         return parts is not None and all(map(self.accepts, (*parts[0], *parts[1])))
+
+    def accepts_every(self, cls: type) -> bool:
+        """Tell whether a value's class is enough to accept it, which spares a look at each."""
+        return type(self) is FieldType and cls in CLASSES
 
     def spell(self, name: Namer) -> str:
         """Write the type as an annotation, the same way on every Python version."""
         return "object"
 
     def as_classes(self) -> tuple[type, ...] | None:
-        """Return classes for which `isinstance` alone decides `accepts`, if there are any."""
+        """Return the classes of a type that has no parts, or of a union of such types."""
         return None
 
     def options(self) -> Iterator[FieldType]:
@@ -91,13 +100,33 @@ class Instance(FieldType):
     cls: type
 
     def accepts(self, value: object) -> bool:
-        return isinstance(value, self.as_classes())
+        return isinstance(value, self.as_classes()) and (isinstance(value, Op) or is_scalar(value))
+
+    def accepts_every(self, cls: type) -> bool:
+        is_known = cls in CLASSES or issubclass(cls, Op | Enum)
+        return is_known and issubclass(cls, self.as_classes())
 
     def spell(self, name: Namer) -> str:
         return "None" if self.cls is NoneType else name(self.cls)
 
     def as_classes(self) -> tuple[type, ...]:
-        return _PROMOTIONS.get(self.cls, (self.cls,))
+        return PROMOTIONS.get(self.cls, (self.cls,))
+
+
+@dataclass(frozen=True)
+class Coded(FieldType):
+    """A value of one of `classes`, which is compared and stored as what `mark` encodes it to."""
+
+    classes: tuple[type, ...]
+    mark: Encoded
+
+    def accepts(self, value: object) -> bool:
+        return isinstance(value, self.classes)
+
+    def spell(self, name: Namer) -> str:
+        functions = (self.mark.encode, self.mark.decode)
+        names = ", ".join(getattr(each, "__name__", type(each).__name__) for each in functions)
+        return f"Encoded[{' | '.join(cls.__name__ for cls in self.classes)}, {names}]"
 
 
 @dataclass(frozen=True)
@@ -109,7 +138,9 @@ class Record(FieldType):
     parts: tuple[FieldType, ...]
 
     def accepts(self, value: object) -> bool:
-        return isinstance(value, self.cls) and all(
+        if not (isinstance(value, self.cls) and _is_container(value)):
+            return False
+        return all(
             (self.item_type(value, key) or DATA).accepts(item)
             for key, item in record_values(value).items()
         )
@@ -148,6 +179,9 @@ class Either(FieldType):
 
     def accepts(self, value: object) -> bool:
         return any(part.accepts(value) for part in self.parts)
+
+    def accepts_every(self, cls: type) -> bool:
+        return any(part.accepts_every(cls) for part in self.parts)
 
     def spell(self, name: Namer) -> str:
         spelled = {option.spell(name) for option in self.options()}
@@ -191,9 +225,19 @@ class Many(FieldType):
     def accepts(self, value: object) -> bool:
         if not isinstance(value, self.container):
             return False
-        if classes := self.parts[0].as_classes():
-            return all(issubclass(cls, classes) for cls in set(map(type, value)))
-        return all(map(self.parts[0].accepts, value))
+        if type(value) is not self.container and not _is_container(value):
+            return False
+        kinds = set(map(type, value))
+        return kinds <= self._proven or self._accepts_each(value, kinds)
+
+    @cached_property
+    def _proven(self) -> set[type]:
+        """The classes of item that are known to be right, whatever the item."""
+        return set()
+
+    def _accepts_each(self, items: Iterable[object], kinds: set[type]) -> bool:
+        self._proven.update(cls for cls in kinds if self.parts[0].accepts_every(cls))
+        return kinds <= self._proven or all(map(self.parts[0].accepts, items))
 
     def spell(self, name: Namer) -> str:
         item = self.parts[0].spell(name)
@@ -210,7 +254,9 @@ class Fixed(FieldType):
     parts: tuple[FieldType, ...]
 
     def accepts(self, value: object) -> bool:
-        if not isinstance(value, tuple) or len(value) != len(self.parts):
+        if not (
+            isinstance(value, tuple) and len(value) == len(self.parts) and _is_container(value)
+        ):
             return False
         return all(part.accepts(item) for part, item in zip(self.parts, value, strict=True))
 
@@ -244,6 +290,12 @@ class Keyed(FieldType):
 DATA = FieldType()
 
 
+def _is_container(value: object) -> bool:
+    """Tell whether a value would be put together again as it is. A subclass of tuple would not."""
+    cls = type(value)
+    return cls is tuple or cls is FrozenMapping or (is_record(cls) and not hidden_state(cls))
+
+
 def unrolled(expected: FieldType) -> Iterator[FieldType]:
     """Yield the options of a type, with each recursion followed one step."""
     for option in expected.options():
@@ -261,3 +313,29 @@ def may_resize(expected: FieldType, container: object) -> bool:
     cls = type(container)
     is_plain = isinstance(container, tuple) and not is_record(cls)
     return is_plain and any(isinstance(option, Many) for option in unrolled(expected))
+
+
+def coded_option(expected: FieldType, value: object) -> Coded | None:
+    """Return the option of a type that encodes `value`, unless another takes it as it is."""
+    options = list(unrolled(expected))
+    if any(not isinstance(option, Coded) and option.accepts(value) for option in options):
+        return None
+    coded = [option for option in options if isinstance(option, Coded) and option.accepts(value)]
+    order = type(value).__mro__  # Of several, the one for the nearest class.
+
+    def distance(option: Coded) -> int:
+        return min(order.index(cls) if cls in order else len(order) for cls in option.classes)
+
+    return min(coded, key=distance, default=None)
+
+
+def frozen_as(expected: FieldType, value: object) -> object:
+    """Freeze the mappings in a value, except within what is encoded."""
+    if coded_option(expected, value):
+        return value
+    if isinstance(value, Mapping) and not isinstance(value, FrozenMapping | Op):
+        value = FrozenMapping(cast("Mapping[object, object]", value).items())  # Of whatever types.
+    if (parts := parts_of(value)) is None:
+        return value
+    pairs = zip(*parts, strict=True)
+    return with_items(value, parts, [frozen_as(item_type(expected, value, k), x) for k, x in pairs])

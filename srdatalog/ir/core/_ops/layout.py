@@ -6,8 +6,10 @@ An op's operands are numbered across all its fields. Each number is a *slot*, wh
 
 import dataclasses
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from types import NoneType
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -20,6 +22,7 @@ from .codegen import Kind
 from .containers import frozen, parts_of, spell_step
 from .field_types import (
     Anything,
+    Coded,
     Either,
     FieldType,
     Fixed,
@@ -28,16 +31,17 @@ from .field_types import (
     Many,
     Marked,
     Record,
+    frozen_as,
     item_type,
     may_resize,
 )
 from .marks import Binds, Namespace, Refers
 from .parsing import Unsupported, declared, parse_field
+from .records import is_record
 from .reloading import may_see_leftovers
 
 Fit = Literal["one", "optional", "any"]  # How many ops may take the place of one.
 Rebuild = Callable[[Op, Sequence[object], object], Op]  # From an op, its operands and an origin.
-_PLAIN = (int, bool, float, str, bytes, NoneType)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,8 @@ class Field:
     spec: dataclasses.Field[object]
     mark: Binds | Refers | None = None
     opaque: bool = False
+    # The encoded parts of its type, each by the name that a file gives it.
+    coders: Mapping[str, Coded] = dataclasses.field(default_factory=dict, compare=False)
 
     @property
     def required(self) -> bool:
@@ -63,7 +69,11 @@ class Field:
             value = factory()
         elif type(value) is type(dataclasses.MISSING):
             raise LookupError(f'the field "{self.name}" has no default')
-        return value if self.opaque else frozen(value)
+        return value if self.opaque else self.freezer()(value)
+
+    def freezer(self) -> Callable[[object], object]:
+        """Return what makes a `FrozenMapping` of each mapping in a value of this field."""
+        return functools.partial(frozen_as, self.type) if self.coders else frozen
 
 
 class Steps(NamedTuple):
@@ -99,8 +109,7 @@ class Layout:
         # The same, with what it is slow to ask of a pydantic model.
         self.binder_spaces = [(f, mark, mark.namespace.name) for f, mark in self.binders]
         self.reference_spaces = [(f.name, mark.namespace.name) for f, mark in self.references]
-        # Hashing a few plain values is as quick as looking the hash up.
-        self.keeps_hash = not all(_is_plain(field.type) for field in fields)
+        self.compared_fields = tuple(field for field in fields if field.spec.compare)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Layout, (self.cls, self.fields)
@@ -114,6 +123,13 @@ class Layout:
     def rebuild(self) -> Rebuild:
         copy: Rebuild = codegen.rebuilder(self.cls, self._kinds())
         return copy
+
+    @functools.cached_property
+    def is_well_typed(self) -> Callable[[Op], bool]:
+        """Tells whether each field of an op, and its location, is accepted by its type."""
+        types = {field.name: field.type for field in (*self.fields, LOCATION) if not field.opaque}
+        check: Callable[[Op], bool] = codegen.type_checker(types)
+        return check
 
     def _kinds(self) -> dict[str, Kind]:
         return {field.name: field.kind for field in self.fields}
@@ -234,8 +250,8 @@ def _resolve(cls: type[Op], *, final: bool = True) -> Layout:
         problem, hint = f"field {cls.__name__}.{name}{defined}: {error.args[0]}", error.args[1]
         raise RegistrationError(with_hint(problem, hint)) from None
     layout = Layout(cls, tuple(fields))
-    mappings = [f.name for f in fields if any(isinstance(t, Keyed) for t in f.type.nested())]
-    _fit_constructor(cls, mappings, list(unresolved))
+    keyed = [f for f in fields if any(isinstance(each, Keyed) for each in f.type.nested())]
+    _fit_constructor(cls, {field.name: field.freezer() for field in keyed}, list(unresolved))
     for name, reason in unresolved.items():
         raise Unresolved(f"field {cls.__name__}.{name}{defined}: cannot resolve {reason}")
     if final or not (scope.has_evaluated and may_see_leftovers(cls)):
@@ -251,19 +267,21 @@ def _parse(cls: type[Op], name: str, scope: Scope) -> FieldType:
     return parse_field(cls, name, scope, vars(base).get("__source__", [Scope(base)])[0])
 
 
-def _fit_constructor(cls: type[Op], mappings: list[str], unknown: list[str]) -> None:
+def _fit_constructor(
+    cls: type[Op], freezers: Mapping[str, Callable[[object], object]], unknown: list[str]
+) -> None:
     """Make the constructor freeze the fields that hold mappings, or may turn out to."""
     given = vars(cls).get("__init__")
     if codegen.is_generated(given):
-        new = codegen.constructor(cls, mappings + unknown)
+        new = codegen.constructor(cls, dict.fromkeys(unknown, frozen) | dict(freezers))
         type.__setattr__(cls, "__init__", new)
-    elif given and mappings and not unknown:
+    elif given and freezers and not unknown:
 
         @functools.wraps(given)
         def freezing(op: Op, /, *values: object, **named: object) -> None:
             given(op, *values, **named)
-            for name in mappings:
-                object.__setattr__(op, name, frozen(getattr(op, name)))
+            for name, freeze in freezers.items():
+                object.__setattr__(op, name, freeze(getattr(op, name)))
 
         type.__setattr__(cls, "__init__", freezing)
 
@@ -274,7 +292,34 @@ def _field(parsed: FieldType, spec: dataclasses.Field[object]) -> Field:
         raise Unsupported(
             "only a whole field can be opaque", "write Annotated[T, Opaque] around it"
         )
-    return Field(spec.name, parsed, _kind(parsed), spec, _mark(parsed), opaque)
+    _check_class_names(parsed)
+    return Field(spec.name, parsed, _kind(parsed), spec, _mark(parsed), opaque, _coders(parsed))
+
+
+def _check_class_names(parsed: FieldType) -> None:
+    """Text names an enum or a record by its bare name, so in one field that must be enough."""
+    paths: dict[str, str] = {}
+    for cls in parsed.mentioned():
+        path = f"{cls.__module__}.{cls.__qualname__}"
+        if (is_record(cls) or issubclass(cls, Enum)) and paths.setdefault(
+            cls.__name__, path
+        ) != path:
+            problem = f"a file could not tell {paths[cls.__name__]} from {path}"
+            raise Unsupported(problem, "rename one of them")
+
+
+def _coders(parsed: FieldType) -> dict[str, Coded]:
+    for each in parsed.nested():
+        options = {option for option in each.options() if isinstance(option, Coded)}
+        for cls, count in Counter(cls for x in options for cls in x.classes).most_common(1):
+            if count > 1:
+                problem = f"it has two ways to encode a {cls.__name__}"
+                raise Unsupported(problem, "put one Encoded around the whole union")
+    coders: dict[str, Coded] = {}
+    for coded in dict.fromkeys(each for each in parsed.nested() if isinstance(each, Coded)):
+        name = coded.classes[0].__name__
+        coders[f"{name} {len(coders) + 1}" if name in coders else name] = coded
+    return coders
 
 
 def _kind(parsed: FieldType) -> Kind:
@@ -284,10 +329,6 @@ def _kind(parsed: FieldType) -> Kind:
         return "op"
     is_flat = all(_is_operand_tuple(x) or x == Instance(NoneType) for x in parsed.options())
     return "ops" if is_flat else "nested"
-
-
-def _is_plain(parsed: FieldType) -> bool:
-    return all(cls in _PLAIN for cls in parsed.as_classes() or (object,))
 
 
 def _is_operand(parsed: FieldType) -> bool:

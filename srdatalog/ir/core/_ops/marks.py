@@ -1,14 +1,17 @@
-"""What `Annotated` can say of a field: that it is opaque, binds a name, or refers to one."""
+"""What `Annotated` can say of a field: that it is opaque or encoded, or holds names."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, final
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
+from .._base.documents import Versioned
 from .._base.errors import RegistrationError
 from .._base.op import Op
 from .._base.wording import brief, with_hint
+from .annotations import signature_of
 
 
 @final
@@ -24,16 +27,43 @@ class Encoded:
     """`Annotated[T, Encoded(...)]` lets a field hold a value of any library's type.
 
     `encode` turns the value into data that a field may hold, and `decode` turns that back.
+    Equality, hashes and files go by that data. Do not change a value once an op holds it.
     """
 
     encode: Callable[[Any], object]  # Any: it takes the field's type, which is not known here.
     decode: Callable[[Any], object]  # Any: it takes what `encode` gives.
 
+    def __post_init__(self) -> None:
+        for role, function in (("encode", self.encode), ("decode", self.decode)):
+            if problem := _unfit(function):
+                name = getattr(function, "__name__", None) or brief(function)
+                problem = f"Encoded has {role}={name}, which {problem}"
+                hint = "pass a plain function that takes one value and returns another"
+                raise RegistrationError(with_hint(problem, hint))
 
-class Namespace(BaseModel, frozen=True):
+
+def _unfit(function: object) -> str | None:
+    if not callable(function):
+        return "is not callable"
+    if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+        return "is async"
+    if inspect.isgeneratorfunction(function):
+        return "is a generator"
+    try:
+        signature = signature_of(function, unwrap=False)
+    except (TypeError, ValueError):  # Many built-in functions do not tell theirs.
+        return None
+    try:
+        signature.bind(None)
+    except TypeError:
+        return "cannot be called with one argument"
+    return None
+
+
+class Namespace(Versioned, frozen=True):
     """A kind of name, such as variables or labels. In an `open` one, a name may be unbound."""
 
-    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(strict=True, extra="forbid")
 
     name: str = Field(min_length=1)
     open: bool = False

@@ -1,44 +1,48 @@
 """`format_ir`: any IR as indented text, which `parse_ir` reads back."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterable
-from enum import Enum
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .._base.op import Location, Op, display_name, require_op
+from .._base.op import Location, Op, display_name, is_node, require_op
 from .._base.wording import clip
 from .containers import FrozenMapping, gather, is_record, parts_of
+from .encoding import view
 from .layout import Field, layout_of
-from .scalars import as_call
+from .spelling import Speller, Verbatim, is_long, shortened
 from .traversal import children, walk
 
-_WIDTH = 72  # An op with its operands stays on one line up to this length.
+_WIDTH = 72  # An op of a tree stays on one line with its operands up to this length.
+_UNLIMITED = sys.maxsize
 DEEPEST_INDENT = 40  # Deeper lines state their depth instead, which keeps the text linear.
 _PLAIN_FILE = re.compile(r"[\w./\\<>:+~-]+")
-_PLAIN_MEMBER = re.compile(r"[^\W\d]\w*(\|[^\W\d]\w*)*")
 
 
-def format_ir(root: Op, *, locations: bool = False) -> str:
-    """Show a program, one op or short expression a line.
+def format_ir(root: Op, *, locations: bool = False, short: bool = False) -> str:
+    """Show a program, one op or short expression a line. Fields at their default are left out.
 
-    A subtree that is used several times is shown once, as `%1 = ...`, and then as `%1`.
-    Fields that hold their default are left out.
+    A subtree that is used several times is shown once, as `%1 = ...`, and then as `%1`. So is each
+    node of a graph dialect, on a line of its own above its users. With `short`, long data and
+    encoded values are only described, which suits a terminal but cannot be read back.
     """
     require_op(root)
-    return "\n".join(_Printer(root, locations).lines(root))
+    return "\n".join(_Printer(root, locations, short).lines(root))
 
 
 def summarize(op: Op, depth: int = 2) -> str:
-    """Show the top of an op on one line, in a time that does not depend on what is below."""
+    """Show the top of an op on one line, in a time that does not depend on the ops below."""
+    speller = _Speller(short=True)
 
     def item(value: object) -> str:
         if isinstance(value, Op):
             return summarize(value, depth - 1)
         parts = parts_of(value)
         if parts and (len(parts[1]) > 3 or holds_ops(value)):
-            return _enclose(value, parts[0], [*map(item, parts[1][:3])], cut=len(parts[1]) > 3)
-        return clip(spell_value(value), 40)
+            texts = [*map(item, parts[1][:3])]
+            return speller.enclose(value, parts[0], texts, cut=len(parts[1]) > 3)
+        return shortened(value) or clip(speller.spell(value), 40)
 
     shown = shown_fields(op)
     if not depth and any(field.kind != "data" for field, _ in shown):
@@ -46,6 +50,17 @@ def summarize(op: Op, depth: int = 2) -> str:
     parts = [f"{field.name}={item(value)}" for field, value in shown]
     text = f"{display_name(type(op))}({_commas(parts)})"
     return summarize(op, depth - 1) if len(text) > 2 * _WIDTH and depth > 1 else text
+
+
+def spell_value(value: object, *, short: bool = False) -> str:
+    """Write data as it is typed in Python, and the same way on every run."""
+    return _Speller(short=short).spell(value)
+
+
+class _Speller(Speller):
+    def spell(self, value: object) -> str:
+        """Summarize an op that is a default, or is in a field for data."""
+        return summarize(value, 3) if isinstance(value, Op) else super().spell(value)
 
 
 class _Line(NamedTuple):
@@ -56,61 +71,84 @@ class _Line(NamedTuple):
     has_items_below: bool = False
 
 
-class _Verbatim(NamedTuple):
-    text: str
+class _Definition(NamedTuple):
+    """A graph node, which gets a line unless it has one. If `is_ready`, its operands have."""
+
+    node: Op
+    is_ready: bool = False
 
 
 class _Printer:
-    def __init__(self, root: Op, locations: bool) -> None:
+    def __init__(self, root: Op, locations: bool, short: bool) -> None:
         self._locations = locations
+        self._data = _Speller(short=short, numbered=True)
         self._uses = Counter(id(child) for op in walk(root) for child in children(op))
         self._labels: dict[int, str] = {}
 
     def lines(self, root: Op) -> list[str]:
         lines = []
-        stack = [(0, _Line("", root))]
+        first = _Definition(root) if is_node(root) else _Line("", root)
+        stack: list[tuple[int, _Line | _Definition]] = [(0, first)]
         while stack:
             depth, line = stack.pop()
-            if isinstance(line.value, Op):
-                head, below = self._op(line.value)
-            elif line.has_items_below and isinstance(line.value, tuple):
-                head, below = "", [_Line("", item) for item in line.value]
+            if isinstance(line, _Line):
+                text, below = self._line(line)
+            elif id(line.node) in self._labels:
+                continue
+            elif line.is_ready:
+                text, below = self._op(line.node)
             else:
-                head, below = self._container(line.value)
+                before = [*self._definitions(line.node), _Definition(line.node, is_ready=True)]
+                stack += [(depth, each) for each in reversed(before)]
+                continue
             stack += [(depth + 1, each) for each in reversed(below)]
             marker = f"[{depth}] " if depth > DEEPEST_INDENT else ""
-            lines.append("  " * min(depth, DEEPEST_INDENT) + marker + line.lead + head)
+            lines.append("  " * min(depth, DEEPEST_INDENT) + marker + text)
         return lines
 
-    def _op(self, op: Op) -> tuple[str, list[_Line]]:
-        """Return an op's own line, and those below it."""
+    def _line(self, line: _Line) -> tuple[str, Sequence[_Line | _Definition]]:
+        """Return the text of a line, and the lines below it."""
+        if line.has_items_below and isinstance(line.value, tuple):
+            return line.lead, [_Line("", item) for item in line.value]
+        value = line.value
+        head, below = self._op(value) if isinstance(value, Op) else self._container(value)
+        return line.lead + head, below
+
+    def _definitions(self, op: Op) -> list[_Definition]:
+        return [_Definition(x) for x in children(op) if is_node(x) and id(x) not in self._labels]
+
+    def _has_label(self, op: Op) -> bool:
+        return self._uses[id(op)] > (0 if is_node(op) else 1)
+
+    def _op(self, op: Op) -> tuple[str, Sequence[_Line | _Definition]]:
         if id(op) in self._labels:
             return self._labels[id(op)], []
         label = ""
-        if self._uses[id(op)] > 1:
+        if self._has_label(op):
             self._labels[id(op)] = f"%{len(self._labels) + 1}"
             label = f"{self._labels[id(op)]} = "
-        if short := self._inline_op(op, _WIDTH):
+        if short := self._inline_op(op, _UNLIMITED if is_node(op) else _WIDTH):
             return label + short + self._place(op), []
         fields = [(field.name, value, field.kind == "ops") for field, value in shown_fields(op)]
-        head, below = _with_fields(display_name(type(op)), fields)
-        return label + head + self._place(op), below
+        head, below = self._with_fields(display_name(type(op)), fields)
+        return label + head + self._place(op), [*self._definitions(op), *below]
 
     def _container(self, value: object) -> tuple[str, list[_Line]]:
         parts, cls = parts_of(value), type(value)
         if parts is None or not holds_ops(value):
-            return spell_value(value), []
+            return self._data.spell(value), []
         if short := self._inline(value, _WIDTH):
             return short, []
         pairs = list(zip(*parts, strict=True))
         if is_record(cls):
-            return _with_fields(cls.__name__, [(str(key), item, False) for key, item in pairs])
+            fields = [(str(key), item, False) for key, item in pairs]
+            return self._with_fields(self._data.record_name(value), fields)
         if cls is FrozenMapping:
-            return "mapping", [_below(spell_value(key), item) for key, item in pairs]
+            return "mapping", [_below(self._data.spell(key), item) for key, item in pairs]
         return "tuple", [_Line("", item) for item in parts[1]]
 
     def _inline_op(self, op: Op, width: int) -> str | None:
-        """Show an op on one line, if that is short and introduces no shared op."""
+        """Show an op on one line, if that is short and introduces no op with a label."""
         if (width := width - len(display_name(type(op))) - 2) < 0:
             return None
         parts = []
@@ -134,28 +172,30 @@ class _Printer:
 
     def _inline(self, value: object, width: int) -> str | None:
         if isinstance(value, Op):
-            if self._uses[id(value)] > 1:
+            if self._has_label(value):
                 return self._labels.get(id(value))
-            return None if self._locations else self._inline_op(value, width)
+            return None if self._locations else self._inline_op(value, min(width, _WIDTH))
         if (parts := parts_of(value)) is None or not holds_ops(value):
-            return spell_value(value)
+            is_too_long = width <= _WIDTH and not self._data.short and is_long(value)
+            return None if is_too_long else self._data.spell(value)
         texts = self._inline_each(parts[1], width - 2)
-        text = None if texts is None else _enclose(value, parts[0], texts)
+        text = None if texts is None else self._data.enclose(value, parts[0], texts)
         return text if text and len(text) <= width else None
 
     def _place(self, op: Op) -> str:
         return f" @ {_spell_location(op.location)}" if self._locations and op.location else ""
 
-
-def _with_fields(name: str, fields: list[tuple[str, object, bool]]) -> tuple[str, list[_Line]]:
-    """Put the fields that hold ops below the head of an op or record, and the others in it."""
-    data, below = [], []
-    for field, value, is_operand_tuple in fields:
-        if holds_ops(value) or (is_operand_tuple and type(value) is tuple and value):
-            below.append(_below(field, value, is_operand_tuple))
-        else:
-            data.append(f"{field}={spell_value(value)}")
-    return name + (f"({_commas(data)})" if data or not below else ""), below
+    def _with_fields(
+        self, name: str, fields: list[tuple[str, object, bool]]
+    ) -> tuple[str, list[_Line]]:
+        """Put the fields that hold ops below the head of an op or record, and the others in it."""
+        data, below = [], []
+        for field, value, is_operand_tuple in fields:
+            if holds_ops(value) or (is_operand_tuple and type(value) is tuple and value):
+                below.append(_below(field, value, is_operand_tuple))
+            else:
+                data.append(f"{field}={self._data.spell(value)}")
+        return name + (f"({_commas(data)})" if data or not below else ""), below
 
 
 def _below(key: str, value: object, is_operand_tuple: bool = False) -> _Line:
@@ -170,15 +210,6 @@ def holds_ops(value: object) -> bool:
     return any(found is not None for found in gather(value))
 
 
-def _enclose(value: object, keys: Iterable[object], texts: list[str], *, cut: bool = False) -> str:
-    cls, pairs, more = type(value), zip(keys, texts, strict=False), ["..."] if cut else []
-    if is_record(cls):  # Its own `repr` may hide fields, or show a set in any order.
-        return f"{cls.__name__}({_commas([f'{key}={text}' for key, text in pairs] + more)})"
-    if cls is FrozenMapping:
-        return f"{{{_commas([f'{spell_value(key)}: {text}' for key, text in pairs] + more)}}}"
-    return f"[{_commas(texts + more)}]"
-
-
 def _commas(parts: list[str]) -> str:
     return ", ".join(parts)
 
@@ -191,7 +222,9 @@ def shown_fields(op: Op) -> list[tuple[Field, object]]:
         comparable = type(default) is type(value) and isinstance(value, int | str | bytes)
         if not (default is value or (comparable and default == value)):
             opaque = field.opaque and value is not None
-            shown.append((field, _Verbatim(f"<{type(value).__name__}>") if opaque else value))
+            shown.append(
+                (field, Verbatim(f"<{type(value).__name__}>") if opaque else view(op, field))
+            )
     return shown
 
 
@@ -202,27 +235,3 @@ def _spell_location(place: Location) -> str:
     end = "" if place.end_line is None else f"{place.end_line}:"
     end += "" if place.end_column is None else str(place.end_column)
     return f"{file}:{place.line}:{place.column}{'-' if end else ''}{end}"
-
-
-def spell_value(value: object) -> str:
-    """Write data as it is typed in Python, and the same way on every run."""
-    if type(value) is str or (type(value) is int and value.bit_length() < 64):
-        return repr(value)
-    if isinstance(value, _Verbatim):
-        return value.text
-    if isinstance(value, Op):  # As a default, or in a field that is for data.
-        return summarize(value, 3)
-    if isinstance(value, Enum):
-        has_name = _PLAIN_MEMBER.fullmatch(value.name or "")
-        return type(value).__name__ + (f".{value.name}" if has_name else f"({value.value!r})")
-    if type(value) is tuple:
-        return f"({_commas(list(map(spell_value, value)))}{',' if len(value) == 1 else ''})"
-    if parts := parts_of(value):
-        return _enclose(value, parts[0], list(map(spell_value, parts[1])))
-    if isinstance(value, frozenset):
-        return f"frozenset({{{_commas(sorted(map(spell_value, value)))}}})"
-    if isinstance(value, int) and value.bit_length() > 10_000:
-        return hex(value)  # Python refuses to write so long a number in decimal.
-    if value is not ... and (call := as_call(value)):
-        return f"{call[0]}({_commas(list(map(repr, call[1])))})"
-    return repr(value)

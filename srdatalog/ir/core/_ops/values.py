@@ -1,122 +1,117 @@
-"""Ops as values: `repr`, `copy` and `pickle`, without recursion. `@operation` installs these."""
+"""What makes an op a value: its `==`, `hash`, `repr`, `copy` and `pickle`, at any depth."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
+from operator import is_
 from typing import NamedTuple
 
 from .._base.op import Op
-from .containers import FrozenMapping, assemble, gather, is_record, parts_of, record_values
-from .equality import equal, hash_op
-from .layout import layout_of, twin
+from .codegen import is_made_by_dataclass
+from .containers import assemble, parts_of
+from .encoding import Cell, decoded, view
+from .equality import equal, first_step, hash_op
+from .layout import Field, layout_of, twin
+from .records import record_values
+from .representing import represent
 from .traversal import bottom_up
 
-# Past this many pieces of text, `repr` abbreviates an op that it has already shown.
-_REPR_PIECES = 100_000
-
-
-def represent(root: Op) -> str:
-    text: list[str] = []
-    shown: set[int] = set()
-    stack: list[Op | str] = [root]
-    while stack:
-        op = stack.pop()
-        if isinstance(op, str):
-            text.append(op)
-            continue
-        layout = layout_of(type(op))
-        if id(op) in shown and layout.operand_fields and len(text) > _REPR_PIECES:
-            text.append(f"{type(op).__name__}(...)")
-            continue
-        shown.add(id(op))
-        pieces: list[Op | str] = [f"{type(op).__name__}("]
-        for number, field in enumerate(f for f in layout.fields if f.spec.repr):
-            pieces.append(f"{', ' if number else ''}{field.name}=")
-            value = getattr(op, field.name)
-            pieces += [repr(value)] if field.kind == "data" else _pieces(value)
-        stack += [")", *reversed(pieces)]
-    return "".join(text)
-
-
-def _pieces(value: object) -> Iterator[Op | str]:
-    """Spell a value as its own `repr` would, but leave the ops in it to the caller."""
-    cls = type(value)
-    if isinstance(value, Op) and getattr(cls, "__repr__", None) is represent:
-        yield value
-    elif (parts := parts_of(value)) and any(isinstance(x, Op) for x in gather(value)):
-        label, start, end = "", "(", ",)" if len(parts[1]) == 1 else ")"
-        if is_record(cls):
-            label, start, end = "{}=", f"{cls.__name__}(", ")"
-        elif cls is FrozenMapping:
-            label, start, end = "{!r}: ", "{", "}"
-        for number, (key, item) in enumerate(zip(*parts, strict=True)):
-            yield (", " if number else start) + label.format(key)
-            yield from _pieces(item)
-        yield end
-    else:
-        yield repr(value)
-
-
-class _Row(NamedTuple):
-    """In a pickled table of ops, a reference to an earlier row."""
-
-    number: int
-
-
-class _Box(NamedTuple):
-    """In that table, a record or mapping that holds such references."""
-
-    cls: type
-    keys: list[object]
-    items: list[object]
-
-
+# A pickle holds a table of ops, operands first. In their fields, a list is an instruction:
+# `["op", row]`, `["encoded", name, data]`, `["set", items]`, `["box", cls, keys, items]`, or
+# `["list", value]` for a list that a faulty op holds.
 _Table = list[tuple[type[Op], dict[str, object]]]
 
 
-def flatten(root: Op) -> tuple[Callable[[_Table], Op], tuple[_Table]]:
-    rows: dict[int, _Row] = {}
+def _flatten(root: Op) -> tuple[Callable[[_Table], Op], tuple[_Table]]:
+    packed: dict[int, object] = {}
     table: _Table = []
     for op in bottom_up(root):
         values = record_values(op)
-        for field in layout_of(type(op)).operand_fields:
-            values[field.name] = _pack(values[field.name], rows)
-        rows[id(op)] = _Row(len(table))
+        for field in filter(_is_packed, layout_of(type(op)).fields):
+            values[field.name] = _pack(view(op, field), packed)
+        packed[id(op)] = ["op", len(table)]
         table.append((type(op), values))
-    return unflatten, (table,)
+    return restore_op, (table,)
 
 
-def _pack(value: object, rows: Mapping[int, _Row]) -> object:
-    if isinstance(value, Op):
-        return rows.get(id(value), value)
-    if (parts := parts_of(value)) is None:
-        return value
-    items = [_pack(item, rows) for item in parts[1]]
-    return tuple(items) if type(value) is tuple else _Box(type(value), list(parts[0]), items)
+def _is_packed(field: Field) -> bool:
+    return field.kind != "data" or bool(field.coders)
 
 
-def unflatten(table: _Table) -> Op:
+def _pack(value: object, packed: dict[int, object]) -> object:
+    """Each object is packed once, so that what was shared is shared again."""
+    if id(value) in packed:
+        return packed[id(value)]
+    result = value
+    if isinstance(value, Cell):
+        result = ["encoded", value.name, value.data]
+    elif isinstance(value, list):
+        result = ["list", value]
+    elif type(value) is frozenset:
+        result = ["set", [_pack(item, packed) for item in value]]
+    elif type(value) is tuple:
+        result = tuple([_pack(item, packed) for item in value])
+    elif parts := parts_of(value):
+        keys, items = ([_pack(x, packed) for x in each] for each in parts)
+        is_plain = all(map(is_, (*keys, *items), (*parts[0], *parts[1])))
+        result = value if is_plain else ["box", type(value), keys, items]
+    if result is not value:
+        packed[id(value)] = result
+    return result
+
+
+def restore_op(table: _Table) -> Op:
+    """Rebuild an op from its pickle."""
     ops: list[Op] = []
+    unpacked: dict[int, object] = {}
 
-    def unpack(value: object) -> object:
-        if isinstance(value, _Row):
-            return ops[value.number]
-        if isinstance(value, _Box):
-            return assemble(value.cls, value.keys, map(unpack, value.items))
-        return tuple(map(unpack, value)) if isinstance(value, tuple) else value
+    def unpack(value: object, field: Field) -> object:
+        if type(value) is tuple:
+            return tuple([unpack(item, field) for item in value])
+        if isinstance(value, list | _Row | _Box) and id(value) not in unpacked:
+            unpacked[id(value)] = follow(value, field)
+        return unpacked.get(id(value), value)
 
-    for cls, values in table:
-        op = object.__new__(cls)
+    def follow(instruction: object, field: Field) -> object:
+        match instruction:
+            case _Row(row) | ["op", int(row)]:
+                return ops[row]
+            case _Box(cls, keys, items) | ["box", type() as cls, list(keys), list(items)]:
+                return assemble(cls, *([unpack(x, field) for x in each] for each in (keys, items)))
+            case ["encoded", str(name), data]:
+                return decoded(field, name, data)
+            case ["set", list(items)]:
+                return frozenset(unpack(item, field) for item in items)
+            case ["list", value]:
+                return value
+        return instruction
+
+    for cls, stored in table:
+        op, values = object.__new__(cls), dict(stored)
         for field in layout_of(cls).fields:
             if field.name not in values:  # The class has gained it since.
                 values[field.name] = field.default()
-            elif field.kind != "data":
-                values[field.name] = unpack(values[field.name])
+            elif _is_packed(field):
+                values[field.name] = unpack(values[field.name], field)
         for name, value in values.items():
             object.__setattr__(op, name, value)
         ops.append(op)
     return ops[-1]
 
 
-def shallow_copy(op: Op) -> Op:
+# Older pickles name these three, for `restore_op` and its instructions "op" and "box".
+unflatten = restore_op
+
+
+class _Row(NamedTuple):
+    number: int
+
+
+class _Box(NamedTuple):
+    cls: type
+    keys: list[object]
+    items: list[object]
+
+
+def _shallow_copy(op: Op) -> Op:
     return twin(op, None)
 
 
@@ -124,6 +119,17 @@ METHODS: dict[str, object] = {
     "__eq__": equal,
     "__hash__": hash_op,
     "__repr__": represent,
-    "__reduce__": flatten,
-    "__copy__": shallow_copy,
+    "__reduce__": _flatten,
+    "__copy__": _shallow_copy,
 }
+
+
+def adopt(cls: type[Op]) -> None:
+    """Give a plain dataclass these methods, in the place of those that `dataclass` made."""
+    for name, method in METHODS.items():
+        if is_made_by_dataclass(getattr(cls, name)):
+            type.__setattr__(cls, name, method)
+
+
+for _name, _method in (*METHODS.items(), ("__compare__", first_step)):
+    type.__setattr__(Op, _name, _method)

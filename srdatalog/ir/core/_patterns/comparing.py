@@ -1,7 +1,7 @@
 """What the equality of ops looks at in a value."""
 
 from .._base.op import Op
-from .._ops.equality import _Identity, exact
+from .._ops.equality import Identity, exact
 from .._ops.field_types import FieldType
 from .._ops.layout import Field
 
@@ -15,7 +15,7 @@ def compared_field(op: Op, field: Field) -> object:
 
 
 def compared_value(value: object, expected: FieldType) -> object:
-    return _Identity(value)
+    return Identity(value)
 
 
 def same(one: object, other: object) -> bool:

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import inspect
-import re
 from collections.abc import Callable
 from types import ModuleType
 from typing import TypeVar, dataclass_transform
@@ -14,6 +13,8 @@ from .._base.op import Op, freeze
 from .._base.wording import brief, with_hint
 from .._ops import codegen
 from .._ops.annotations import own_annotations
+from .._ops.commuting import declare_commutative
+from .._ops.records import init_vars
 from .._ops.reloading import note_run
 from .._ops.values import METHODS
 from .dialect import Dialect, caller, require_dialect
@@ -22,8 +23,13 @@ _OpT = TypeVar("_OpT", bound=Op)
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
-def operation(dialect: Dialect) -> Callable[[type[_OpT]], type[_OpT]]:
-    """Make an `Op` subclass a frozen, slotted dataclass, check it, and add it to `dialect`."""
+def operation(
+    dialect: Dialect, *, commutative: tuple[str, ...] | None = None
+) -> Callable[[type[_OpT]], type[_OpT]]:
+    """Make an `Op` subclass a frozen, slotted dataclass, check it, and add it to `dialect`.
+
+    `commutative` names the fields that a pattern matches in any order. A subclass inherits them.
+    """
     require_dialect(dialect, "@operation(dialect)")
 
     def decorate(cls: type[_OpT]) -> type[_OpT]:
@@ -34,6 +40,7 @@ def operation(dialect: Dialect) -> Callable[[type[_OpT]], type[_OpT]]:
             raise RegistrationError(with_hint(problem, f"write class {name}(Op)"))
         if "__dataclass_fields__" not in vars(cls):
             cls = _make_dataclass(cls, defined)
+        declare_commutative(cls, commutative, defined)
         dialect._add_op(cls, defined)
         return cls
 
@@ -58,13 +65,11 @@ def _make_dataclass(original: type[_OpT], defined: str) -> type[_OpT]:
     if not cls.__dictoffset__ and _has_cached_property(cls):
         cls = _with_dict(cls)
     _repair_super(original, cls)
-    fields = {field.name for field in dataclasses.fields(cls)}
-    for name, spec in cls.__dataclass_fields__.items():
-        if name not in fields and re.match(r"[\w.]*\bInitVar\b", _head(spec.type)):
-            raise refuse("an InitVar cannot be copied with the op", "make it a field")
+    if init_vars(cls):
+        raise refuse("an InitVar cannot be copied with the op", "make it a field")
     if "__init__" not in own:
         try:  # The layout replaces this, once it knows which fields hold mappings.
-            type.__setattr__(cls, "__init__", codegen.constructor(cls, ()))
+            type.__setattr__(cls, "__init__", codegen.constructor(cls, {}))
         except SyntaxError:
             problem = "a field without a default follows one with a default"
             raise refuse(problem, "reorder the fields, or use field(kw_only=True)") from None
@@ -73,10 +78,6 @@ def _make_dataclass(original: type[_OpT], defined: str) -> type[_OpT]:
             setattr(cls, name, method)
     freeze(cls)
     return cls
-
-
-def _head(annotation: object) -> str:
-    return "InitVar" if annotation is dataclasses.InitVar else str(annotation)
 
 
 def _has_cached_property(cls: type) -> bool:

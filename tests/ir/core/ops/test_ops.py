@@ -97,7 +97,8 @@ def op_with(annotation, dialect):
 )
 def test_field_types_are_verified(annotation, right, wrong):
     dialect = Dialect("d")
-    cls, driver = op_with(annotation, dialect), driver_of(dialect)
+    calc = Dialect("calc", [Block, Const, Neg, Var])
+    cls, driver = op_with(annotation, dialect), driver_of(dialect, calc)
     assert driver.verify(cls(right)).ok
     (error,) = (x for x in driver.verify(cls(wrong)).diagnostics if x.severity == "error")
     assert (error.code, error.op_name, error.path) == ("field-type", "d.Holder", "")

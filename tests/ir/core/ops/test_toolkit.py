@@ -97,7 +97,6 @@ def test_the_toolkit_has_no_depth_limit():
         lambda root: map_children(root, print),
         lambda root: select(root, Op),
         lambda root: fold(root, print),
-        exact_key,
     ],
 )
 def test_a_root_that_is_no_op_is_refused(call):
