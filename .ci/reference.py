@@ -19,7 +19,7 @@ from stubs import CORE, FLOW, ROOT, Name, attributes, definitions, exports, fiel
 PAGE = ROOT / "docs/api.md"
 MODULES = (CORE, FLOW, "srdatalog.testing")
 PUBLIC = {resolve(Name(module, name)) for module in MODULES for name in exports(module)}
-NOT_CONSTRUCTED = {resolve(Name(CORE, name)) for name in ("Binding", "Context", "Position")}
+NOT_CONSTRUCTED = {resolve(Name(CORE, x)) for x in ("Binding", "Context", "Pattern", "Position")}
 WRAPPERS = ("Annotated", "InstanceOf", "SkipJsonSchema")  # They say nothing to a caller.
 HEADER = """\
 # API reference
@@ -143,7 +143,7 @@ class Reference:
 
     def _field(self, module: str, node: ast.AnnAssign) -> str:
         match node.value:
-            case ast.Call(ast.Name("since_version_2"), [value]):
+            case ast.Call(ast.Name("since_version_2" | "_since_version_3"), [value]):
                 default: ast.expr | None = value
             case other:
                 default = other and field_default(other)
@@ -206,6 +206,8 @@ class Reference:
             case ast.Subscript(outer, inner):
                 head = self._spell(module, outer)
                 return head if head == "Decorator" else f"{head}[{self._spell(module, inner)}]"
+            case ast.Starred(inner):
+                return f"*{self._spell(module, inner)}"
             case ast.Tuple(items) | ast.List(items):
                 listed = ", ".join(self._spell(module, item) for item in items)
                 return f"[{listed}]" if isinstance(node, ast.List) else listed or "()"

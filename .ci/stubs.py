@@ -33,7 +33,8 @@ TOOLS = ("srdatalog.testing", "srdatalog.datalog")
 MYPY_SETTINGS = "[mypy]\ndisable_error_code = assignment, override\n"
 # What pydantic and `@operation` put on a class for their own use.
 MACHINERY = (
-    r".*\.__(pydantic_serializer|copy|delattr|dialect_name|layout|pending|source|run|successor)__"
+    r".*\.__(pydantic_serializer|commutative|copy|delattr|dialect_name|graph|layout|pending|source"
+    r"|run|successor)__"
 )
 DESCRIPTORS = f"{CORE}.Compiler.discover"  # stubtest compares it with what `__get__` gives.
 ELLIPSIS = ast.Constant(...)
@@ -189,7 +190,7 @@ def outline(name: Name, public_as: str) -> list[ast.stmt]:
             return [cls]
         case ast.FunctionDef():
             return list(members(nodes))
-        case ast.Assign(value=ast.Call(ast.Name("TypeVar" | "NewType")) as call):
+        case ast.Assign(value=ast.Call(ast.Name("TypeVar" | "TypeVarTuple" | "NewType")) as call):
             call.args[0] = ast.Constant(public_as)
             return [ast.Assign([ast.Name(public_as)], call, lineno=0)]
         case ast.AnnAssign(annotation=annotation, value=value):
