@@ -1,7 +1,5 @@
 """Following each path through a rule and the evaluator, for the programs that it fires on."""
 
-from __future__ import annotations
-
 import heapq
 import itertools
 import operator
@@ -9,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
+from typing import NamedTuple
 
 from srdatalog.ir.core import Op, walk
 from srdatalog.ir.core._ops import layout_of
@@ -29,15 +28,14 @@ _CALL, _RUN, _OP, _STEP, _HANG = 150, 400, 40, 8, 1_000_000
 _Tree = dict[Condition, "_Tree"]
 
 
-@dataclass(order=True)
-class _Branch:
+class _Branch(NamedTuple):
     """A way that no run has taken. The cheapest goes first, and then one that tests the result."""
 
     level: int
     is_early: bool
-    number: int
-    conditions: Sequence[Condition] = field(compare=False)
-    values: Values = field(compare=False)
+    number: int  # No two have the same, so a comparison ends here.
+    conditions: Sequence[Condition]
+    values: Values
 
 
 @dataclass(eq=False)
@@ -61,7 +59,7 @@ class Solver:
         self._shapes = Shapes(problem, self._queries, guard)
         self._templates: dict[Op, _Template] = {}
         self._host: tuple[Op, Op] | None = None  # A program, and the op that a shape may replace.
-        self._order = itertools.count()
+        self._order = itertools.count(1)
         self.work = self._shaping = self._judged = 0
 
     @property
@@ -121,7 +119,7 @@ class Solver:
             key = program = self._problem.concrete(program, swap)
             with suppress(Exception):
                 key = self._problem.rebuilt(program, lambda *_: next(numbers))
-            if next(numbers) and key not in self._templates:
+            if key not in self._templates:
                 self._templates[key] = _Template(program, size, [_Branch(0, False, 0, (), {})])
 
     def _follow(self, template: _Template) -> Op | None:
@@ -131,9 +129,8 @@ class Solver:
             answer = self._queries.answer(branch.conditions, values, branch.level)
             self.work += _STEP * len(branch.conditions)
             if answer.values is None:
-                branch.level += 1
-                if not answer.is_final and branch.level < len(LIMITS):
-                    heapq.heappush(template.waiting, branch)
+                if not answer.is_final and branch.level + 1 < len(LIMITS):
+                    heapq.heappush(template.waiting, branch._replace(level=branch.level + 1))
                 return None
             values = values | answer.values
         path = Path(values, template.pins)
@@ -147,41 +144,24 @@ class Solver:
 
     def _run(self, template: _Template, path: Path) -> Op | None:
         """Run once, note the other way of each branch, and return the program if it is suspect."""
-        problem, program, result = self._problem, None, None
-        try:
-            made = problem.symbolic(template.program, path)
-            program = made if problem.valid(made) else None
-            result = problem.run(program) if program else None
-            program = program if result else None
-        except Exception:  # If there is a `program`, the rule has raised.
-            pass
-        self._note(template, path, len(path.conditions))
-        if program is None:
-            return None
-        shared, count = path.conditions, min(len(problem.inputs), _MOST_INPUTS)
-        is_suspect = False
-        for given in self._random.sample(problem.inputs, count):
-            path.conditions = dict(shared)
-            is_suspect |= self._is_suspect(template, path, program, result, given)
+        problem, result, is_tried, is_suspect = self._problem, None, False, False
+        with suppress(Exception):  # If it is tried, and has no result, then the rule has raised.
+            if is_tried := bool(problem.valid(program := problem.symbolic(template.program, path))):
+                is_tried = (result := problem.run(program)) is not None
+        self._note(template, path, len(shared := path.conditions))
+        agree, count = problem.agree or operator.eq, min(len(problem.inputs), _MOST_INPUTS)
+        for given in self._random.sample(problem.inputs, count) if is_tried else ():
+            path.conditions, early = dict(shared), None
+            self.work += _RUN
+            try:
+                before = problem.meaning(program, given)
+                early, self._judged = len(path.conditions), self._judged + 1
+                is_suspect |= self._judged <= _WELCOME
+                is_suspect |= result is None or not agree(before, problem.meaning(result, given))
+            except Exception as error:
+                is_suspect |= early is not None and not isinstance(error, Unknown)
+            self._note(template, path, len(path.conditions) if early is None else early)
         return problem.concrete(program) if is_suspect else None
-
-    def _is_suspect(
-        self, template: _Template, path: Path, program: Op, result: Op | None, given: object
-    ) -> bool:
-        meaning, agree = self._problem.meaning, self._problem.agree or operator.eq
-        try:
-            before = meaning(program, given)
-        except Exception:
-            self._note(template, path, len(path.conditions))
-            return False
-        early = len(path.conditions)
-        try:
-            differs = result is None or not agree(before, meaning(result, given))
-        except Exception as error:
-            differs = not isinstance(error, Unknown)
-        self._note(template, path, early)
-        self._judged += 1
-        return differs or self._judged <= _WELCOME
 
     def _note(self, template: _Template, path: Path, early: int) -> None:
         conditions, seen = list(path.conditions.items()), template.seen
