@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Annotated, Never, NoReturn, TypeAlias, TypeVar
 
 from pydantic import Field, PlainSerializer
-from pydantic_core import CoreSchema, core_schema
+from pydantic_core import CoreSchema, SchemaSerializer, core_schema
 
 
 def encodable(text: str) -> str:
@@ -64,6 +64,16 @@ def _restore(location: Location, state: list[object]) -> None:
 type.__setattr__(Location, "__setstate__", _restore)
 
 
+def _refuse_to_serialize(op: object) -> NoReturn:
+    raise TypeError(
+        f"pydantic cannot serialize the op {type(op).__name__}\n"
+        "  hint: declare the field as Annotated[Op, PlainSerializer(dump_ir)]"
+    )
+
+
+_REFUSAL = core_schema.plain_serializer_function_ser_schema(_refuse_to_serialize)
+
+
 class _Notes:
     """What the core keeps on an op, outside its value. Any of these may be unset."""
 
@@ -82,18 +92,12 @@ class _Notes:
         ) -> bool:
             """One step of `==`. `_ops` gives ops this, and all else that makes them values."""
 
+    # Pydantic would write only the fields of the declared class, and not which class an op is.
+    __pydantic_serializer__ = SchemaSerializer(core_schema.any_schema(serialization=_REFUSAL))
+
     @classmethod
     def __get_pydantic_core_schema__(cls, source: object, handler: object) -> CoreSchema:
-        """Have pydantic keep an op as it is. It would write only the declared class's fields."""
-        writer = core_schema.plain_serializer_function_ser_schema(_refuse_json, when_used="json")
-        return core_schema.is_instance_schema(cls, serialization=writer)
-
-
-def _refuse_json(op: object) -> NoReturn:
-    raise TypeError(
-        f"pydantic cannot write the op {type(op).__name__} as JSON\n"
-        "  hint: declare the field as Annotated[Op, PlainSerializer(dump_ir)]"
-    )
+        return core_schema.is_instance_schema(cls)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,8 @@ from enum import Enum
 from .._base.op import Location, Op
 from .._base.wording import brief, suggest, with_hint
 from .._ops.containers import FrozenMapping, frozen
-from .._ops.equality import is_same
+from .._ops.encoding import decoded
+from .._ops.equality import exact, is_same
 from .._ops.field_types import FieldType, Instance, Recursion
 from .._ops.layout import Field, layout_of
 from .._ops.records import build_record, is_unique, missing_values, record_fields
@@ -30,6 +31,7 @@ class Builder:
         self.classes = {f"{d.name}.{op.__name__}": op for d in compiler.dialects for op in d.ops}
         self._data = mentioned_by(f for op in self.classes.values() for f in layout_of(op).fields)
         self._fields: dict[type, dict[str, Vocabulary]] = {}
+        self._decoded: dict[object, object] = {}
         self._unique: dict[int, tuple[type, object, object]] = {}  # Class, fields and record.
 
     def op_class(self, name: str) -> type[Op]:
@@ -76,6 +78,13 @@ class Builder:
 
     def data_class(self, name: str, local: Vocabulary, *, is_qualified: bool) -> type | None:
         return local.find(name, self._data, is_qualified=is_qualified)
+
+    def decoded(self, field: Field, name: str, data: object) -> object:
+        """Decode a value. Equal data gives one object, as weights that were tied are again."""
+        key = id(field.coders[name].mark) if name in field.coders else 0, exact(data)
+        if key not in self._decoded:
+            self._decoded[key] = decoded(field, name, data)
+        return self._decoded[key]
 
     def record(self, cls: type, values: Mapping[str, object], number: int | None) -> object:
         """Build a record. Those with one `number` are one object."""

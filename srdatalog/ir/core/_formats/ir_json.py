@@ -16,7 +16,7 @@ from .._base.errors import FormatError
 from .._base.op import Location, Op, display_name, require_op
 from .._base.wording import brief, clip, with_hint
 from .._ops.containers import FrozenMapping, is_record
-from .._ops.encoding import Cell, EncodeError, decoded, view
+from .._ops.encoding import Cell, EncodeError, view
 from .._ops.layout import Field, layout_of
 from .._ops.records import hidden_state, is_unique, record_values
 from .._ops.scalars import READERS, READERS_SINCE_3, as_call, spell_float
@@ -231,7 +231,7 @@ class _Reader:
             case [("mapping", list(pairs))] if all(type(x) is list and len(x) == 2 for x in pairs):
                 return mapping([(self._decode(k, local), self._decode(x, local)) for k, x in pairs])
             case [("encoded", [str(name), data])]:
-                return decoded(local.field, name, self._decode(data, local))
+                return self._builder.decoded(local.field, name, self._decode(data, local))
             case [("enum", [str(name), str() | int() | [_] as key])]:
                 cls = self._builder.data_class(name, local, is_qualified=True)
                 if cls is None or not issubclass(cls, Enum):

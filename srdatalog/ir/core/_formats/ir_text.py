@@ -14,7 +14,6 @@ from .._base.documents import decode
 from .._base.errors import FormatError
 from .._base.op import Location, Op
 from .._base.wording import clip, printable, suggest, with_hint
-from .._ops.encoding import decoded
 from .._ops.layout import LOCATION
 from .._ops.printer import DEEPEST_INDENT
 from .._ops.scalars import READERS
@@ -284,7 +283,7 @@ class _Reader:
         if enum is None and name == "encoded":
             if len(arguments) != 2 or not isinstance(arguments[0], str):
                 raise ValueError("expected the name of a type and its data, as in encoded('T', 1)")
-            return decoded(local.field, arguments[0], arguments[1])
+            return self._builder.decoded(local.field, arguments[0], arguments[1])
         return (enum or _CALLS[name])(*arguments[: 1 if enum else None])
 
 

@@ -14,7 +14,7 @@ from .equality import Identity, exact, is_same, opened
 from .layout import Steps, layout_of, replaced
 from .name_checks import duplicates, name_faults, unbound
 from .names import bound_by, bound_for_siblings, bound_throughout, references
-from .printer import holds_ops, shown_fields, spell_value, summarize
+from .printer import ValueSpeller, holds_ops, shown_fields, spell_value, summarize
 from .records import record_values
 from .sharing import Way, same_sharing, sharing_differences, spell_way
 from .splicing import Splice, with_operands
@@ -27,6 +27,7 @@ __all__ = [
     "Link",
     "Splice",
     "Steps",
+    "ValueSpeller",
     "Way",
     "assemble",
     "bottom_up",

@@ -159,12 +159,10 @@ def type_checker(types: Mapping[str, FieldType]) -> Generated:
     tests = []
     for name, expected in types.items():
         values[f"accepts_{name}"] = expected.accepts
-        options = [f"accepts_{name}(op.{name})"]
-        if scalars := frozenset(filter(expected.accepts_every, CLASSES)):
-            values[f"scalars_{name}"] = scalars
-            options.insert(0, f"type(op.{name}) in scalars_{name}")
-        named = expected.as_classes() or ()
-        if ops := tuple(x for x in named if issubclass(x, Op) and expected.accepts_every(x)):
+        known = CLASSES.union(expected.as_classes() or ())
+        values[f"classes_{name}"] = frozenset(filter(expected.accepts_every, known))
+        options = [f"type(op.{name}) in classes_{name}", f"accepts_{name}(op.{name})"]
+        if ops := tuple(x for x in known if issubclass(x, Op) and expected.accepts_every(x)):
             values[f"ops_{name}"] = ops if len(ops) > 1 else ops[0]
             options.insert(0, f"isinstance(op.{name}, ops_{name})")
         tests.append(f"({' or '.join(options)})")

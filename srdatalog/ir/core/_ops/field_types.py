@@ -13,7 +13,7 @@ from types import EllipsisType, NoneType
 from typing import cast
 from uuid import UUID
 
-from .._base.op import Op
+from .._base.op import Location, Op
 from .containers import FrozenMapping, is_record, parts_of, with_items
 from .marks import Encoded
 from .records import hidden_state, record_values
@@ -95,15 +95,16 @@ class Anything(FieldType):
 
 @dataclass(frozen=True)
 class Instance(FieldType):
-    """An op or a scalar of some class."""
+    """An op, a scalar or a location of some class."""
 
     cls: type
 
     def accepts(self, value: object) -> bool:
-        return isinstance(value, self.as_classes()) and (isinstance(value, Op) or is_scalar(value))
+        is_known = isinstance(value, (Op, Location)) or is_scalar(value)
+        return is_known and isinstance(value, self.as_classes())
 
     def accepts_every(self, cls: type) -> bool:
-        is_known = cls in CLASSES or issubclass(cls, Op | Enum)
+        is_known = cls in CLASSES or issubclass(cls, (Op, Location, Enum))
         return is_known and issubclass(cls, self.as_classes())
 
     def spell(self, name: Namer) -> str:
@@ -118,7 +119,7 @@ class Coded(FieldType):
     """A value of one of `classes`, which is compared and stored as what `mark` encodes it to."""
 
     classes: tuple[type, ...]
-    mark: Encoded
+    mark: Encoded[object, object]
 
     def accepts(self, value: object) -> bool:
         return isinstance(value, self.classes)

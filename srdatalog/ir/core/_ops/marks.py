@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, final
+from typing import Generic, Literal, TypeVar, final
 
 from pydantic import ConfigDict, Field
 
@@ -12,6 +12,9 @@ from .._base.errors import RegistrationError
 from .._base.op import Op
 from .._base.wording import brief, with_hint
 from .annotations import signature_of
+
+_ValueT = TypeVar("_ValueT")
+_DataT = TypeVar("_DataT")
 
 
 @final
@@ -22,16 +25,16 @@ class Opaque:
     """
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Encoded:
+@dataclass(frozen=True, kw_only=True)
+class Encoded(Generic[_ValueT, _DataT]):
     """`Annotated[T, Encoded(...)]` lets a field hold a value of any library's type.
 
     `encode` turns the value into data that a field may hold, and `decode` turns that back.
     Equality, hashes and files go by that data. Do not change a value once an op holds it.
     """
 
-    encode: Callable[[Any], object]  # Any: it takes the field's type, which is not known here.
-    decode: Callable[[Any], object]  # Any: it takes what `encode` gives.
+    encode: Callable[[_ValueT], _DataT]
+    decode: Callable[[_DataT], _ValueT]
 
     def __post_init__(self) -> None:
         for role, function in (("encode", self.encode), ("decode", self.decode)):

@@ -33,7 +33,7 @@ def format_ir(root: Op, *, locations: bool = False, short: bool = False) -> str:
 
 def summarize(op: Op, depth: int = 2) -> str:
     """Show the top of an op on one line, in a time that does not depend on the ops below."""
-    speller = _Speller(short=True)
+    speller = ValueSpeller(short=True)
 
     def item(value: object) -> str:
         if isinstance(value, Op):
@@ -54,12 +54,13 @@ def summarize(op: Op, depth: int = 2) -> str:
 
 def spell_value(value: object, *, short: bool = False) -> str:
     """Write data as it is typed in Python, and the same way on every run."""
-    return _Speller(short=short).spell(value)
+    return ValueSpeller(short=short).spell(value)
 
 
-class _Speller(Speller):
+class ValueSpeller(Speller):
+    """Also summarizes an op that is a default, or is in a field for data."""
+
     def spell(self, value: object) -> str:
-        """Summarize an op that is a default, or is in a field for data."""
         return summarize(value, 3) if isinstance(value, Op) else super().spell(value)
 
 
@@ -81,7 +82,7 @@ class _Definition(NamedTuple):
 class _Printer:
     def __init__(self, root: Op, locations: bool, short: bool) -> None:
         self._locations = locations
-        self._data = _Speller(short=short, numbered=True)
+        self._data = ValueSpeller(short=short, numbered=True)
         self._uses = Counter(id(child) for op in walk(root) for child in children(op))
         self._labels: dict[int, str] = {}
 

@@ -50,12 +50,13 @@ def assert_same(new, program):
 
 
 def check_round_trips(random):
-    compiler, program = language(random)
+    compiler, program = language(random, is_mixed=random.random() < 0.5)
     assert PassDriver(compiler).verify(program).ok
     assert_same(load_ir(dump_ir(program), compiler), program)
     assert_same(parse_ir(format_ir(program, locations=True), compiler), program)
     assert_same(pickle.loads(pickle.dumps(program)), program)
     assert_same(copy.deepcopy(program), program)
+    assert repr(copy.deepcopy(program)) == repr(program) or "frozenset" in repr(program)
     manifest = Manifest.from_compiler(compiler)
     assert Manifest.from_json(manifest.to_json()) == manifest
 
@@ -101,7 +102,7 @@ PIECES = [*"()[]{},:=@%'\"\\|.-\n\t 09e\x00é", "//", "  ", "%1", "%1 = ", "None
 
 
 def check_damaged_text(random):
-    compiler, program = language(random)
+    compiler, program = language(random, is_mixed=random.random() < 0.5)
     clean = format_ir(program, locations=True)
     for _ in range(25):
         text = clean

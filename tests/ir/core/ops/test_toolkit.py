@@ -26,7 +26,6 @@ from srdatalog.ir.core import (
     rewrite,
     select,
     transform,
-    walk,
     walk_paths,
 )
 
@@ -102,25 +101,6 @@ def test_the_toolkit_has_no_depth_limit():
 def test_a_root_that_is_no_op_is_refused(call):
     with pytest.raises(TypeError, match="expected an op, but got tuple"):
         call((Const(1),))
-
-
-def test_exact_key_tells_apart_what_equality_does_not():
-    def keys():
-        values = [1, 1.0, True, 0.0, -0.0, float("nan"), (1,), (True,), frozenset({1.0})]
-        return {exact_key(Neg(Data(value))) for value in values}
-
-    assert len(keys()) == 9 and keys() == keys()
-
-
-def test_hashing_each_op_of_a_chain_hashes_each_leaf_once():
-    class Counted(int):
-        def __hash__(self):
-            asked.append(self)
-            return 0
-
-    asked = []
-    assert len(set(walk(nest(500, Data(Counted()), lambda x: Add(x, Var("v")))))) == 502
-    assert len(asked) <= 2
 
 
 def test_a_path_spells_the_real_place_and_a_mapping_is_frozen():
