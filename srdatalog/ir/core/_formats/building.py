@@ -1,8 +1,8 @@
 """Building what a file describes: only the ops of one compiler, and the data that they mention."""
 
-import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import is_dataclass, replace
 from enum import Enum
 
 from .._base.op import Location, Op
@@ -145,9 +145,9 @@ def _loose(expected: FieldType) -> FieldType:
         return Instance(Op) if issubclass(expected.cls, Op) else expected
     if isinstance(expected, Recursion):
         return _Unchecked()
-    loose = copy.copy(expected)
-    object.__setattr__(loose, "parts", tuple(map(_loose, expected.parts)))
-    return loose
+    if not expected.parts or not is_dataclass(expected):
+        return expected
+    return replace(expected, parts=tuple(map(_loose, expected.parts)))
 
 
 class _Unchecked(FieldType):

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from operator import is_
-from typing import cast
 
 from .._base.op import Op
 from .mappings import FrozenMapping
@@ -32,11 +31,11 @@ def parts_of(value: object) -> Parts | None:
     """Take a container apart. Anything else, ops included, gives `None`."""
     if type(value) is tuple:
         return range(len(value)), value
+    if type(value) is FrozenMapping:
+        return list(value._items), list(value._items.values())
     if is_record(type(value)):
         values = record_values(value)
         return list(values), list(values.values())
-    if type(value) is FrozenMapping:
-        return list(value), list(value._items.values())
     if isinstance(value, tuple) and not isinstance(value, Enum):
         return range(len(value)), value
     return None
@@ -63,8 +62,14 @@ def gather(value: object) -> list[object]:
     """List the places in a value where an op stands or may stand: its ops and its `None`s."""
     if value is None or isinstance(value, Op):
         return [value]
-    parts = parts_of(value)
-    return [found for item in parts[1] for found in gather(item)] if parts else []
+    found: list[object] = []
+    if (parts := parts_of(value)) is not None:
+        for item in parts[1]:
+            if isinstance(item, Op):
+                found.append(item)
+            else:
+                found += gather(item)
+    return found
 
 
 def tuple_ends(fields: Iterable[object]) -> list[int | None]:
@@ -100,10 +105,11 @@ def refill(value: object, take: Callable[[], Sequence[object]]) -> Sequence[obje
 
 def frozen(value: object) -> object:
     """Return a value in which each mapping is a `FrozenMapping`."""
-    if isinstance(value, Mapping) and not isinstance(value, FrozenMapping | Op):
-        items = cast("Mapping[object, object]", value).items()  # Of whatever types.
-        return FrozenMapping((key, frozen(item)) for key, item in items)
-    parts = None if isinstance(value, FrozenMapping) else parts_of(value)
+    if type(value) is FrozenMapping or isinstance(value, Op):
+        return value
+    if isinstance(value, Mapping):
+        return FrozenMapping([(key, frozen(item)) for key, item in value.items()])
+    parts = parts_of(value)
     return with_items(value, parts, list(map(frozen, parts[1]))) if parts else value
 
 

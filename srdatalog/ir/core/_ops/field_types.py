@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from enum import Enum
@@ -43,6 +43,18 @@ class FieldType:
     def accepts_every(self, cls: type) -> bool:
         """Tell whether a value's class is enough to accept it, which spares a look at each."""
         return type(self) is FieldType and cls in CLASSES
+
+    def accepts_all(self, values: Collection[object]) -> bool:
+        kinds, known = set(map(type, values)), self._known_classes
+        if kinds <= known:
+            return True
+        known.update(filter(self.accepts_every, kinds))
+        return kinds <= known or all(map(self.accepts, values))
+
+    @cached_property
+    def _known_classes(self) -> set[type]:
+        """Those that have passed `accepts_every`."""
+        return set()
 
     def spell(self, name: Namer) -> str:
         """Write the type as an annotation, the same way on every Python version."""
@@ -165,7 +177,13 @@ class Choice(FieldType):
     values: tuple[object, ...]
 
     def accepts(self, value: object) -> bool:
+        if type(value) is str:  # The usual case, and quicker so.
+            return value in self._strings
         return any(type(value) is type(choice) and value == choice for choice in self.values)
+
+    @cached_property
+    def _strings(self) -> set[str]:
+        return {choice for choice in self.values if type(choice) is str}
 
     def spell(self, name: Namer) -> str:
         spelled = (
@@ -179,7 +197,10 @@ class Either(FieldType):
     parts: tuple[FieldType, ...]
 
     def accepts(self, value: object) -> bool:
-        return any(part.accepts(value) for part in self.parts)
+        for part in self.parts:  # noqa: SIM110  (Quicker than `any`.)
+            if part.accepts(value):
+                return True
+        return False
 
     def accepts_every(self, cls: type) -> bool:
         return any(part.accepts_every(cls) for part in self.parts)
@@ -228,17 +249,7 @@ class Many(FieldType):
             return False
         if type(value) is not self.container and not _is_container(value):
             return False
-        kinds = set(map(type, value))
-        return kinds <= self._proven or self._accepts_each(value, kinds)
-
-    @cached_property
-    def _proven(self) -> set[type]:
-        """The classes of item that are known to be right, whatever the item."""
-        return set()
-
-    def _accepts_each(self, items: Iterable[object], kinds: set[type]) -> bool:
-        self._proven.update(cls for cls in kinds if self.parts[0].accepts_every(cls))
-        return kinds <= self._proven or all(map(self.parts[0].accepts, items))
+        return self.parts[0].accepts_all(value)
 
     def spell(self, name: Namer) -> str:
         item = self.parts[0].spell(name)
@@ -277,9 +288,9 @@ class Keyed(FieldType):
 
     def accepts(self, value: object) -> bool:
         keys, items = self.parts
-        return isinstance(value, FrozenMapping) and all(
-            keys.accepts(key) and items.accepts(item) for key, item in value.items()
-        )
+        if not isinstance(value, FrozenMapping):
+            return False
+        return keys.accepts_all(value.keys()) and items.accepts_all(value.values())
 
     def spell(self, name: Namer) -> str:
         return f"Mapping[{', '.join(part.spell(name) for part in self.parts)}]"

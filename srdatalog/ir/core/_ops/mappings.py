@@ -1,6 +1,6 @@
 """The mapping that an op holds."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import TypeVar
 
 _K = TypeVar("_K")
@@ -26,6 +26,20 @@ class FrozenMapping(Mapping[_K, _V]):
 
     def __len__(self) -> int:
         return len(self._items)
+
+    # `Mapping` would provide these, but several times slower.
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._items
+
+    def keys(self) -> KeysView[_K]:
+        return self._items.keys()
+
+    def values(self) -> ValuesView[_V]:
+        return self._items.values()
+
+    def items(self) -> ItemsView[_K, _V]:
+        return self._items.items()
 
     def __hash__(self) -> int:
         return hash(frozenset(self._items.items()))

@@ -22,17 +22,9 @@ Call = tuple[str, list[str | int]]  # A name and plain arguments, such as `date(
 _MomentT = TypeVar("_MomentT", datetime, time)
 _PATHS = (pathlib.PurePosixPath, pathlib.PureWindowsPath, pathlib.PosixPath, pathlib.WindowsPath)
 PLAIN = frozenset({int, bool, str, bytes, NoneType})  # Python's `==` is exact within each of these.
-CLASSES: frozenset[type] = PLAIN | {
-    float,
-    complex,
-    Decimal,
-    Fraction,
-    UUID,
-    EllipsisType,
-    date,
-    timedelta,
-    *_PATHS,
-}
+CLASSES = frozenset[type](
+    {*PLAIN, float, complex, Decimal, Fraction, UUID, EllipsisType, date, timedelta, *_PATHS}
+)
 _MOMENTS: tuple[type, ...] = (datetime, time)
 LONGEST_DECIMAL = 10_000  # In bits. Python refuses to write a much longer number in decimal.
 _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")

@@ -3,10 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 from .._base.op import Op, OpClass, require_op
 from .layout import Index, Steps, layout_of
+from .walks import bottom_up, fold_into, operands_of, top_down
+
+__all__ = [
+    "Ancestor",
+    "Link",
+    "Position",
+    "Step",
+    "as_ancestor",
+    "bottom_up",
+    "children",
+    "climb",
+    "fold",
+    "fold_into",
+    "select",
+    "spell_path",
+    "walk",
+    "walk_links",
+    "walk_paths",
+]
 
 _T = TypeVar("_T")
 _OpT = TypeVar("_OpT", bound=Op)
@@ -74,7 +93,7 @@ def spell_path(steps: Iterable[Step]) -> str:
 
 def children(op: Op) -> tuple[Op, ...]:
     """Return the operands of `op`, in the order of its fields."""
-    return tuple([x for x in layout_of(type(op)).operands(op) if isinstance(x, Op)])
+    return tuple(operands_of(op))
 
 
 def walk(root: object) -> Iterator[Op]:
@@ -82,7 +101,7 @@ def walk(root: object) -> Iterator[Op]:
 
     A verifier may be handed any object, so a root that is no op simply holds none.
     """
-    return _walk(root, ())
+    return top_down(root, None, None)
 
 
 def select(
@@ -93,22 +112,7 @@ def select(
     An op below the root that is of a class in `stop` is not entered, though it may be yielded.
     """
     require_op(root)
-    return (op for op in _walk(root, stop) if isinstance(op, cls))
-
-
-def _walk(root: object, stop: type | tuple[type, ...]) -> Iterator[Op]:
-    getters: dict[type, Callable[[Op], list[object]]] = {}
-    seen: set[int] = set()
-    stack = [root]
-    while stack:
-        op = stack.pop()
-        if isinstance(op, Op) and (key := id(op)) not in seen:
-            seen.add(key)
-            yield op
-            if (operands := getters.get(type(op))) is None:
-                operands = getters[type(op)] = layout_of(type(op)).operands
-            if not (stop and isinstance(op, stop)) or op is root:
-                stack += operands(op)[::-1]
+    return cast("Iterator[_OpT]", top_down(root, cls, stop or None))  # It yields only those.
 
 
 def walk_paths(root: object) -> Iterator[Position]:
@@ -130,30 +134,6 @@ def walk_links(root: object, *, once: bool) -> Iterator[tuple[Op, Link]]:
             stack += [(x, (op, name, index, at)) for x, name, index in layout.slots(op)][::-1]
 
 
-def bottom_up(root: Op, skip: Callable[[Op], bool] | None = None) -> Iterator[Op]:
-    """Yield each op once, after its operands, without entering those that pass `skip`."""
-    seen: set[int] = set()
-    stack = [(root, False)]
-    while stack:
-        op, ready = stack.pop()
-        if ready:
-            yield op
-        elif id(op) not in seen and not (skip and skip(op)):
-            seen.add(id(op))
-            stack.append((op, True))
-            stack += [(child, False) for child in reversed(children(op))]
-
-
 def fold(root: Op, fn: Callable[[Op, tuple[_T, ...]], _T]) -> _T:
     """Compute `fn(op, child_results)` for each op, operands first, and return that of `root`."""
     return fold_into({}, root, fn)
-
-
-def fold_into(
-    known: dict[int, tuple[Op, _T]], root: Op, fn: Callable[[Op, tuple[_T, ...]], _T]
-) -> _T:
-    """Fold what is not `known` yet. The table holds each op, so that its id is not used again."""
-    require_op(root)
-    for op in bottom_up(root, skip=lambda op: id(op) in known):
-        known[id(op)] = op, fn(op, tuple([known[id(x)][1] for x in children(op)]))
-    return known[id(root)][1]
