@@ -155,6 +155,8 @@ def opt(
                 _print_report(page.report, file, output)
             else:
                 tell(request.render(page.report))
+            if reproducer:
+                tell("note: no reproducer is written, since the run did not begin")
             raise typer.Exit(FINDING) from None
         except Unreadable as error:
             if outputs.prints_document:

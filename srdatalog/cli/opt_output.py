@@ -77,7 +77,10 @@ class Outputs:
         if self.result_file:
             is_text = form_of(self.result_file) is Form.TEXT
             text = _stored(program, compiler, as_text=is_text) if emitted is None else emitted
-            write_atomically(self.result_file, text.encode(errors="surrogateescape"))
+            if _is_stdout(self.result_file):
+                print_document(text)
+            else:
+                write_atomically(self.result_file, text.encode(errors="surrogateescape"))
         elif self.prints_document:
             return
         elif emitted is not None:
@@ -101,6 +104,11 @@ class Outputs:
         if self.result_file is None or self.emit or self.request.reader:
             return False
         return form_of(self.request.file) is form_of(self.result_file) is not Form.DATALOG
+
+
+def _is_stdout(path: Path) -> bool:
+    """Replacing that file would lose what `>>` is to keep."""
+    return identity(path) is not None and identity(path) == identity(STDOUT[1])
 
 
 def _require_form(option: str, path: Path, *forms: Form) -> None:

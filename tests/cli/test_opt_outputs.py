@@ -107,6 +107,15 @@ def test_redirected_ir_is_utf8_in_any_code_page(toy):
     assert subprocess.check_output([*OPT, "p.ir", "-m", "toy"], env=env) == text
 
 
+@pytest.mark.slow
+def test_a_result_for_dev_stdout_is_appended_where_stdout_is(folder):
+    Path("p.ir").write_text(SUM)
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        subprocess.run([*OPT, "p.ir", "-mcalc", "-o/dev/stdout"], stdout=log, check=True)
+    assert Path("log").read_text().startswith("earlier\n{")
+
+
 @pytest.mark.parametrize(
     ("name", "text", "code", "line"),
     [
