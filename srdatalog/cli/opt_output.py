@@ -1,10 +1,11 @@
 """What `opt` writes. No file replaces an input or another output, and IR can be read back."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from srdatalog.ir.core import Compiler, FormatError, Op, dump_ir, format_ir, load_ir, parse_ir
+from srdatalog.ir.core import Compiler, FormatError, Op, dump_ir, format_ir, load_ir, parse_ir, walk
 from srdatalog.ir.core._base import (
     STDOUT,
     Role,
@@ -14,8 +15,9 @@ from srdatalog.ir.core._base import (
     with_hint,
     write_atomically,
 )
+from srdatalog.ir.core._ops import layout_of
 
-from .conventions import UsageError, print_document
+from .conventions import UsageError, print_document, tell
 from .opt_input import Request
 from .programs import Form, form_of
 from .user_code import running, user_traceback
@@ -87,8 +89,12 @@ class Outputs:
             print_document(emitted.removesuffix("\n") + "\n")
         elif self.result:
             print_document(_stored(program, compiler, as_text=False))
+        elif sys.stdout.isatty():
+            print(format_ir(program, short=True))
         else:
             print_document(format_ir(program) + "\n")
+            if field := _opaque_field(program):
+                tell(f"warning: this text cannot be read back, since {field} is Opaque")
 
     def _prints(self) -> bool:
         return self.prints_document or self.result_file is None
@@ -109,6 +115,15 @@ class Outputs:
 def _is_stdout(path: Path) -> bool:
     """Replacing that file would lose what `>>` is to keep."""
     return identity(path) is not None and identity(path) == identity(STDOUT[1])
+
+
+def _opaque_field(program: Op) -> str | None:
+    ops = list(walk(program))
+    for cls in dict.fromkeys(map(type, ops)):
+        for field in (each for each in layout_of(cls).fields if each.opaque):
+            if any(type(op) is cls and getattr(op, field.name) is not None for op in ops):
+                return f"{display_name(cls)}.{field.name}"
+    return None
 
 
 def _require_form(option: str, path: Path, *forms: Form) -> None:

@@ -87,7 +87,7 @@ class StagePrinter(StageCounter):
         if changed or not self._only_changed:
             title = f"// after stage {self.runs[-1].number}: {self.runs[-1].name_and_round}"
             print(title + " (no change)" * (not changed), file=sys.stderr)
-            print(format_ir(program), file=sys.stderr)
+            print(format_ir(program, short=True), file=sys.stderr)
 
 
 class StepLimit(Observer):

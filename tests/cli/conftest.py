@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from srdatalog.ir.core import dump_ir
+
 
 @pytest.fixture
 def toy(folder):
@@ -26,3 +28,22 @@ def write_page(cli, toy):
         return cli(f"opt p.txt --reader toy:given --html p.html {options}", *more)
 
     return write
+
+
+@pytest.fixture
+def nn(folder):
+    """Put `graph_compiler` in the working folder, and import it from there."""
+    shutil.copy(Path(__file__).with_name("graph_compiler.py"), folder / "nn.py")
+    sys.path.insert(0, str(folder))
+    return __import__("nn")
+
+
+@pytest.fixture
+def opt_graph(cli, nn):
+    """Run `opt` on a program of `graph_compiler`."""
+
+    def run(program, options=""):
+        Path("p.json").write_text(dump_ir(program))
+        return cli(f"opt p.json -m nn {options}")
+
+    return run

@@ -74,6 +74,16 @@ class Arm:
     body: tuple[Op, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Label:
+    hint: str
+
+
+@operation(SRC)
+class Jump(Op):
+    to: Label
+
+
 @operation(SRC)
 class Case(Op):
     whens: tuple[tuple[Op, Op], ...] = ()

@@ -85,6 +85,7 @@ class PageContents:
         yield {
             "title": "input",
             "file": "input",
+            "stop": "--stop-after 0",
             "kind": "input",
             "dialects": printable(", ".join(run.pipeline.source)),
             "before": program,
@@ -92,12 +93,15 @@ class PageContents:
             "firstOp": 0,
             "counts": ranked(stats.firings),
         }
-        parts = history.parts[1:]
+        parts, steps = history.parts[1:], 0
         for snapshot, figures, part in zip(run.stages, stats.stages, parts, strict=True):
             number, _, round_ = snapshot.run
+            steps += 0 if snapshot.after is None else sum(figures.firings.values())
+            last = number - (snapshot.after is None)  # A stage that failed shows its input.
             yield {
                 "title": str(snapshot.run),
                 "file": f"stage-{number}" + (f"-round-{round_}" if round_ else ""),
+                "stop": f"--stop-at-step {steps}" if round_ else f"--stop-after {last}",
                 "kind": snapshot.stage.kind,
                 "seconds": figures.seconds,
                 "before": history.number(snapshot.before),

@@ -32,7 +32,7 @@ _NO_RUN = "there is no run to show"
 _STYLES = ("theme.css", "layout.css", "code.css")
 # They share one scope, and each uses only those before it.
 _SCRIPTS = (
-    *("run.js", "printer.js", "diff.js", "lineage.js"),
+    *("run.js", "printer.js", "diff.js", "lineage.js", "graphs.js"),
     *("elements.js", "source.js", "rows.js", "marking.js", "viewer.js", "search.js"),
     *("firings.js", "pane.js", "history.js", "overview.js", "keys.js", "main.js"),
 )

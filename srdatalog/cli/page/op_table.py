@@ -5,10 +5,11 @@ from typing import TypeVar
 
 from srdatalog.ir.core import Location, Op
 from srdatalog.ir.core._base import display_name
-from srdatalog.ir.core._ops import holds_ops, is_record, parts_of, shown_fields, spell_value
+from srdatalog.ir.core._ops import ValueSpeller, holds_ops, is_record, parts_of, shown_fields
 
 _Key = TypeVar("_Key", bound=Hashable)
 _LONG_TEXT = 80  # Longer data is stored once, however many copies of an op hold it.
+_LONGEST_STRING = 20_000  # Up to here a string is whole, since the page can fold it.
 _ROW_BYTES, _NUMBER_BYTES = 20, 7  # About what these take in the page.
 
 
@@ -33,9 +34,10 @@ class OpTable:
         self.places = Numbering[Location]()
         self.texts = Numbering[str]()
         self.size = 0  # In bytes, roughly.
-        self._shapes = Numbering[tuple[type, tuple[str, ...], tuple[bool, ...]]]()
+        self._shapes = Numbering[tuple[type[Op], tuple[str, ...], tuple[bool, ...]]]()
         self._ops: list[Op] = []  # Kept, so that their ids are not used again.
         self._numbers: dict[int, int] = {}
+        self._speller = ValueSpeller(short=True, numbered=True)
         self._long: dict[int, tuple[object, dict[str, int]]] = {}
 
     def find(self, op: Op) -> int | None:
@@ -55,7 +57,12 @@ class OpTable:
 
     def shapes(self) -> list[object]:
         return [
-            {"name": display_name(cls), "fields": fields, "isOperandTuple": are_tuples}
+            {
+                "name": display_name(cls),
+                "isNode": cls.__graph__,
+                "fields": fields,
+                "isOperandTuple": are_tuples,
+            }
             for cls, fields, are_tuples in self._shapes
         ]
 
@@ -92,15 +99,16 @@ class OpTable:
             return self._data(value)
         keys, items = parts[0], [self._value(item) for item in parts[1]]
         if is_record(type(value)):
-            return {"record": type(value).__name__, "keys": keys, "items": items}
+            return {"record": self._speller.record_name(value), "keys": keys, "items": items}
         if isinstance(value, tuple):
             return items
         return {"keys": [self._data(key) for key in keys], "items": items}
 
     def _data(self, value: object) -> object:
-        text = spell_value(value)
+        is_whole = type(value) is str and len(value) <= _LONGEST_STRING
+        text = repr(value) if is_whole else self._speller.spell(value)
         self.size += len(text)
-        if len(text) <= _LONG_TEXT:
+        if len(text) <= _LONG_TEXT and "<" not in text:  # A digest is not to be computed again.
             return text
         self._long[id(value)] = value, (reference := {"text": self.texts[text]})
         return reference

@@ -96,7 +96,7 @@ def test_a_path_leads_through_nested_fields(write_page, browse, toy):
     name = toy.Name("positive")
     write_page(toy.Block((name, toy.Case(items={"a": toy.Num(1), "a.b": name}))))
     page = browse()
-    expect(page.locator(".diagnostic")).to_contain_text("at body[1].items['a.b']")
+    expect(page.locator(".diagnostic")).to_contain_text('at body[1].items["a.b"]')
     assert page.locator(".target").evaluate("op => op.previousSibling.data").endswith("'a.b': ")
 
 

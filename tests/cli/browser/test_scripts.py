@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from srdatalog.ir.core import format_ir
+from srdatalog.ir.core import format_ir, parse_ir
 
 from .using import saved
 
@@ -80,3 +80,10 @@ def test_a_diff_holds_both_sides_in_order(write_page, browse):
         assert [text for kind, text in diff if kind != "added"] == [text for text, _ in before]
         assert [text for kind, text in diff if kind != "removed"] == [text for text, _ in after]
         assert idle == [["same", text] for text, _ in before]
+
+
+def test_a_saved_file_tells_apart_records_that_equal_only_themselves(write_page, browse, toy):
+    one, other = toy.Label("x"), toy.Label("x")
+    write_page(toy.Block(tuple(map(toy.Jump, (one, other, one)))))
+    first, second, third = parse_ir(saved(browse())[1], toy.compiler).body
+    assert first.to is third.to is not second.to

@@ -109,15 +109,16 @@ def test_firings_past_the_limit_are_counted_and_the_page_says_so(
     write_page, browse, toy, monkeypatch
 ):
     monkeypatch.setattr("srdatalog.cli.page.history.STAGE_MEGABYTES", 1)
-    write_page(toy.Block(tuple(toy.Name(f"old{n} " + "x" * 600_000) for n in range(4))))
+    write_page(toy.Block(tuple(toy.Name(f"old{n} " + "x" * 19_000) for n in range(60))))
     page = browse("#1")
-    click_op(page, "new3")
+    page.locator("#query").fill("new59")
+    click_op(page, "new59")
     [(_, story)] = lineage(page)
     assert story.startswith("Built by src:resolve:Name.") and "cannot be told" in story
     follow(page, page.locator("#rules a", has_text="resolve"))
-    expect(page.locator("#heading")).to_contain_text("4 firings")
-    expect(page.locator(".firings li")).to_have_count(2)
-    expect(page.locator("#note")).to_contain_text("from step 3 on are only counted")
+    expect(page.locator("#heading")).to_contain_text("60 firings")
+    expect(page.locator("#pane .fold:visible")).to_have_text("28 more firings")
+    expect(page.locator("#note")).to_contain_text("from step 54 on are only counted")
 
 
 # Runs that do not end well

@@ -24,7 +24,7 @@ class FiringList {
   items(start, end, match) {
     return this.indices.slice(start, end).map((index, n) => {
       const pattern = start + n === match?.at ? match.pattern : null;
-      return drawFiring(firingAt(index), this.base, pattern);
+      return drawFiring(index, this.base, pattern);
     });
   }
 
@@ -73,8 +73,9 @@ class FiringList {
   *matches(pattern) {
     const share = Math.floor(SEARCHED_LINES / this.indices.length);
     const most = Math.min(Math.max(share, EXCERPT_LINES), COMPARED_LINES);
-    this.texts ??= this.indices.map(firingAt).map(({ step, op, result }) => {
-      const sides = [[op], result].map((roots) => printOps(roots, most));
+    this.texts ??= this.indices.map((index) => {
+      const { step, op } = firingAt(index);
+      const sides = printFiring(index, most);
       if (sides.some(({ length }) => length >= most)) this.searchLimit = `${most} lines of each`;
       const place = placeOf(op) === null ? [] : [placeName(placeOf(op)), sourceLine(placeOf(op))];
       return [`step ${step}`, ...place, ...sides.flat().map(({ text }) => text)].join("\n");
@@ -97,22 +98,20 @@ class FiringList {
 }
 
 // `pattern` is that of a search that has found this firing.
-function drawFiring({ step, view, op, result }, base, pattern) {
-  const [before, after] = [[op], result].map((roots) => printOps(roots, COMPARED_LINES));
+function drawFiring(index, base, pattern) {
+  const { step, view, op } = firingAt(index);
+  const [before, after] = printFiring(index, COMPARED_LINES);
+  const count = isNode(op) ? NODES_IN_EXCERPT : EXCERPT_LINES;
   const isSmall = Math.max(before.length, after.length) < COMPARED_LINES;
-  const rows = isSmall && diffRows(before, after, originalOf);
+  const changes = isSmall ? compareSides(before, after).filter(isChange) : [];
+  const changed = new Map(changes.map((row) => [row.line, row]));
 
-  function side(title, lines, otherKind) {
-    const own = rows ? rows.filter(({ kind }) => kind !== otherKind) : plainRows(lines);
-    const shown = own.map((row, n) => ({
-      ...row,
-      line: lines[n],
-      kind: isChange(row) ? row.kind : "same",
-    }));
+  function side(title, lines) {
+    const shown = lines.map((line) => changed.get(line) ?? { kind: "same", line });
     const match = pattern && matchesIn(shown, pattern).next().value;
-    const start = Math.max(0, (match?.at ?? own.findIndex(isChange)) - 2);
+    const start = Math.max(0, (match?.at ?? shown.findIndex(isChange)) - 2);
     const content = lines.length
-      ? drawExcerpt(shown, base, lines.length > EXCERPT_LINES ? start : 0, EXCERPT_LINES, match)
+      ? drawExcerpt(shown, base, lines.length > count ? start : 0, count, match)
       : "nothing";
     return element("div", { className: title }, element("small", {}, title), content);
   }
@@ -131,8 +130,8 @@ function drawFiring({ step, view, op, result }, base, pattern) {
   const sides = element(
     "div",
     { className: "sides" },
-    side("before", before, "added"),
-    side("after", after, "removed"),
+    side("before", before),
+    side("after", after),
   );
   const className = pattern ? "found" : "";
   return element("li", { className }, heading, sourceExcerpt(placeOf(op)), sides);

@@ -65,7 +65,7 @@ function drawEntry(op, subject) {
       ),
     );
   }
-  const lines = plainRows(printOps([op], 20));
+  const lines = plainRows(printAlone(op, 20));
   const story = element(
     "div",
     {},

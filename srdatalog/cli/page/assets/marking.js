@@ -4,9 +4,14 @@
 
 // List the spots of the new text, and those of the old. Without a comparison they are the same.
 function spotsOf(rows) {
-  const sides = [(row) => row.number && row.line, (row) => row.kind !== "added" && (row.old ?? row.line)];
+  const sides = [
+    (row) => row.number && row.line,
+    (row) => row.kind !== "added" && (row.old ?? row.line),
+  ];
   return sides.map((lineOf) =>
-    rows.flatMap((row, at) => (lineOf(row)?.names ?? []).map((name, index) => ({ name, at, index }))),
+    rows.flatMap((row, at) =>
+      (lineOf(row)?.names ?? []).map((name, index) => ({ name, at, index })),
+    ),
   );
 }
 
@@ -21,7 +26,7 @@ function findSpot(sides, { op, use, old, routes }) {
   for (const spots of old ? sides.toReversed() : sides) {
     const uses = spots.filter(({ name }) => name.op === op);
     if (!uses.length) continue;
-    const isUnsure = routes && uses.length > 1;
+    const isUnsure = routes && uses.length > 1 && !isNode(op);
     const note = isUnsure && "This op has several uses, and which is at fault cannot be told.";
     return { spot: uses[use] ?? uses[0], note };
   }
@@ -29,8 +34,12 @@ function findSpot(sides, { op, use, old, routes }) {
 }
 
 // Walk down a route of `routes.py`. What is inside a shared op is printed at its first use only.
+// A node is one value for all its users, so its spot is on its own line.
 function followRoute(spots, route) {
   const byHolder = Map.groupBy(spots, ({ name }) => name.holder);
+  const defined = new Map(
+    spots.filter(({ name }) => name.holder === null).map((x) => [x.name.op, x]),
+  );
   let spot;
   for (const [op, earlier] of route) {
     if (spot?.name.isReference) {
@@ -38,6 +47,7 @@ function followRoute(spots, route) {
     }
     spot = byHolder.get(spot?.name.op)?.filter(({ name }) => name.op === op)[earlier];
     if (!spot) return null;
+    if (isNode(op)) spot = defined.get(op) ?? spot;
   }
   return { spot };
 }

@@ -31,7 +31,13 @@ function showRule(base) {
   const pattern = run.patterns[base.rule];
   fill(
     byId("pane"),
-    pattern && element("p", { id: "pattern" }, element("small", {}, "pattern"), element("code", {}, pattern)),
+    pattern &&
+      element(
+        "p",
+        { id: "pattern" },
+        element("small", {}, "pattern"),
+        element("code", {}, pattern),
+      ),
     viewer.element,
   );
   return { viewer, note: indices.length < count ? limitNote(base.view) : "" };
@@ -51,9 +57,9 @@ function showStage(base) {
 
 // With no `before` there is nothing to compare.
 function showIr(base, title, before, after, remark) {
-  const lines = printOps(after);
   const isDiff = before && !base.plain;
-  const rows = isDiff ? diffRows(printOps(before), lines, originalOf) : plainRows(lines);
+  const [old, lines] = isDiff ? printSides(before, after) : [null, printOps(after)];
+  const rows = isDiff ? compareSides(old, lines) : plainRows(lines);
   const viewer = new Viewer(rows, base);
   const summary = isDiff ? tally(rows) : remark || counted(lines.length, "line");
   const modes = ["Changes", "Plain IR"].map((name, plain) => {
@@ -64,7 +70,7 @@ function showIr(base, title, before, after, remark) {
   fill(
     byId("modes"),
     before && modes,
-    element("button", { onclick: () => save(lines, base) }, "Save"),
+    element("button", { onclick: () => save(lines, base, after) }, "Save"),
   );
   fill(byId("pane"), viewer.element);
   const limit = `Over ${figure(MOST_AS_TEXT)} lines in a row with no op in common are not compared.`;
@@ -84,8 +90,25 @@ function tally(rows) {
   return `+${figure(count("added"))} −${figure(count("removed"))}${moved}`;
 }
 
-function save(lines, { view, step }) {
-  const text = lines.map((line) => `${indentOf(line)}${line.text}\n`).join("");
+const STRING = /'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"/g;
+const OPAQUE = /<[^\s<>]+>/g;
+
+// Outside a string, `<` starts data that is opaque or shortened, and that `opt` cannot read back.
+function save(lines, { view, step }, roots) {
   const download = step ? `step-${step}.ir` : `${run.views[view].file}.ir`;
+  const described = lines
+    .filter(({ text }) => text.includes("<"))
+    .map(({ text }) => text.replace(STRING, ""))
+    .join("\n");
+  const say = (text) => (byId("note").textContent = text);
+  if (described.replace(OPAQUE, "").includes("<")) {
+    const stop = step ? `--stop-at-step ${step}` : run.views[view].stop;
+    const why = "Not saved: the page only describes long or encoded data.";
+    return say(`${why} For the whole program, run opt with ${stop} -o ${download}`);
+  }
+  if (roots.length !== 1)
+    return say(`Not saved: a file holds one op, and this step gave ${roots.length}.`);
+  if (described.includes("<")) say("The saved text cannot be read back, since it has Opaque data.");
+  const text = lines.map((line) => `${indentOf(line)}${line.text}\n`).join("");
   element("a", { download, href: URL.createObjectURL(new Blob([text])) }).click();
 }

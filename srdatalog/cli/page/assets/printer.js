@@ -11,28 +11,7 @@ function indentOf({ depth }) {
   return depth > DEEPEST_INDENT ? `${"  ".repeat(DEEPEST_INDENT)}[${depth}] ` : "  ".repeat(depth);
 }
 
-// Print some ops, one below the other. With `most`, the time does not depend on their size.
-function printOps(roots, most = Infinity) {
-  const printer = new Printer(countUses(roots, most * 20));
-  const lines = [];
-  const uses = new Map();
-  const open = [{ entries: unnamed(roots), depth: 0 }];
-  while (open.length && lines.length < most) {
-    const { entries, depth, holder } = open.at(-1);
-    const entry = entries.next().value;
-    if (!entry) {
-      open.pop();
-      continue;
-    }
-    const below = printer.print(entry, holder);
-    const { parts, names } = printer;
-    for (const name of names) uses.set(name.op, (name.use = uses.get(name.op) ?? 0) + 1);
-    lines.push({ depth, text: parts.join(""), names });
-    const inner = isOp(entry.value) ? entry.value : holder;
-    if (below) open.push({ entries: below, depth: depth + 1, holder: inner });
-  }
-  return lines;
-}
+const printOps = (roots) => new Printer(roots, Infinity).lines();
 
 function* unnamed(items) {
   for (const value of items) yield { lead: "", value };
@@ -43,12 +22,64 @@ function named(key, value) {
   return { lead: hasItemsBelow ? `${key}:` : `${key}: `, value, hasItemsBelow };
 }
 
+// Prints some ops, one below the other, in at most `most` lines. For an excerpt, what is below a
+// node that `isCut` is left out, and without `labelsNodes` such a node stands where it is used.
 class Printer {
-  labels = new Map();
+  labels = new Map(); // Of the ops that have been printed.
+  chosenLabels = new Map(); // For those that are not to take the next number.
+  lastLabel = 0;
   surrogates = 0;
 
-  constructor(uses) {
-    this.uses = uses;
+  constructor(roots, most, { isCut = () => false, labelsNodes = true } = {}) {
+    Object.assign(this, { roots, most, isCut, labelsNodes });
+    this.uses = countUses(roots, most * 20, isCut);
+    this.rootSet = new Set(roots);
+  }
+
+  lines() {
+    const lines = [];
+    const uses = new Map();
+    const open = [{ entries: this.top(), depth: 0 }];
+    while (open.length && lines.length < this.most) {
+      const { entries, depth, holder } = open.at(-1);
+      const entry = entries.next().value;
+      if (!entry) {
+        open.pop();
+      } else if ("node" in entry) {
+        open.push({ entries: this.define(entry.node), depth, holder: null });
+      } else {
+        const below = this.print(entry, holder);
+        const { parts, names } = this;
+        for (const name of names) uses.set(name.op, (name.use = uses.get(name.op) ?? 0) + 1);
+        lines.push({ depth, text: parts.join(""), names });
+        const inner = isOp(entry.value) ? entry.value : holder;
+        if (below) open.push({ entries: below, depth: depth + 1, holder: inner });
+      }
+    }
+    return lines;
+  }
+
+  *top() {
+    for (const value of this.roots) {
+      if (isNode(value)) yield* this.definitions(value);
+      yield { lead: "", value };
+    }
+  }
+
+  // A node gets a line of its own, after those of the nodes that it uses.
+  *define(node) {
+    yield* this.definitions(node);
+    yield { lead: "", value: node };
+  }
+
+  *definitions(op) {
+    if (!hasGraphs || !this.labelsNodes || this.isCut(op)) return;
+    for (const node of operandsOf(op)) if (isNode(node) && !this.labels.has(node)) yield { node };
+  }
+
+  hasLabel(op) {
+    if (!isNode(op)) return this.uses.get(op) > 1;
+    return this.labelsNodes && (this.uses.get(op) > 1 || !this.rootSet.has(op));
   }
 
   // Write an entry's own line to `parts` and `names`, and return the entries below it.
@@ -97,15 +128,21 @@ class Printer {
       this.write(this.labels.get(op), op, true);
       return null;
     }
-    if (this.uses.get(op) > 1) {
-      this.labels.set(op, `%${this.labels.size + 1}`);
+    if (this.hasLabel(op)) {
+      this.labels.set(op, this.chosenLabels.get(op) ?? `%${++this.lastLabel}`);
       this.write(`${this.labels.get(op)} = `);
     }
     const lead = this.parts.join("");
-    if (this.inlineOp(op, WIDTH)) return null;
+    if (this.inlineOp(op, isNode(op) ? Infinity : WIDTH)) return null;
     this.restart(lead);
     this.write(shapeOf(op).name, op);
-    return this.fields(shapeOf(op).fields, valuesOf(op));
+    if (this.isCut(op)) return this.write("(...)") && null;
+    return this.below(op, this.fields(shapeOf(op).fields, valuesOf(op)));
+  }
+
+  *below(op, fields) {
+    yield* this.definitions(op);
+    yield* fields;
   }
 
   // Write the data of an op or record, and return the fields that hold ops.
@@ -125,6 +162,7 @@ class Printer {
     const { name, fields, isOperandTuple } = shapeOf(op);
     if ((width -= name.length + 2) < 0) return false;
     this.write(name, op);
+    if (this.isCut(op) && operandsOf(op).length) return this.write("(...)");
     this.write("(");
     const outer = this.holder;
     this.holder = op;
@@ -143,7 +181,7 @@ class Printer {
 
   inline(value, width) {
     if (isOp(value)) {
-      if (!(this.uses.get(value) > 1)) return this.inlineOp(value, width);
+      if (!this.hasLabel(value)) return this.inlineOp(value, Math.min(width, WIDTH));
       return this.labels.has(value) && this.write(this.labels.get(value), value, true);
     }
     if (!itemsOf(value)) return this.data(textOf(value));

@@ -15,10 +15,16 @@ const placeOf = (op) => run.cells[rowStarts[op] + 1];
 const originOf = (op) => run.cells[rowStarts[op] + 2];
 const valuesOf = (op) => run.cells.slice(rowStarts[op] + 3, rowStarts[op + 1]);
 
+const isNode = (op) => shapeOf(op).isNode;
+const hasGraphs = run.shapes.some((shape) => shape.isNode);
+
 const isOp = (value) => typeof value === "number";
 // The items of a tuple, record or mapping that holds ops. Any other value has none.
 const itemsOf = (value) => (Array.isArray(value) ? value : value.items);
 const textOf = (data) => (typeof data === "string" ? data : run.texts[data.text]);
+
+const opsIn = (value) => (isOp(value) ? value : (itemsOf(value)?.flatMap(opsIn) ?? []));
+const operandsOf = (op) => valuesOf(op).flatMap(opsIn);
 
 function firingAt(index) {
   const [step, view, rule, op, ...result] = allFirings()[index];
@@ -33,8 +39,9 @@ function findFirings(isWanted) {
   return found;
 }
 
-// Count how often each op under `roots` is used, looking at no more than `most` uses.
-function countUses(roots, most = Infinity) {
+// Count how often each op under `roots` is used, looking at no more than `most` uses, and not
+// below an op that `isCut`.
+function countUses(roots, most = Infinity, isCut) {
   const uses = new Map();
   const pending = [roots];
   while (pending.length) {
@@ -43,7 +50,7 @@ function countUses(roots, most = Infinity) {
       if (isOp(value)) {
         const before = uses.get(value) ?? 0;
         uses.set(value, before + 1);
-        if (!before) pending.push(valuesOf(value));
+        if (!before && !isCut?.(value)) pending.push(valuesOf(value));
       } else if (itemsOf(value)) {
         pending.push(itemsOf(value));
       }

@@ -57,7 +57,7 @@ class Reproducer:
             more["verify"] = self.verify
         versions = table.version, self.pipeline.format_version, report.format_version
         fields = {
-            "format_version": str(2 if more else max(versions)),
+            "format_version": str(max(2 if more else 1, *versions)),
             "pipeline": self.pipeline.to_json().rstrip(),
             **{name: json.dumps(value, indent=2) for name, value in more.items()},
             "report": report.to_json().rstrip(),
