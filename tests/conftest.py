@@ -1,3 +1,4 @@
+import compileall
 import json
 import shutil
 import sys
@@ -6,9 +7,16 @@ from pathlib import Path
 
 import pytest
 
+import srdatalog
 from srdatalog.cli import main
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "docs" / "examples"
+
+
+def pytest_sessionstart(session):
+    """Hundreds of tests start a process, and each would otherwise compile the package anew."""
+    if sys.dont_write_bytecode and not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(Path(srdatalog.__file__).parent, quiet=2)
 
 
 @dataclass

@@ -91,7 +91,7 @@ def _text(result: Op, driver: PassDriver) -> bytes:
 
 def _difference(result: Op, path: Path, driver: PassDriver) -> str | None:
     if not path.exists():
-        return f"it does not exist, and the result is\n{format_ir(result)}"
+        return f"it does not exist, and the result is\n{format_ir(result, short=True)}"
     try:
         assert_ir_equal(result, _read(path, driver))
     except (AssertionError, ValueError) as error:

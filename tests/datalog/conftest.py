@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,16 +6,25 @@ import pytest
 from srdatalog.cli import main
 from srdatalog.ir.dialects.target.c.build import find_compiler
 
+STRICT = "-Wall -Wextra -Werror"
 NEEDS_C = pytest.mark.skipif(find_compiler() is None, reason="there is no C compiler")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def strict_c_in_a_private_cache(tmp_path_factory):
-    """Every C program of these tests must build without a warning."""
+    """Every C program of these tests must build without a warning. Most need no optimizer."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("CFLAGS", "-Wall -Wextra -Werror")
+        patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
+        patch.setenv("CFLAGS", f"{STRICT} -O0")
         yield
+
+
+@pytest.fixture
+def optimized(monkeypatch):
+    """Build as users do, for a test that the C compiler's optimizer could break."""
+    monkeypatch.setenv("CFLAGS", STRICT)
 
 
 @pytest.fixture(

@@ -43,7 +43,7 @@ def large():
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 7])
-def test_any_number_of_threads_gives_the_same_rows(large, jobs):
+def test_any_number_of_threads_gives_the_same_rows(optimized, large, jobs):
     edges, expected = large
     assert len(expected["path"]) > 150_000
     assert datalog.run(LARGE, edges, target="c", jobs=jobs) == expected

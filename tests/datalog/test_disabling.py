@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from srdatalog import datalog
+from srdatalog.datalog import compilation
 from srdatalog.datalog.compilation import compile_program, installed_driver
 from srdatalog.ir.core import Compiler, Dialect, PassDriver, PipelineError, lowering, select
 from srdatalog.ir.dialects import expr
@@ -37,6 +38,16 @@ def rules(target, kind):
 REWRITES = rules("python", "rewrite")
 LOWERINGS = [(target, rule) for target in ("python", "c") for rule in rules(target, "lowering")]
 
+BELOW_MIR = ("expr", "iir.cf", "relation.sorted_array")
+
+
+@cache
+def sample_in(dialects):
+    driver, program = installed_driver(), datalog.parse(EVERY_RULE)
+    if dialects == datalog.SOURCE:
+        return program
+    return driver.run(program, driver.plan(datalog.SOURCE, dialects))
+
 
 @cache
 def outcome(text, target, *disable):
@@ -63,9 +74,11 @@ def test_no_rewrite_is_needed_for_the_answer(target, rule):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("language", "rule"), LOWERINGS)
-def test_a_lowering_that_a_program_needs_cannot_be_disabled(language, rule):
+def test_a_lowering_that_a_program_needs_cannot_be_disabled(language, rule, monkeypatch):
+    source = BELOW_MIR if rule.startswith("target.") else datalog.SOURCE  # It saves time.
+    monkeypatch.setattr(compilation, "SOURCE", source)
     with pytest.raises(PipelineError, match=f"cannot disable {rule}: "):
-        compile_program(datalog.parse(EVERY_RULE), language, [rule])
+        compile_program(sample_in(source), language, [rule])
 
 
 @pytest.mark.parametrize("text", NEAR_A_FAILURE)

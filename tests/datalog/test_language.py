@@ -38,7 +38,7 @@ def rows(target, text, columns="x: number", **options):
 
 @pytest.mark.parametrize("disable", [(), ("fold_constants", "drop_identity")])
 @pytest.mark.parametrize(("kind", "cases"), [("number", NUMBERS), ("symbol", SYMBOLS)])
-def test_expressions(target, kind, cases, disable):
+def test_expressions(optimized, target, kind, cases, disable):
     facts = "\n".join(f"r({number}, {text})." for number, text in enumerate(cases))
     found = rows(target, facts, f"n: number, x: {kind}", disable=disable)
     assert dict(zip(cases, (value for _, value in found), strict=True)) == cases

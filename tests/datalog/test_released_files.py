@@ -16,7 +16,8 @@ def test_its_manifest_is_up_to_date(cli):
     stored = gzip.decompress((HERE / "released" / "manifest.json.gz").read_bytes())
     Path("manifest.json").write_bytes(stored)
     status, out, err = cli("manifest", "export", "--check", "manifest.json")
-    assert (status, err) == (0, ""), out
+    note = "note: manifest.json is of version 1, so the values of enums were not compared\n"
+    assert (status, err) == (0, note), out
 
 
 @pytest.mark.parametrize("language", ["python", "c"])

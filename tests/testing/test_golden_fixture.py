@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from srdatalog.ir.core import Compiler, Dialect, Op, PassDriver, format_ir, operation, parse_ir
 from srdatalog.testing import Golden
 
 SUM = "calc.Add(lhs=calc.Const(value=1), rhs=calc.Const(value=2))\n"
@@ -101,3 +102,23 @@ def test_the_names_of_a_project_and_of_other_plugins_stay_theirs(calc):
     assert "rule coverage" not in theirs
     both = run_pytest("-p", "other_plugin", "--update-golden", "--srdatalog-update-golden").stdout
     assert "2 passed" in both
+
+
+def test_a_golden_file_has_long_data_whole_and_the_sharing_of_nodes(tmp_path):
+    graph, compiler = Dialect(name="g", graph=True), Compiler()
+
+    @operation(graph)
+    class Node(Op):
+        data: bytes
+        inputs: tuple[Op, ...] = ()
+
+    compiler.register_dialect(graph)
+    driver, data = PassDriver(compiler), bytes(range(256)) * 100
+    shared, apart = Node(b"", (Node(data),) * 2), Node(b"", (Node(data), Node(data)))
+    (tmp_path / "a.ir").write_text(format_ir(shared))
+    Golden(tmp_path, update=True)(driver, driver.plan(["g"]), "a.ir")
+    first, second = parse_ir((tmp_path / "a.expected.ir").read_text(), compiler).inputs
+    assert first is second and first.data == data
+    (tmp_path / "a.ir").write_text(format_ir(apart))
+    with pytest.raises(AssertionError, match="shar"):
+        Golden(tmp_path)(driver, driver.plan(["g"]), "a.ir")

@@ -9,6 +9,7 @@ import pytest
 from core_toys import Const, Neg
 
 from srdatalog.ir.core import Location, Related, VerificationError, VerificationReport, verifier
+from srdatalog.ir.core._base import brief
 
 SOURCE = "let x = 1\r\n\tlet 名前 = oops + x\r\nin (x +\r\n  1 +\r\n  2)\r\n"
 UNBOUND = VerificationError(
@@ -139,3 +140,21 @@ def test_a_finding_about_a_live_registry_points_at_the_definition(cli):
 def test_a_source_that_is_no_text_is_named(sources):
     with pytest.raises(TypeError, match=r"the source of a b\.lam is \w+, not text"):
         REPORT.render(sources)
+
+
+class Grid:
+    def __repr__(self):
+        return "[[1],\n [2]]"
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (2**20_000, "<int of 20,001 bits>"),
+        (b"a" * 10**6, "(1,000,000 bytes)"),
+        (Grid(), "[1], [2]"),
+    ],
+    ids=["int", "bytes", "lines"],
+)
+def test_a_value_in_a_message_is_short_and_on_one_line(value, shown):
+    assert shown in brief(value)

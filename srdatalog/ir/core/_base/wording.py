@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import difflib
 import os
+import re
 import reprlib
 import traceback
 from collections.abc import Iterable, Iterator
@@ -15,12 +16,19 @@ _NEIGHBOURS = 32
 
 
 class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        bits = x.bit_length()  # Python refuses to print a few thousand digits.
+        return f"<int of {bits:,} bits>" if bits > 200 else super().repr_int(x, level)
+
+    def repr_bytes(self, x: bytes, level: int) -> str:
+        return f"{x[:16]!r}... ({len(x):,} bytes)" if len(x) > 32 else repr(x)
+
     def repr_instance(self, x: object, level: int) -> str:
         if isinstance(x, Op):
             return f"{display_name(type(x))}(...)"
         if isinstance(x, Iterator) or type(x).__repr__ is object.__repr__:
             return f"<{type(x).__name__} object>"  # With no address, which differs between runs.
-        return super().repr_instance(x, level)
+        return re.sub(r"\s*\n\s*", " ", super().repr_instance(x, level))
 
 
 def brief(value: object) -> str:
