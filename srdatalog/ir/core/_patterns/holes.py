@@ -16,6 +16,7 @@ from .._ops.field_types import (
     SCALARS,
     Anything,
     Choice,
+    Coded,
     Either,
     FieldType,
     Fixed,
@@ -46,6 +47,13 @@ class Hole:
     places: tuple[Place, ...]
 
 
+class _AnyInstance(Instance):
+    """Any object of a class, even one that no field could hold as it is."""
+
+    def accepts(self, value: object) -> bool:
+        return isinstance(value, self.cls)
+
+
 def hole_type(annotation: object, scope: Scope) -> FieldType:
     """Read the annotation of a hole, or raise `Unsupported` or `Unresolved`."""
     if annotation is inspect.Parameter.empty:
@@ -67,7 +75,7 @@ def _option(annotation: object, scope: Scope) -> FieldType:
     if is_protocol(cls) and not getattr(cls, "_is_runtime_protocol", False):
         problem = f"{cls.__name__} is a protocol, which no value can be tested against"
         raise Unsupported(problem, "decorate it with @runtime_checkable, or name a class")
-    return Instance(cls)
+    return _AnyInstance(cls)
 
 
 def _is_container(cls: type) -> bool:
@@ -111,6 +119,8 @@ def _classes(option: FieldType) -> tuple[type, ...]:
             return (FrozenMapping,)
         case Record():
             return (option.cls,)
+        case Coded():
+            return option.classes
         case Choice():
             return tuple(map(type, option.values))
     return option.as_classes() or ()

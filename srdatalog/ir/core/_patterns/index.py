@@ -10,10 +10,9 @@ from typing import Final
 
 from .._base.op import Op
 from .._ops.containers import FrozenMapping
-from .._ops.equality import exact
+from .._ops.equality import compared_value, exact
 from .._ops.field_types import Choice
 from .._ops.layout import Field
-from .comparing import compared_field
 from .holes import is_protocol
 from .matching import keys_of
 from .pattern import SomePattern
@@ -167,7 +166,7 @@ class _Shape:
 
     def _item(self, value: object, number: int) -> object:
         if self._indirect and number in self._indirect and isinstance(value, Op):
-            return compared_field(value, self._indirect[number])
+            return compared_value(value, self._indirect[number])
         key = self._keys[number]
         if isinstance(key, str) and self._is_named:
             return getattr(value, key)

@@ -5,9 +5,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from .._base.op import Op, is_node
 from .._ops.containers import parts_of
-from .._ops.equality import exact
+from .._ops.equality import exact, is_same
 from .._ops.traversal import children, walk
-from .comparing import same
 from .terms import Blank, Compound, Constant, Term
 
 Users = Callable[[Op], int]
@@ -60,9 +59,9 @@ class _Attempt:
         value, compared = found
         if isinstance(term, Blank):
             first = self.bound.setdefault(term.number, found)
-            return term.type.accepts(value) if first is found else same(first[1], compared)
+            return term.type.accepts(value) if first is found else is_same(first[1], compared)
         if isinstance(term, Constant):
-            return same(term.compared, compared)
+            return is_same(term.compared, compared)
         if not isinstance(term, Compound):
             return True
         if value.__class__ is not term.cls or not _has_keys(term, value):
@@ -86,7 +85,7 @@ class _Attempt:
 def _has_keys(term: Compound, value: object) -> bool:
     if term.kind == "tuple":
         return isinstance(value, tuple) and len(value) == len(term.keys)
-    return term.kind != "mapping" or same(term.keys, keys_of(value))
+    return term.kind != "mapping" or is_same(term.keys, keys_of(value))
 
 
 def keys_of(mapping: object) -> tuple[object, ...]:

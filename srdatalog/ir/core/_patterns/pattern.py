@@ -1,17 +1,18 @@
 """`Pattern`: a formula with holes, which can be matched, filled in and shown."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeAlias, TypeVar, TypeVarTuple, cast
+from typing import Generic, SupportsIndex, TypeAlias, TypeVar, TypeVarTuple, cast
 
 from .._base.op import Op, display_name, require_op
 from .._ops.containers import assemble
+from .._ops.equality import is_same
 from .._ops.layout import layout_of
 from .._ops.printer import spell_value
-from .comparing import is_indirect, same
 from .holes import ANYTHING, Hole
 from .matching import matches, users_under
-from .terms import Blank, Compound, Constant, Ignored, Term
+from .terms import Blank, Compound, Constant, Ignored, Term, is_indirect
 
 _OpT_co = TypeVar("_OpT_co", bound=Op, covariant=True)
 _Holes = TypeVarTuple("_Holes")
@@ -64,6 +65,15 @@ class Pattern(Generic[_OpT_co, *_Holes]):
         where = f" where {', '.join(typed)}" if typed else ""
         return _spell(self._formula, self.holes) + where + ("; one use" if self.one_use else "")
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        """Like a function, it is pickled by name if that leads to it from another process."""
+        module = None if self.__module__ == "__main__" else sys.modules.get(self.__module__)
+        return (
+            self.name
+            if getattr(module, self.name, None) is self
+            else super().__reduce_ex__(protocol)
+        )
+
     def __repr__(self) -> str:
         return f"<pattern {self.name}: {self}>"
 
@@ -71,9 +81,12 @@ class Pattern(Generic[_OpT_co, *_Holes]):
 SomePattern: TypeAlias = Pattern[Op, *tuple[object, ...]]
 
 
-def new_pattern(name: str, one_use: bool, formula: Compound, holes: Sequence[Hole]) -> SomePattern:
+def new_pattern(path: str, one_use: bool, formula: Compound, holes: Sequence[Hole]) -> SomePattern:
+    """Make the pattern of the function at `module:name`."""
     made: SomePattern = object.__new__(Pattern)
-    vars(made).update(name=name, one_use=one_use, _formula=formula, _holes=tuple(holes))
+    module, _, name = path.partition(":")
+    vars(made).update(__module__=module, name=name.rpartition(".")[2], one_use=one_use)
+    vars(made).update(_formula=formula, _holes=tuple(holes))
     return made
 
 
@@ -123,7 +136,7 @@ def _arguments(term: Compound, holes: Sequence[str]) -> Iterator[str]:
         field = layout.field(str(key))
         is_default = isinstance(part, Constant) and (
             part.value is field.spec.default
-            or (not is_indirect(field) and same(part.value, field.spec.default))
+            or (not is_indirect(field) and is_same(part.value, field.spec.default))
         )
         is_left_out = is_default or isinstance(part, Ignored)
         is_positional &= field.required and not field.spec.kw_only and not is_left_out

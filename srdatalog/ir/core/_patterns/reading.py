@@ -7,11 +7,13 @@ from .._base.op import Op, display_name
 from .._base.wording import brief
 from .._ops.commuting import check_commutative, commutative_fields
 from .._ops.containers import FrozenMapping, gather, is_record, parts_of
-from .._ops.field_types import DATA, FieldType, item_type, unrolled
+from .._ops.encoding import view_as
+from .._ops.equality import Identity
+from .._ops.field_types import DATA, FieldType, coded_option, item_type, unrolled
 from .._ops.layout import Field, layout_of
-from .comparing import compared_value, is_indirect
+from .._ops.records import is_unique
 from .holes import Hole, Place, are_disjoint
-from .terms import Blank, Compound, Constant, Ignored, Kind, Term
+from .terms import Blank, Compound, Constant, Ignored, Kind, Term, is_indirect
 from .tracing import Refusal, StandIn, holds_stand_in
 
 _MOST_POSITIONS, _DEEPEST = 10_000, 100
@@ -78,17 +80,19 @@ class Reader:
         if type(value) is StandIn:
             return self._blank(value, field, place)
         has_holes = holds_stand_in(value)
-        if field.opaque and has_holes:
-            problem = f"has a hole inside the opaque {_spell(place)}"
-            raise Refusal(problem, "make the whole field one hole")
-        if not field.opaque:
-            if isinstance(value, Op) and place.type.accepts(value):
-                return self._op(value, depth)
-            if parts_of(value) and (has_holes or any(x is not None for x in gather(value))):
-                return self._container(value, field, place, depth)
+        if has_holes and (field.opaque or coded_option(place.type, value)):
+            kind = "opaque" if field.opaque else "encoded"
+            problem = f"has a hole inside the {kind} {_spell(place)}"
+            raise Refusal(problem, "make that whole value one hole")
+        if field.opaque:
+            return Constant(_NONE, value, Identity(value))
+        if isinstance(value, Op) and place.type.accepts(value):
+            return self._op(value, depth)
+        if parts_of(value) and (has_holes or _may_commute_inside(value, place)):
+            return self._container(value, field, place, depth)
         if has_holes or not place.type.accepts(value):
-            raise _misfit(f"a {display_name(type(value))}", place)
-        compared = compared_value(value, place.type) if is_indirect(field) else value
+            raise _misfit(f"a value of type {display_name(type(value))}", place)
+        compared = view_as(field, place.type, value)
         return Constant(_NONE, value, compared)
 
     def _blank(self, stand_in: StandIn, field: Field, place: Place) -> Blank:
@@ -120,6 +124,13 @@ class Reader:
         if self._positions > _MOST_POSITIONS or depth > _DEEPEST:
             problem = f"has over {_MOST_POSITIONS:,} positions, or is over {_DEEPEST} deep"
             raise Refusal(problem, "match the top with a pattern, and the rest in the rule")
+
+
+def _may_commute_inside(container: object, place: Place) -> bool:
+    """Tell whether a container holds ops, and is compared by what it holds."""
+    cls = type(container)
+    is_whole = coded_option(place.type, container) or (is_record(cls) and is_unique(cls))
+    return not is_whole and any(found is not None for found in gather(container))
 
 
 def _item_type(expected: FieldType, container: object, key: object) -> FieldType | None:

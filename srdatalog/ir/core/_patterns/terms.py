@@ -6,11 +6,16 @@ from typing import Literal
 
 from .._base.op import Op
 from .._ops.containers import parts_of
+from .._ops.equality import compared_value
 from .._ops.field_types import FieldType
 from .._ops.layout import Field
-from .comparing import compared_field
 
 Kind = Literal["op", "record", "tuple", "mapping"]
+
+
+def is_indirect(field: Field) -> bool:
+    """Tell whether a field is compared by identity or by an encoding, and not as it stands."""
+    return field.opaque or bool(field.coders)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +54,7 @@ class Compound(Term):
     """An op or a container of exactly the class `cls`, with a part for each of `keys`.
 
     The parts at the positions in `commuting` match the values at those positions in any order.
-    `indirect` has the fields of an op whose values are not compared as they stand.
+    `indirect` has the opaque and encoded fields of an op, with their positions.
     """
 
     kind: Kind
@@ -69,5 +74,5 @@ class Compound(Term):
         """Return the `items` of an op in the form that equality looks at."""
         compared = list(items)
         for position, field in self.indirect:
-            compared[position] = compared_field(op, field)
+            compared[position] = compared_value(op, field)
         return compared

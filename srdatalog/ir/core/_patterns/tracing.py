@@ -60,15 +60,7 @@ class StandIn:
 
 
 def _is_tracing() -> bool:
-    return isinstance(SITE.get(), _Tracing)
-
-
-class _Tracing(Site):
-    """The site of the ops that a pattern's function builds."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.is_draft = _is_draft
+    return SITE.get().is_draft is not None
 
 
 def _is_asked_by_core() -> bool:
@@ -82,7 +74,7 @@ def _is_asked_by_core() -> bool:
 
 def trace(function: Callable[..., object], stand_ins: Sequence[StandIn]) -> object:
     """Return what a pattern's function builds from its stand-ins."""
-    token = SITE.set(_Tracing())
+    token = SITE.set(Site(is_draft=_is_draft))
     try:
         return function(*stand_ins)
     except Exception as error:

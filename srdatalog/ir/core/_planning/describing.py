@@ -6,9 +6,9 @@ from enum import Enum
 from .._base.op import Op
 from .._ops.commuting import commutative_fields
 from .._ops.containers import record_defaults
-from .._ops.field_types import DATA, FieldType, Record
+from .._ops.field_types import DATA, Coded, FieldType, Record
 from .._ops.layout import Field, layout_of
-from .._ops.marks import Binds, Encoded
+from .._ops.marks import Binds
 from .._ops.printer import spell_value
 from .._registry.compiler import Compiler
 from .._registry.dialect import Dialect
@@ -123,9 +123,7 @@ class Describer:
 
 
 def _encoders(parsed: FieldType) -> tuple[str, ...]:
-    marks = [
-        x for each in parsed.nested() for x in getattr(each, "marks", ()) if isinstance(x, Encoded)
-    ]
+    marks = [each.mark for each in parsed.nested() if isinstance(each, Coded)]
     return tuple(stable_path(f) for mark in marks for f in (mark.encode, mark.decode))
 
 

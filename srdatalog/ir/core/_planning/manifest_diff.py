@@ -8,7 +8,7 @@ from pydantic import Field
 from .._base.documents import Document, Model
 from .._base.wording import quoted
 from .entries import DialectEntry, FieldEntry, OpEntry, PhaseEntry, RuleEntry, TypeEntry, version_of
-from .spelled_types import is_within, with_numbered_holes, without_modules
+from .spelled_types import is_within, with_numbered_holes, without_class_arguments, without_modules
 
 _T = TypeVar("_T")
 _ModelT = TypeVar("_ModelT", bound=Model)
@@ -94,6 +94,8 @@ def _as_version(version: int, entry: _ModelT) -> _ModelT:
         elif isinstance(value := getattr(entry, name), tuple):
             items = (_as_version(version, x) if isinstance(x, Model) else x for x in value)
             update[name] = tuple(items)
+    if isinstance(entry, FieldEntry):
+        update["type"] = without_class_arguments(entry.type)
     return entry.model_copy(update=update)
 
 

@@ -24,6 +24,23 @@ def without_modules(text: str) -> str:
     return _PATH_OR_STRING.sub(lambda found: found["string"] or "", text)
 
 
+def without_class_arguments(text: str) -> str:
+    """Spell a generic op, such as `d.Block[d.Let]`, as manifests did before version 3."""
+    kept, depth, previous, start = "", 0, "", 0
+    for token in _TOKEN.finditer(text):
+        if token[0] == "[" and (depth or _is_path(previous)):
+            kept += "" if depth else text[start : token.start()]
+            depth += 1
+        elif token[0] == "]" and depth:
+            depth, start = depth - 1, token.end()
+        previous = token[0]
+    return kept + text[start:]
+
+
+def _is_path(name: str) -> bool:
+    return "." in name or ":" in name
+
+
 def with_numbered_holes(formula: str, holes: Sequence[str]) -> str:
     """Replace the name of each hole in the text of a pattern with its number."""
     numbers = {name: f"${number}" for number, name in enumerate(holes)}
@@ -73,14 +90,15 @@ def _option_fits(old: _Option, new: _Option, bases: Mapping[str, tuple[str, ...]
             old.name == ANY_OP or old.name in bases or any(old.name in b for b in bases.values())
         )
         inner = [] if old.name == "Literal" else old.arguments
-        return not is_op and old.name != "Opaque" and all(_fits(x, [new], bases) for x in inner)
+        is_data = not is_op and old.name not in ("Opaque", "Encoded")
+        return is_data and all(_fits(x, [new], bases) for x in inner)
     if old.name == "Literal":
         if new.name == "Literal":
             return old.arguments[0] in new.arguments
         return bool(old.arguments[0]) and _option_fits(
             _class_of(old.arguments[0][0].name), new, bases
         )
-    if not old.arguments:
+    if not old.arguments or (_is_path(old.name) and not new.arguments):
         return not new.arguments and new.name in _with_bases(old.name, bases)
     if old.name != new.name:
         return False

@@ -17,6 +17,7 @@ from .._ops.commuting import check_commutative
 from .._ops.layout import layout_of, prepare
 from .._ops.marks import Namespace
 from .._ops.reloading import ModuleRun, note_run, run_of
+from .._ops.values import adopt
 from .callables import describe, import_path
 from .journal import note_change, note_new
 from .phases import is_dialect_name
@@ -144,6 +145,7 @@ class Dialect:
             problem = f"op {cls.__name__}{defined}: {base} declares the field {field}"
             hint = f"decorate {base} with @operation(dialect) or @dataclass(frozen=True)"
             raise RegistrationError(with_hint(f"{problem}, but is no dataclass", hint))
+        adopt(cls)
         prepare(cls, self._ops_by_name, defined)
         if "__layout__" in vars(cls):  # Or else a compiler does this, once its types are defined.
             check_commutative(cls, defined)

@@ -16,7 +16,16 @@ from .._patterns.holes import ANYTHING, Hole, hole_type, is_protocol, outer_clas
 from .._patterns.pattern import Pattern, SomePattern, new_pattern
 from .._patterns.reading import Reader
 from .._patterns.tracing import Refusal, StandIn, refuse_silent_tests, trace
-from .callables import Adapter, Problem, call_signature, classes_in, describe, layers, name_of
+from .callables import (
+    Adapter,
+    Problem,
+    call_signature,
+    classes_in,
+    describe,
+    import_path,
+    layers,
+    name_of,
+)
 
 _OpT = TypeVar("_OpT", bound=Op)
 _Holes = TypeVarTuple("_Holes")
@@ -67,7 +76,7 @@ def _read(function: Callable[..., object], one_use: bool) -> SomePattern:
         said = " | ".join(cls.__name__ for cls, _ in classes)
         problem = f"is annotated to return {said}, but its root is {formula.cls.__name__}"
         raise Refusal(problem, "correct the annotation, or the formula")
-    return new_pattern(name_of(function), one_use, formula, holes)
+    return new_pattern(import_path(function), one_use, formula, holes)
 
 
 def _hole_parameters(function: Callable[..., object]) -> list[_Parameter]:

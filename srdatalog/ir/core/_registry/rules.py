@@ -84,6 +84,16 @@ class Rule(Versioned, frozen=True):
     def _as_import_path(self, value: object) -> str:
         return import_path(value)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle has the user's function, and not what wraps it."""
+        state = super().__getstate__()
+        return {**state, "__dict__": {**state["__dict__"], "apply": function_of(self.apply)}}
+
+    def __setstate__(self, state: dict[str, dict[str, object]]) -> None:
+        super().__setstate__(state)
+        if self.pattern is not None:
+            vars(self)["apply"] = PatternRule(self.pattern, self.apply)
+
     def model_copy(self, *, update: Mapping[str, object] | None = None, deep: bool = False) -> Self:
         """Copy the rule. Unlike pydantic's own method, this checks the updated fields."""
         copy = super().model_copy(deep=deep)

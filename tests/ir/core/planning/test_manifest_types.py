@@ -1,8 +1,12 @@
-"""What version 2 of a manifest adds to `diff`: types, defaults, marks and phases."""
+"""What versions 2 and 3 of a manifest record, and `diff` sees."""
 
+import json
+from pathlib import Path
+
+import jsonschema
 import pytest
 
-from srdatalog.ir.core import Manifest
+from srdatalog.ir.core import Dialect, Manifest, RegistrationError
 
 MODULE = """
 import dataclasses, enum
@@ -55,3 +59,85 @@ def test_diff_sees_the_change(old, new, line):
 
 def test_equal_registries_have_no_changes():
     assert manifest(MODULE).diff(manifest(MODULE)).changes == ()
+
+
+SAMPLES = Path(__file__).resolve().parents[3] / "formats"
+GRAPH = (SAMPLES / "sample_graph.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ("WRITE = 2", "WRITE = 4", "breaking: changed member Access.WRITE: value was 2, is 4"),
+        ("graph=True", "graph=False", "breaking: changed dialect net: graph was True, is False"),
+        (', commutative=("a", "b")', "", "breaking: changed op net.Join: commutative was"),
+        ('("a", "b")', '("b", "a")', "no changes"),
+        ("to_bounds", "to_pair", "breaking: changed field net.Slice.span"),
+        ("compare=False, ", "", "breaking: changed field net.Slice.note: compare was False"),
+        (", kw_only=True", "", "compatible: changed field net.Slice.note: kw_only was True"),
+        ("one_use=True", "one_use=False", "breaking: changed rewrite net:once:Join: pattern was"),
+        ("part), part)", "part), x)", "breaking: changed rewrite net:once:Join: pattern was"),
+        ("part: Slice", "part", "breaking: changed rewrite net:once:Join: pattern was"),
+        ("part", "piece", "compatible: changed rewrite net:once:Join: pattern was"),
+    ],
+)
+def test_diff_sees_what_version_3_records(old, new, line):
+    assert old in GRAPH
+    assert str(manifest(GRAPH).diff(manifest(GRAPH.replace(old, new)))).startswith(line)
+
+
+@pytest.mark.parametrize("value", ["object()", "[1, object()]", "{'k': (len, object())}"])
+def test_a_member_that_is_no_data_is_recorded_the_same_each_time(value):
+    text = MODULE.replace("GREEN = 2", f"GREEN = {value}")
+    assert manifest(text).to_json() == manifest(text).to_json() != manifest(MODULE).to_json()
+
+
+def test_an_older_manifest_had_no_graph_but_may_have_had_any_values():
+    stored = json.loads(manifest(MODULE).to_json()) | {"format_version": 2}
+    del stored["types"][0]["values"]
+    older = Manifest.from_json(json.dumps(stored))
+    assert older.format_version == 2
+    later = manifest(MODULE.replace('name="d"', 'name="d", graph=True').replace("= 2", "= 5"))
+    assert str(older.diff(later)) == "breaking: changed dialect d: graph was False, is True"
+
+
+def test_the_sample_of_version_3_opens_and_is_current(cli):
+    path = SAMPLES / "manifest-v3.json"
+    assert Manifest.load(path).to_json() == path.read_text()
+    jsonschema.validate(json.loads(path.read_text()), cli("schema manifest").json)
+    Path("sample_graph.py").write_text(GRAPH)
+    assert cli("manifest export -m sample_graph --check", str(path)).status == 0
+
+
+def test_passes_shows_patterns_and_what_bears_on_them(cli):
+    stored = ["--manifest", str(SAMPLES / "manifest-v3.json")]
+    formula = "net.Join(net.Join(x, part), part) where x: Op, part: net.Slice; one use"
+    table, declared = cli("passes", *stored).out.split("\n\n")
+    assert table.endswith(formula)
+    assert declared == "graph: net\ncommutative: net.Join(a, b)\nencoded: net.Slice.span\n"
+    assert "encoded" not in cli("passes Join", *stored).out
+    listed = cli("passes --format json", *stored).json
+    assert (listed["rules"][0]["pattern"], listed["graph"]) == (formula, ["net"])
+
+
+@pytest.mark.parametrize("graph", [1, "yes", None])
+def test_graph_is_true_or_false(graph):
+    with pytest.raises(RegistrationError, match=f"has graph={graph!r}"):
+        Dialect(name="d", graph=graph)
+
+
+def test_the_arguments_of_a_generic_op_count_since_version_3():
+    generic = """
+import typing
+T = typing.TypeVar("T", bound=Op)
+@operation(D)
+class Block(Op, typing.Generic[T]):
+    items: tuple[T, ...]
+@operation(D)
+class Holder(Op):
+    bodies: tuple[Block[A], ...] | None
+"""
+    narrow, wide = manifest(MODULE + generic), manifest(MODULE + generic.replace("[A]", ""))
+    assert (narrow.diff(wide).breaking, wide.diff(narrow).breaking) == (False, True)
+    older = wide.model_copy(update={"format_version": 2})
+    assert older.diff(narrow).changes == ()
