@@ -45,8 +45,8 @@ class ModuleRun:
             return False
         if self.frame.f_globals.get("__spec__") is not self.spec:
             return True
-        latest = getattr(sys.modules.get(self.name), "__spec__", None)
-        if latest is not None and latest is not self.spec and latest.origin == self.spec.origin:
+        latest = getattr(sys.modules.get(self.name), "__spec__", None) or self.spec
+        if latest is not self.spec and latest.origin == self.spec.origin:
             return True
         if not self._has_returned:
             last = dis.opname[self.frame.f_code.co_code[self.frame.f_lasti]]

@@ -64,7 +64,7 @@ class _Attempt:
             return is_same(term.compared, compared)
         if not isinstance(term, Compound):
             return True
-        if value.__class__ is not term.cls or not _has_keys(term, value):
+        if compared.__class__ is not term.cls or not _has_keys(term, value):
             return False
         items = term.items(value)
         if isinstance(value, Op):

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, SupportsIndex, TypeAlias, TypeVar, TypeVarTuple, cast
 
 from .._base.op import Op, display_name, require_op
@@ -57,6 +58,10 @@ class Pattern(Generic[_OpT_co, *_Holes]):
         return cast("_OpT_co", _build(self._formula, holes, {}))  # It is of the class `root`.
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         typed = [
             f"{hole.name}: {hole.type.spell(display_name)}"
             for hole in self._holes
