@@ -83,5 +83,4 @@ def size(*some: Block) -> int:
 
 
 def renamed(op: OpT, values: Mapping[str, Atom]) -> OpT:
-    needed = {name: values[name] for name in reads(op) if name in values}
-    return substitute(op, VARS, needed) if needed else op
+    return substitute(op, VARS, values)

@@ -1,10 +1,10 @@
 """Values that need not be computed: those that are at hand, and those that nothing needs."""
 
 from collections import defaultdict, deque
-from collections.abc import Container, Hashable
+from collections.abc import Container
 from dataclasses import replace
 
-from srdatalog.ir.core import Context, exact_key, rewrite, transform
+from srdatalog.ir.core import Context, rewrite, transform
 
 from .analyses import blocks, graph, incoming, reads, renamed
 from .ops import BRIL, Apply, Atom, Block, Branch, Jump, Let, Ssa, Var
@@ -17,15 +17,15 @@ def number_values(op: Ssa, ctx: Context) -> Ssa:
     """What a dominator has computed is still at hand, as is the one value that a parameter gets."""
     same: dict[str, Atom] = {}
     # For each value, the last few blocks that computed it. To keep all would take quadratic time.
-    computed: dict[Hashable, deque[tuple[str, Var]]] = defaultdict(lambda: deque(maxlen=8))
+    computed: dict[Apply, deque[tuple[str, Var]]] = defaultdict(lambda: deque(maxlen=8))
     for label, block in blocks(op).items():
         for name in (param.name for param in block.params):
             args = [renamed(jump.args[name], same) for jump in incoming(op)[label]]
-            if len(others := {exact_key(arg): arg for arg in args if arg != Var(name)}) == 1:
-                [same[name]] = others.values()
+            if len(others := set(args) - {Var(name)}) == 1:
+                [same[name]] = others
         for let in (statement for statement in block.body if isinstance(statement, Let)):
             if isinstance(let.value, Apply) and let.value.opcode not in EFFECTS:
-                earlier = computed[exact_key(renamed(let.value, same))]
+                earlier = computed[renamed(let.value, same)]
                 if at_hand := [var for at, var in earlier if graph(op).dominates(at, label)]:
                     same[let.name] = at_hand[0]
                 else:

@@ -69,8 +69,15 @@ class Inspection:
         return not strangers
 
     def check_registered(self) -> None:
-        """Report the ops that no registered dialect owns, and so no verifier checks."""
-        self.check_dialects("", set(self._owners.values()))
+        """Report the ops that no registered dialect owns, and so no verifier checks.
+
+        Any object may be verified. So if no dialect at all lists it or the root, an op only warns.
+        """
+        for op in self._ops_of(lambda cls: cls not in self._owners):
+            finding = faults.unknown_op(type(op), None, "", ())
+            if not (_is_listed(op) or _is_listed(self._program)):
+                finding = finding.model_copy(update={"severity": "warning"})
+            self._add(finding, op)
 
     def warn_of_strays(self) -> None:
         self.check_registered()
@@ -144,6 +151,10 @@ class Inspection:
                 if isinstance(operand, Op) and not isinstance(operand, welcome):
                     return origin_of(operand, self._unbuilt).builder
         return None
+
+
+def _is_listed(op: object) -> bool:
+    return "__dialect_name__" in vars(type(op))
 
 
 def _worded(fault: NameFault) -> VerificationError:

@@ -300,6 +300,9 @@ def test_a_fault_in_a_shared_op_is_reported_where_it_is_one():
 def test_an_op_of_no_registered_dialect_is_an_error():
     report = driver_of(SOME).verify(Unit((Node(0),)))
     assert (report.ok, [each.code for each in report.diagnostics]) == (False, ["unknown-op"])
+    assert not driver_of(SOME).verify(Node(0)).ok
+    assert not driver_of(SOME).verify(Unit((Op(),))).ok
+    assert [each.severity for each in driver_of(SOME).verify(Op()).diagnostics] == ["warning"]
 
 
 GRAPH = Dialect("graph", graph=True)
