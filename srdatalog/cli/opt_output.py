@@ -17,7 +17,7 @@ from srdatalog.ir.core._base import (
 )
 from srdatalog.ir.core._ops import layout_of
 
-from .conventions import UsageError, print_document, tell
+from .conventions import ReportFormat, UsageError, print_document, tell
 from .opt_input import Request
 from .programs import Form, form_of
 from .user_code import running, user_traceback
@@ -32,7 +32,11 @@ class Outputs:
     emit: bool
     page: Path | None
     reproducer: Path | None
-    prints_document: bool  # As `--format json` does, whatever else is written.
+    format: ReportFormat
+
+    @property
+    def prints_document(self) -> bool:
+        return self.format is not ReportFormat.TEXT
 
     @property
     def result_file(self) -> Path | None:

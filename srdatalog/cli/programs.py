@@ -4,6 +4,7 @@ import importlib
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 from types import ModuleType
@@ -38,9 +39,9 @@ class Form(Enum):
 class Unreadable(FormatError):
     """The input cannot be read. `report` says so as a finding, for a document on stdout."""
 
-    def __init__(self, file: str, cause: SrdatalogError) -> None:
-        super().__init__(str(cause))
-        problem, _, hint = str(cause).partition("\n  hint: ")
+    def __init__(self, file: str, cause: str) -> None:
+        super().__init__(cause)
+        problem, _, hint = cause.partition("\n  hint: ")
         code, place = "unreadable-input", Location(file, 1, 1)
         if at := re.match(rf"{re.escape(file)}:(\d+):(\d+): ", problem):
             code, place = "syntax", Location(file, int(at[1]), int(at[2]))
@@ -75,7 +76,21 @@ def read_program(path: Path, reader: str | None, compiler: Compiler) -> Reproduc
     except VerificationFailed:
         raise
     except SrdatalogError as error:
-        raise Unreadable(file, error) from None
+        hint = None if reader else _hint_at_the_name(path)
+        raise Unreadable(file, with_hint(str(error), hint) if hint else str(error)) from None
+
+
+def _hint_at_the_name(path: Path) -> str | None:
+    """A file's name decides how it is read, and the shell may have given it a misleading one."""
+    with suppress(OSError):
+        if path.is_file() and form_of(path) is not Form.DATALOG:
+            with path.open("rb") as stream:
+                start = stream.read(200)
+            if form_of(path) is Form.TEXT and start.startswith(b"{"):
+                return "if this is JSON, as a reproducer is, end its name with .json"
+            if form_of(path) is Form.JSON and re.match(rb"(%\w+ = )?\w+\.\w", start):
+                return "if this is IR as text, end its name with .ir"
+    return None
 
 
 def source_text(path: Path, reader: str | None) -> str:

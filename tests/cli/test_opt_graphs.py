@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 from srdatalog.ir.core import format_ir, parse_ir, walk
@@ -52,3 +53,10 @@ def test_a_reproducer_of_a_graph_is_shrunk_and_replays(opt_graph, nn, cli):
 def test_redirected_text_with_opaque_data_comes_with_a_warning(write_page, toy):
     assert "src.Case.note is Opaque" in write_page(toy.Block((toy.Case(note=object()),))).err
     assert write_page(toy.Case()).err == ""
+
+
+def test_a_stored_reproducer_of_version_3_replays_and_fits_its_schema(cli, nn):
+    sample = Path(__file__).parents[1] / "formats" / "reproducer-v3.json"
+    assert "no such input" in cli("opt -m nn", str(sample)).err
+    assert Reproducer.load(sample, nn.compiler).program == nn.residual(1, "crash")
+    jsonschema.validate(json.loads(sample.read_text()), cli("schema reproducer").json)

@@ -134,6 +134,13 @@ def test_an_input_that_cannot_be_read_still_gives_a_document(cli, name, text, co
     assert cli(f"opt {name} -m calc --format json").json["report"]["ok"] is False
 
 
+def test_a_file_with_a_misleading_name_gets_a_hint(cli):
+    Path("text.json").write_text(SUM)
+    Path("json.ir").write_text('{"format_version": 1}')
+    assert "end its name with .ir" in cli("opt text.json -m calc").err
+    assert "end its name with .json" in cli("opt json.ir -m calc").err
+
+
 @pytest.mark.parametrize("name", ["p.ir", "p.json"])
 def test_stored_datalog_takes_the_targets_that_its_source_does(cli, name):
     Path("p.dl").write_text(DATALOG)

@@ -13,6 +13,7 @@ function plainRows(lines) {
 }
 
 // `identify` gives equal values for an op and its copies.
+// The list `isRough` if a stretch was too long.
 function diffRows(before, after, identify) {
   // Lines of the same op are matched first, and then, between those, lines that occur just once.
   const opOf = ({ names }) => (names.length ? identify(names[0].op) : null);
@@ -33,6 +34,7 @@ function diffRows(before, after, identify) {
       for (; isEqual(endI - 1, endJ - 1); tail++) [endI, endJ] = [endI - 1, endJ - 1];
     }
     const isTooLong = level > 0 && endI - i + endJ - j > MOST_AS_TEXT;
+    if (isTooLong && i < endI && j < endJ) rows.isRough = true;
     if (level < keys.length && i < endI && j < endJ && !isTooLong) {
       const pairs = uniquePairs(before.slice(i, endI), after.slice(j, endJ), keys[level]);
       const [firstI, firstJ] = [i, j];

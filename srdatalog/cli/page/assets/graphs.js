@@ -52,7 +52,8 @@ function compareSides(before, after) {
     Object.assign(row, { kind: "same", old: old.line, counterpart: null });
     dropped.add(old);
   }
-  return dropped.size ? rows.filter((row) => !dropped.has(row)) : rows;
+  const kept = rows.filter((row) => !dropped.has(row));
+  return Object.assign(kept, { isRough: rows.isRough });
 }
 
 // Of a graph, show the nodes that a firing built, and those between its op and the nodes it kept.

@@ -74,7 +74,7 @@ function showIr(base, title, before, after, remark) {
   );
   fill(byId("pane"), viewer.element);
   const limit = `Over ${figure(MOST_AS_TEXT)} lines in a row with no op in common are not compared.`;
-  return { viewer, note: rows.filter(isChange).length > MOST_AS_TEXT ? limit : "" };
+  return { viewer, note: rows.isRough ? limit : "" };
 }
 
 // Both modes keep what is marked, and the history.
