@@ -52,7 +52,8 @@ class _Observers:
         keeps_trace = outputs.format is ReportFormat.JSON
         self.recorder, self.counter = Recorder(pipeline), StageCounter(pipeline)
         self.limit = StepLimit(wanted.stop_at_step or 0)
-        self.tracer = wanted.trace and Tracer(wanted.trace, pipeline, compiler, keep=keeps_trace)
+        traced = wanted.trace
+        self.tracer = Tracer(traced, pipeline, compiler, keep=keeps_trace) if traced else None
         printer = StagePrinter(pipeline, only_changed=not wanted.print_after_all)
         needs: list[tuple[Observer | None, object]] = [
             (self.recorder, outputs.page or outputs.reproducer),

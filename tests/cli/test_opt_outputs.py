@@ -160,4 +160,4 @@ def test_the_page_is_written_from_a_zip_file(folder):
         archive.writestr("__main__.py", start)
     Path("p.ir").write_text(SUM)
     subprocess.check_output([sys.executable, "app.zip", "opt", "p.ir", "-mcalc", "--html=p.html"])
-    assert "function printOps" in Path("p.html").read_text("utf-8")
+    assert "class Printer" in Path("p.html").read_text("utf-8")

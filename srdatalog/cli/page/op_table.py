@@ -34,7 +34,7 @@ class OpTable:
         self.places = Numbering[Location]()
         self.texts = Numbering[str]()
         self.size = 0  # In bytes, roughly.
-        self._shapes = Numbering[tuple[type[Op], tuple[str, ...], tuple[bool, ...]]]()
+        self._shapes = Numbering[tuple[type, tuple[str, ...], tuple[bool, ...]]]()
         self._ops: list[Op] = []  # Kept, so that their ids are not used again.
         self._numbers: dict[int, int] = {}
         self._speller = ValueSpeller(short=True, numbered=True)
@@ -59,7 +59,7 @@ class OpTable:
         return [
             {
                 "name": display_name(cls),
-                "isNode": cls.__graph__,
+                "isNode": issubclass(cls, Op) and cls.__graph__,
                 "fields": fields,
                 "isOperandTuple": are_tuples,
             }
