@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, SupportsIndex, TypeAlias, TypeVar, TypeVarTuple, cast
 
@@ -19,17 +18,26 @@ _OpT_co = TypeVar("_OpT_co", bound=Op, covariant=True)
 _Holes = TypeVarTuple("_Holes")
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False, match_args=False)
 class Pattern(Generic[_OpT_co, *_Holes]):
     """A formula with holes, as `@pattern` makes it. `str` shows the formula."""
 
-    name: str
-    one_use: bool
+    _name: str
+    _one_use: bool
     _formula: Compound
     _holes: tuple[Hole, ...]
 
     def __init__(self) -> None:
         raise TypeError("a Pattern is made by decorating a function with @pattern")
+
+    @property
+    def name(self) -> str:
+        """The name of the function that was decorated."""
+        return self._name
+
+    @property
+    def one_use(self) -> bool:
+        """Whether the nodes between the root and the holes may have no user outside the match."""
+        return self._one_use
 
     @property
     def root(self) -> type[_OpT_co]:
@@ -90,7 +98,7 @@ def new_pattern(path: str, one_use: bool, formula: Compound, holes: Sequence[Hol
     """Make the pattern of the function at `module:name`."""
     made: SomePattern = object.__new__(Pattern)
     module, _, name = path.partition(":")
-    vars(made).update(__module__=module, name=name.rpartition(".")[2], one_use=one_use)
+    vars(made).update(__module__=module, _name=name.rpartition(".")[2], _one_use=one_use)
     vars(made).update(_formula=formula, _holes=tuple(holes))
     return made
 

@@ -2,10 +2,13 @@
 
 import dis
 import inspect
+import traceback
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from types import CodeType
 from typing import NoReturn
+
+from pydantic import ValidationError
 
 from .._base.op import SITE, Op, Site
 from .._base.wording import describe_exception, is_core
@@ -77,6 +80,15 @@ def trace(function: Callable[..., object], stand_ins: Sequence[StandIn]) -> obje
     token = SITE.set(Site(is_draft=_is_draft))
     try:
         return function(*stand_ins)
+    except Refusal as refusal:
+        for frame, _ in traceback.walk_tb(refusal.__traceback__):
+            if frame.f_code.co_name in ("__init__", "__post_init__") and not is_core(frame):
+                problem = f"calls {frame.f_code.co_qualname}, which {refusal.args[0]}"
+                raise Refusal(problem, "make the whole value that it builds one hole") from None
+        raise
+    except ValidationError as error:
+        hint = f"build it with {error.title}.model_construct, or make all of it one hole"
+        raise Refusal(f"builds a {error.title}, which rejects what it is given", hint) from error
     except Exception as error:
         hint = "call only the constructors of ops; where one rejects a hole, make all of it a hole"
         raise Refusal(f"cannot be built from holes: {describe_exception(error)}", hint) from error

@@ -276,7 +276,7 @@ def test_a_pattern_shows_its_formula():
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
 def test_a_pattern_is_frozen_and_can_be_copied(clone):
-    with pytest.raises(dataclasses.FrozenInstanceError):
+    with pytest.raises(AttributeError):
         scaled.one_use = False
     assert found(clone(pattern(lambda x, y: scaled(x, y))), Mul(In("y"), Relu(In("x")))) == [
         (In("x"), In("y"))

@@ -5,6 +5,7 @@ import functools
 import inspect
 import pickle
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
 import pytest
@@ -23,7 +24,7 @@ from core_formulas import (
     Sum,
     rules_on_trees,
 )
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from srdatalog.ir.core import (
     Binds,
@@ -62,6 +63,7 @@ def test_the_model_keeps_the_base_contract():
     assert rule.apply(Add(Num(2), Num(1)), None) is None
     assert rule == rule.model_copy(update={"priority": 0})
     assert rule == Rewrite(matches=Add, apply=drop_zero, pattern=plus_constant, name="drop_zero")
+    assert rule.model_dump()["pattern"] is plus_constant
     assert rule.model_dump(mode="json")["pattern"] == str(plus_constant)
     assert rule.model_dump(mode="json")["apply"] == f"{__name__}:drop_zero"
     assert Rewrite(matches=Add, apply=lambda op, ctx: None).pattern is None
@@ -237,6 +239,31 @@ def test_a_mistaken_pattern_is_refused_with_its_place_and_a_fix(function, messag
         pattern(function)
     assert "test_pattern_rules.py:" in str(refusal.value) and "\n  hint: " in str(refusal.value)
     assert Neg(Num(1)).location is None
+
+
+class Model(BaseModel, frozen=True):
+    n: int
+
+
+@dataclass(frozen=True)
+class Positive:
+    n: int
+
+    def __post_init__(self):
+        assert self.n > 0
+
+
+def test_a_record_that_checks_its_fields_is_named_with_the_way_around_it():
+    @operation(Dialect(name="d"))
+    class Holder(Op):
+        record: Model | Positive
+
+    with pytest.raises(RegistrationError, match=r"Positive.__post_init__, which computes with"):
+        pattern(lambda n: Holder(Positive(n)))
+    with pytest.raises(RegistrationError, match=r"Model\.model_construct"):
+        pattern(lambda n: Holder(Model(n=n)))
+    made = pattern(lambda n: Holder(Model.model_construct(n=n)))
+    assert list(made.matches(Holder(Model(n=3)))) == [(3,)]
 
 
 def test_the_decorator_is_strict():
