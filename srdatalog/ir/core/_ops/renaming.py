@@ -30,7 +30,7 @@ def substitute(op: _OpT, namespace: Namespace, values: Mapping[str, Op | str]) -
     """
     require_op(op)
     space, free = name_of_namespace(namespace), summary(op).free
-    if len(values) <= _FEW_NAMES:
+    if not isinstance(free, dict) and len(values) <= _FEW_NAMES:  # `op` has many more.
         names = [name for name in values if count(free, (space, name))]
     else:
         names = [name for (each, name), _ in items(free) if each == space and name in values]
