@@ -81,7 +81,7 @@ def trace(function: Callable[..., object], stand_ins: Sequence[StandIn]) -> obje
     try:
         return function(*stand_ins)
     except Refusal as refusal:
-        for frame, _ in traceback.walk_tb(refusal.__traceback__):
+        for frame, _ in reversed([*traceback.walk_tb(refusal.__traceback__)]):
             if frame.f_code.co_name in ("__init__", "__post_init__") and not is_core(frame):
                 problem = f"calls {frame.f_code.co_qualname}, which {refusal.args[0]}"
                 raise Refusal(problem, "make the whole value that it builds one hole") from None
