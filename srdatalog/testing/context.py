@@ -9,7 +9,7 @@ from srdatalog.ir import core
 from srdatalog.ir.core import Op, PassDriver, Pipeline, Position, VerificationError
 from srdatalog.ir.core._base import display_name, with_hint
 from srdatalog.ir.core._ops import Link, walk_links
-from srdatalog.ir.core._run import EVERY_RUN, lower_for_real, walker_at
+from srdatalog.ir.core._run import EVERY_RUN, Sandbox
 
 # For tools that watch direct calls, such as rule coverage: each is told of every new context.
 EVERY_CONTEXT: list[Callable[["Context"], None]] = []
@@ -42,9 +42,9 @@ class Context(core.Context):
             raise TypeError(with_hint("within= needs an op", "write Context(op, within=program)"))
         else:
             at = _find(op, within)
-        super().__init__(walker_at(op or Op(), at, state, config))
         values = given if type(given) in (list, tuple) and isinstance(given, Sequence) else [given]
-        self._walker.given = {type(value): value for value in values}
+        self._sandbox = Sandbox(op or Op(), at, values, state, config)
+        super().__init__(self._sandbox.engine)
         self._lowering = lower
         self._inserted: list[Op] = []
         for tell in EVERY_CONTEXT:
@@ -53,12 +53,13 @@ class Context(core.Context):
     @property
     def reason(self) -> str | None:
         """What a rule last passed to `decline`."""
-        return (self._walker.frame.reasons or {}).get("")
+        reason = self._engine.dispatcher.reason
+        return None if reason is None else str(reason)
 
     @property
     def reported(self) -> tuple[VerificationError, ...]:
         """What rules have passed to `report`."""
-        return tuple(self._walker.run.reported)
+        return tuple(self._engine.dispatcher.run.reported)
 
     @property
     def inserted(self) -> tuple[Op, ...]:
@@ -66,11 +67,13 @@ class Context(core.Context):
         return tuple(self._inserted)
 
     def insert_before(self, cls: type[Op] | type[Never], *ops: Op) -> None:
-        frame = self._walker.frame
-        if frame.above and not isinstance(frame.op, cls) and self.enclosing(cls) is None:
+        node = self._sandbox.engine.tree.position()
+        if node.above and not isinstance(node.op, cls) and node.enclosing(cls) is None:
             raise LookupError(f"no {cls.__name__} encloses this op")
         is_real = isinstance(self._lowering, tuple)
-        self._inserted += self.lower_all(ops, Op) if is_real else ops
+        for op in ops:
+            lowered = self.lower_all(op, Op) if is_real else (op,)
+            self._inserted += lowered
 
     def _lower(self, op: Op, given: object) -> Sequence[Op]:
         if self._lowering is None:
@@ -81,8 +84,9 @@ class Context(core.Context):
             return (result,) if isinstance(result, Op) else result
         driver, pipeline = self._lowering
         observers = [watch(driver.compiler) for watch in EVERY_RUN]
-        stage = driver.compiler, pipeline, observers
-        return lower_for_real(self._walker, op, given, self._inserted, *stage)
+        result, inserted = self._sandbox.lower(op, given, driver.compiler, pipeline, observers)
+        self._inserted += inserted
+        return result
 
 
 def _find(op: Op, root: Op) -> Link:

@@ -10,29 +10,36 @@ from .layout import layout_of
 
 
 class NameSupply:
-    """Makes names that differ from each other, and from every string in the ops it was shown.
+    """Makes names that differ from each other, and from every string that it was shown.
 
-    Those ops are read only once a name is needed, and each of them only once.
+    The program is read only once a name is needed.
     """
 
     def __init__(self, program: object) -> None:
-        self._input = program  # `None` once it has been read.
-        self._unread: list[object] = []
-        self._read: dict[int, Op] = {}  # It holds each op, so that its id is not used again.
-        self._taken: set[str] = set()
+        self._unread = [program]
+        self._taken: set[str] = set()  # Only strings that end in a digit, as every new name does.
         self._numbers: dict[tuple[str, int], int] = {}
 
-    def begin_stage(self, program: Op) -> None:
-        """Avoid the names in `program`, and let go of the ops of earlier stages."""
-        self._unread, self._read = [program], {}
+    def avoid_data(self, data: object) -> None:
+        """Avoid the strings in the value of a field, but for those in its ops."""
+        if isinstance(data, str):
+            if data and "0" <= data[-1] <= "9":
+                self._taken.add(data)
+        elif isinstance(data, (tuple, frozenset)):
+            for item in data:
+                self.avoid_data(item)
+        elif data is not None and not isinstance(data, (int, Op)) and (parts := parts_of(data)):
+            for item in [*parts[1], *(data if isinstance(data, Mapping) else ())]:
+                self.avoid_data(item)
 
-    def avoid(self, built: object) -> None:
-        """Avoid the names in an op, a string, or a list or tuple of those. It takes no time."""
-        self._unread.append(built)
+    def avoid(self, values: list[object]) -> None:
+        """Avoid some strings, and those in some ops and all that is under them."""
+        self._unread += values
 
     def fresh(self, prefix: str, first: int = 0) -> str:
         """Return a new name, `prefix_N`, where N is at least `first`."""
-        self._read_all()
+        if self._unread:
+            self._read()
         number = self._numbers.get((prefix, first), first)
         while (name := f"{prefix}_{number}") in self._taken:
             number += 1
@@ -40,26 +47,19 @@ class NameSupply:
         self._taken.add(name)
         return name
 
-    def _read_all(self) -> None:
-        values, self._unread = self._unread, []
-        values.append(self._input)
-        self._input = None
-        while values:
-            value = values.pop()
-            if isinstance(value, str):
-                self._taken.add(value)
-            elif isinstance(value, Op):
-                if id(value) not in self._read:
-                    self._read[id(value)] = value
-                    for field in layout_of(type(value)).fields:
-                        if not field.opaque:
-                            values.append(getattr(value, field.name))
-            elif type(value) is tuple or isinstance(value, (list, frozenset)):
-                values.extend(value)
-            elif value is not None and not isinstance(value, int) and (parts := parts_of(value)):
-                values.extend(parts[1])
-                if isinstance(value, Mapping):
-                    values.extend(value)
+    def _read(self) -> None:
+        found, self._unread = self._unread, []
+        seen: set[int] = set()
+        for op in found:
+            if isinstance(op, str):
+                self.avoid_data(op)
+            elif isinstance(op, Op) and id(op) not in seen:
+                seen.add(id(op))
+                layout = layout_of(type(op))
+                found += layout.operands(op)
+                for field in layout.fields:
+                    if field.kind in ("data", "nested") and not field.opaque:
+                        self.avoid_data(getattr(op, field.name))
 
 
 SUPPLY: Final[ContextVar[NameSupply | None]] = ContextVar("srdatalog.names", default=None)

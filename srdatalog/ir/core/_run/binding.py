@@ -1,86 +1,68 @@
 """Binding a pipeline, which is data, to the live rules that will run it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from inspect import isfunction
-from operator import attrgetter
-from types import NoneType
 from typing import Final
 
 from .._base.errors import PipelineError
 from .._base.op import Op
 from .._base.wording import brief, suggest, with_hint
-from .._ops.layout import Layout, layout_of
+from .._ops.layout import layout_of
+from .._patterns.index import PatternIndex
 from .._planning.pipeline import Pipeline, Stage
+from .._planning.requirements import require_rules
 from .._planning.routes import rules_by_name
 from .._registry.compiler import Compiler
 from .._registry.rules import Lowering, Rule
+
+NO_OPERANDS: Final[list[object]] = []
 
 
 class BoundRule:
     """A rule in one stage, as it applies to the ops of one dialect."""
 
-    def __init__(
-        self, rule_id: str, model: Rule, stage: str, number: int, produces: tuple[str, ...]
-    ) -> None:
+    def __init__(self, rule_id: str, model: Rule, stage: str, produces: tuple[str, ...]) -> None:
         self.id, self.model, self.name = rule_id, model, model.name
         self.apply: Callable[[Op, object], object] = model.apply
         self.stage = stage
-        self.number = number  # Among the stage's rules.
         self.produces = produces
-        self.builds: dict[type, Plan] = {}  # The classes of those dialects that it has built.
-
-
-def copy_directly(op: Op, plan: "Plan", operands: list[object], origin: object) -> Op:
-    """Do what `plan.rebuild` does. Compiled, these loops are quicker than that generated Python."""
-    new: Op = _ALLOCATE(type(op))
-    object.__setattr__(new, "__built__", origin)
-    for name in plan.kept:
-        object.__setattr__(new, name, getattr(op, name))
-    for slot, name in enumerate(plan.replaced):
-        object.__setattr__(new, name, operands[slot])
-    return new
-
-
-_ALLOCATE: Final = object.__new__
-IS_COMPILED: Final = not isfunction(copy_directly)
 
 
 class Plan:
-    """What one stage does with the ops of one class."""
+    """What one stage does with the ops of one class: which rules it asks, and how it rebuilds them."""
 
-    def __init__(
-        self,
-        layout: Layout,
-        rules: list[BoundRule],
-        *,
-        is_lowered: bool = False,
-        asks_again: bool = True,
-        once: bool = False,
-    ) -> None:
-        self.layout, self.rules = layout, rules
-        self.is_lowered = is_lowered
-        self.asks_again = asks_again  # Whether an op is offered again after its operands change.
-        self.is_offered = is_lowered or bool(rules)
-        self.is_offered_anew = self.is_offered and not once  # Also if a rule built it.
-        self.has_many_rules = len(rules) > 3 and not is_lowered
-        self.is_inert = not self.is_offered and not layout.operand_fields
-        self.all_operands: Callable[..., list[object]] | None = None
-        if layout.operand_fields:
-            self.all_operands = layout.operands
-        # Those that the walker visits: the operands of an op to be lowered are left to its rule.
-        self.operands = None if is_lowered else self.all_operands
+    def __init__(self, stage: "BoundStage", cls: type[Op], dialect: str) -> None:
+        self.stage, self.layout, self.dialect = stage, layout_of(cls), dialect
+        layout = self.layout
+        self.is_lowered: bool = not stage.is_rewriting and dialect in stage.stage.dialects
+        self.is_expected: bool = dialect in stage.before  # In the stage's input.
+        self.is_allowed: bool = self.is_expected or self.is_lowered or dialect in stage.after
+        self.is_node: bool = cls.__graph__
+        self.rules: list[BoundRule] = stage.rules_for(cls, dialect)
+        self.has_operands: bool = bool(layout.operand_fields)
+        self.is_fixed: bool = layout.is_fixed  # Whether each operand field has one slot.
+        self.is_flat: bool = all(field.kind != "nested" for field in layout.operand_fields)
+        # An engine passes over such an op, as it does over `None`.
+        self.is_inert: bool = self.is_allowed and not (
+            self.is_lowered or self.rules or self.has_operands
+        )
+        self.data = [x.name for x in layout.fields if x.kind in ("data", "nested") and not x.opaque]
+        self.slot_of = {x.name: n for n, x in enumerate(layout.operand_fields)}  # If it is fixed.
         self.rebuild = layout.rebuild
-        self.kept = ["location", *[field.name for field in layout.data_fields]]
-        self.replaced = [field.name for field in layout.operand_fields]
-        is_plain = layout.is_fixed and not hasattr(layout.cls, "__post_init__")
-        self.is_copied_directly = is_plain and IS_COMPILED
-        self.is_expected = True  # In the stage's input.
-        self.any_operands: Callable[..., Iterable[object]] | None = self.all_operands
-        if layout.is_fixed and len(layout.operand_fields) > 1:  # Quicker, but it gives a tuple.
-            self.any_operands = attrgetter(*[field.name for field in layout.operand_fields])
+        self._operands: Callable[[Op], list[object]] = layout.operands
+        patterns = [rule.model.pattern for rule in self.rules]
+        self._index = PatternIndex(patterns) if any(x is not None for x in patterns) else None
 
+    def operands(self, op: Op) -> list[object]:
+        """List what stands in each slot. Only a list that has items is the caller's to change."""
+        getter = self._operands
+        return getter(op) if self.has_operands else NO_OPERANDS
 
-FINISHED: Final = Plan(layout_of(Op), [])  # For what needs no visit.
+    def candidates(self, op: Op) -> list[BoundRule]:
+        """Return the rules to ask, in order: all but those whose patterns cannot match."""
+        if self._index is None:
+            return self.rules
+        return [self.rules[number] for number in self._index.candidates(op)]
 
 
 class BoundStage:
@@ -89,12 +71,13 @@ class BoundStage:
     def __init__(self, stage: Stage, owners: Mapping[type, str], before: frozenset[str]) -> None:
         self.stage, self.name = stage, stage.name
         self.is_rewriting = stage.kind == "rewrite"
-        self.top_down = stage.top_down or not self.is_rewriting
-        self.asks_again = self.is_rewriting and not stage.once
+        self.top_down: bool = stage.top_down
+        self.once: bool = stage.once
         self.before = self.after = before
         self.rule_ids: list[str] = []
         self.rules: list[BoundRule] = []
-        self.plans: dict[type, Plan] = {NoneType: FINISHED}
+        self.has_graphs = False  # Whether ops of a graph dialect may be present.
+        self._plans: dict[type, Plan] = {}
         self._owners = owners
         self._by_class: dict[tuple[type, str], list[BoundRule]] = {}
 
@@ -103,30 +86,21 @@ class BoundStage:
         for source in sorted(sources.intersection(self.stage.dialects)):
             implied = (source,) if self.is_rewriting else () if rule.produces else (home,)
             produces = tuple(dict.fromkeys((*implied, *rule.produces)))
-            self.rules.append(BoundRule(rule_id, rule, self.name, len(self.rules), produces))
+            self.rules.append(BoundRule(rule_id, rule, self.name, produces))
             self._by_class.setdefault((rule.matches, source), []).append(self.rules[-1])
             self.after = self.after.union(produces)
 
-    def plan_for(self, cls: type[Op]) -> Plan | None:
-        """Return the plan for a class, unless its ops have no business in this stage."""
-        if (plan := self.plans.get(cls)) is not None:
-            return plan
-        dialect = self._owners.get(cls, "")
-        is_lowered = not self.is_rewriting and dialect in self.stage.dialects
-        if not (is_lowered or dialect in self.before or dialect in self.after):
-            return None
-        # By priority, then the most specific class, the dialect's name and the order of definition.
+    def plan(self, op: Op) -> Plan:
+        cls = type(op)
+        plan = self._plans.get(cls)
+        if plan is None:
+            plan = self._plans.setdefault(cls, Plan(self, cls, self._owners.get(cls, "")))
+        return plan
+
+    def rules_for(self, cls: type[Op], dialect: str) -> list[BoundRule]:
+        """By priority, then the most specific class, the dialect's name and the order of definition."""
         rules = [rule for base in cls.__mro__ for rule in self._by_class.get((base, dialect), ())]
-        rules.sort(key=lambda rule: -rule.model.priority)
-        plan = Plan(
-            layout_of(cls),
-            rules,
-            is_lowered=is_lowered,
-            asks_again=self.asks_again,
-            once=self.stage.once,
-        )
-        plan.is_expected = dialect in self.before
-        return self.plans.setdefault(cls, plan)
+        return sorted(rules, key=lambda rule: -rule.model.priority)
 
 
 def bind(pipeline: Pipeline, compiler: Compiler) -> list[BoundStage]:
@@ -142,6 +116,7 @@ def bind(pipeline: Pipeline, compiler: Compiler) -> list[BoundStage]:
         if name not in dialects:
             problem = f'the pipeline names the dialect "{name}", which is not registered'
             raise PipelineError(with_hint(problem, suggest(name, dialects)))
+    require_rules(pipeline, compiler)
     owners = compiler._op_owners()
     registry = {i: (name, rule) for name, d in dialects.items() for i, rule in d._rules.items()}
     rank = {rule_id: number for number, rule_id in enumerate(registry)}
@@ -162,6 +137,8 @@ def bind(pipeline: Pipeline, compiler: Compiler) -> list[BoundStage]:
         for loop in pipeline.loops:  # Its next round starts with all that this one brought in.
             for earlier in bound[loop.first :] if loop.last == number else ():
                 earlier.after = present
+    for this in bound:
+        this.has_graphs = any(x.graph for n, x in dialects.items() if n in this.before | this.after)
     return bound
 
 
@@ -180,3 +157,6 @@ def _resolve(stage: Stage, registry: Mapping[str, tuple[str, Rule]]) -> set[str]
             raise PipelineError(with_hint(problem, hint))
         found |= fits
     return found
+
+
+IS_COMPILED: Final = not isfunction(bind)

@@ -9,16 +9,17 @@ from .._base.op import Op, OpClass, display_name
 from .._base.report import VerificationError
 from .._base.wording import brief, with_hint
 from .._ops.analysis import Inherited
+from .._ops.counts import Key
 from .._ops.marks import Namespace
+from .._ops.printer import summarize
 from .._ops.splicing import ops_of
 from .._ops.traversal import Ancestor, as_ancestor, fold_into
-from .binding import BoundRule
-from .frames import OUTSIDE
-from .lookout import Lookout
+from .engine import Engine
 from .lowerer import Lowerer
-from .naming import count_uses, look_up
-from .scopes import Entry, value_slots
-from .walker import Walker
+from .nodes import ASIDE
+from .questions import Questions
+from .signals import Fault
+from .tables import Entry
 
 _T = TypeVar("_T")
 _DefaultT = TypeVar("_DefaultT")
@@ -32,42 +33,32 @@ _REQUIRED = object()
 class Binding:
     """What `ctx.lookup` finds: the binding of `name`, as it is when the rule reads it."""
 
-    def __init__(self, walker: Lookout, entry: Entry) -> None:
-        assert entry.bound is not None
-        self._walker, self._entry, self._bound = walker, entry, entry.bound
+    __slots__ = ("_entry", "_questions")
+
+    def __init__(self, questions: Questions, entry: Entry) -> None:
+        self._questions, self._entry = questions, entry
 
     @property
     def name(self) -> str:
         """The name that was looked up."""
-        return self._bound.key[1]
+        return self._entry.key[1]
 
     @property
     def op(self) -> Op:
         """The binder. If it is an ancestor, this costs what reading that ancestor does."""
-        entry = self._entry
-        entry.is_read_whole = True
-        if entry.frame is None:
-            return self._bound.op
-        self._walker.current(entry.frame)
-        return entry.frame.op
+        return self._questions.binder(self._entry)
 
     @property
     def value(self) -> Op | None:
-        """The op in the binder's `value` field, if it declares one."""
-        frame, name = self._entry.frame, self._bound.mark.value
-        if name is None:
-            return None
-        if frame is not None and frame.plan.layout.field(name).kind == "op":
-            slot = value_slots(self._entry)[0]
-            if frame.changed and (below := frame.changed.get(slot)) is not None:
-                frame.put(slot, self._walker.current(below), below.author)
-            value = frame.operands[slot]
-        elif isinstance(value := getattr(self.op, name), tuple):
-            value = value[self._bound.number] if self._bound.number < len(value) else None
-        return value if isinstance(value, Op) else None
+        """The op in the binder's `value` field, if it means the same at the matched op.
+
+        It is `None` if the binder declares no value, or if one of the value's free names is bound
+        otherwise here, so that moving it would capture that name.
+        """
+        return self._questions.value(self._entry)
 
     def __repr__(self) -> str:
-        return f"<binding of {self.name!r} by {type(self._bound.op).__name__}>"
+        return f"<binding of {self.name!r} by {type(self._entry.bound.op).__name__}>"
 
 
 class Context:
@@ -77,47 +68,60 @@ class Context:
     when something that it looked at has changed. A lowering sees the unlowered program.
     """
 
-    __slots__ = ("_walker",)
+    __slots__ = ("_engine", "_questions")
 
-    def __init__(self, walker: Walker) -> None:
-        self._walker = walker
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._questions = engine, engine.questions()
 
     @property
     def parent(self) -> Op | None:
         """The op that holds the matched one, or `None` at the root."""
-        return self.enclosing(Op)
+        return self._questions.enclosing(Op)
 
     def ancestors(self) -> Iterator[Ancestor]:
         """Yield `(op, field, index)` for each op above the matched one, nearest first."""
-        walker = self._walker
-        steps = walker.climb(walker.frame, walker.look(self._rule()))
-        return (as_ancestor(*step) for step in steps)
+        return (as_ancestor(*step) for step in self._questions.ancestors())
 
     def enclosing(self, cls: OpClass[_OpT]) -> _OpT | None:
         """Return the nearest ancestor of a class, if there is one."""
-        walker = self._walker
-        position = walker.look(self._rule())
-        holder = position.holder() if cls is Op else position.enclosing(cls)
-        if holder is None:
-            walker.frame.reach = OUTSIDE
-            return None
-        return cast("_OpT", walker.read(walker.frame, holder))  # It was found by its class.
+        return cast("_OpT | None", self._questions.enclosing(cls))  # It was found by its class.
+
+    def snapshot(self, cls: OpClass[_OpT]) -> _OpT | None:
+        """Return the nearest ancestor of a class as it stood when the stage came to it.
+
+        It is for facts that the stage's rules keep true. An `@analysis` of it is computed once,
+        and a rule is not asked again on its account.
+        """
+        return cast("_OpT | None", self._questions.snapshot(cls))  # It was found by its class.
 
     def lookup(self, namespace: Namespace, name: str) -> Binding | None:
         """Return the binding of a name that is visible at the matched op, if there is one."""
-        entry = look_up(self._walker, namespace, name)
-        return None if entry.bound is None else Binding(self._walker, entry)
+        entry = self._questions.lookup(_key(namespace, name))
+        return None if entry is None else Binding(self._questions, entry)
 
     def uses(self, namespace: Namespace, name: str) -> int:
         """Count the references to the matched op's binding of a name, or else the visible one."""
-        return count_uses(self._walker, namespace, name)
+        return self._questions.uses(_key(namespace, name))
+
+    def users(self, op: Op) -> int:
+        """Count the operand slots that hold a node of a graph dialect, in the program as it is."""
+        if not isinstance(op, Op):
+            raise TypeError(f"ctx.users takes an op, not {brief(op)}")
+        if not op.__graph__:
+            problem = f"ctx.users takes a node of a graph, but {display_name(type(op))} is of a tree"
+            hint = "declare its Dialect with graph=True, or count a name's references with ctx.uses"
+            raise TypeError(with_hint(problem, hint))
+        if (number := self._questions.users(op)) is None:
+            problem = f"ctx.users was given {summarize(op, 1)}, which is not in the program"
+            raise ValueError(with_hint(problem, "pass the very op, not an equal or a new one"))
+        return number
 
     def inherited(self, function: Inherited[_T]) -> _T:
         """Return the value that an `@inherited` function hands down to the matched op."""
         if not isinstance(function, Inherited):
             problem = f"ctx.inherited was given {getattr(function, '__name__', brief(function))}"
             raise TypeError(with_hint(problem, "decorate the function with @inherited(root=...)"))
-        return cast("_T", self._walker.handed(function, self._rule()))  # As `function` gives it.
+        return cast("_T", self._questions.handed(function))  # As `function` gives it.
 
     @overload
     def given(self, cls: type[_T]) -> _T: ...
@@ -131,7 +135,7 @@ class Context:
         if not isinstance(cls, type):
             problem = f"ctx.given takes a class, not {brief(cls)}"
             raise TypeError(with_hint(problem, "wrap the value in a class of its own"))
-        value = self._walker.handed(cls, self._rule())
+        value = self._questions.handed(cls)
         if value is None and default is _REQUIRED:
             hint = "pass given= to ctx.lower in a rule above, or a default to ctx.given"
             raise LookupError(with_hint(f"no {cls.__name__} was given to this op", hint))
@@ -139,29 +143,26 @@ class Context:
 
     def config(self, cls: type[_ModelT]) -> _ModelT:
         """Return the frozen model of that class in `config=`, or else `cls()`."""
-        return self._walker.run.memory.config(cls)
+        return self._engine.dispatcher.run.memory.config(cls)
 
     def fresh(self, prefix: str) -> str:
-        """Return a name that the input does not hold, the same from run to run."""
-        self._walker.depend_on_anything(self._rule(), may_change=False)
-        return self._walker.run.memory.fresh(prefix)
+        """Return a name that the program does not hold, the same from run to run."""
+        self._questions.depend_on_run(may_change=False)
+        return self._engine.dispatcher.run.memory.names.fresh(prefix)
 
     def state(self, cls: type[_T]) -> _T:
         """Return the run's one `cls`: the one given to `execute`, or else a new `cls()`."""
-        self._walker.depend_on_anything(self._rule(), may_change=True)
-        return self._walker.run.memory.state(cls)
+        self._questions.depend_on_run(may_change=True)
+        return self._engine.dispatcher.run.memory.state(cls)
 
     def fold(self, op: Op, fn: Callable[[Op, tuple[_T, ...]], _T]) -> _T:
         """Compute `fn(op, child_results)` bottom-up. Results are kept for the run, by `fn`."""
-        known = self._walker.run.memory.folds.setdefault(fn, {})
+        known = self._engine.dispatcher.run.memory.folds.setdefault(fn, {})
         return fold_into(cast("dict[int, tuple[Op, _T]]", known), op, fn)  # Only `fn` fills it.
 
     def decline(self, reason: str) -> _Declined:
         """Return `None`, and keep the reason for traces and `not-lowered` reports."""
-        frame, rule = self._walker.frame, self._rule()
-        if frame.reasons is None:
-            frame.reasons = {}
-        frame.reasons[rule.id if rule else ""] = reason
+        self._engine.dispatcher.reason = reason
         return None
 
     def report(self, error: VerificationError) -> None:
@@ -169,18 +170,11 @@ class Context:
         if not isinstance(error, VerificationError):
             problem = f"ctx.report takes a VerificationError, not {brief(error)}"
             raise TypeError(with_hint(problem, "write VerificationError(message=...)"))
-        self._walker.report(error, self._rule())
+        self._engine.report(error)
 
     def lower(self, op: Op, cls: OpClass[_OpT], *, given: object = None) -> _OpT:
         """Lower `op` now, and return the one `cls` that it becomes. `given` is for `ctx.given`."""
-        walker = self._walker
-        if isinstance(walker, Lowerer) and isinstance(op, Op):  # As `_lower`, in one frame less.
-            outcome = walker.lower(op, given)
-            if isinstance(outcome, cls):
-                return outcome
-            results: Sequence[Op] = ops_of(outcome)
-        else:
-            results = self._lower(op, given)
+        results = self._lower(op, given)
         if len(results) != 1:
             self._mismatch(op, f"{len(results)} ops", cls, "use ctx.lower_all")
         return self._expect(op, results[0], cls)
@@ -196,21 +190,18 @@ class Context:
         """Lower `ops`, and put them before the nearest `cls`: the matched op, or one above it."""
         for op in ops:
             _require_one(op, "insert_before")
-        self._lowerer("insert_before").insert_before(cls, ops, self._rule())
-
-    def _rule(self) -> BoundRule | None:
-        return self._walker.rule_at_work()
+        self._lowerer("insert_before").insert_before(cls, ops)
 
     def _lowerer(self, method: str) -> Lowerer:
-        if not isinstance(self._walker, Lowerer):
+        if not isinstance(self._engine, Lowerer):
             problem = f"only a lowering can call ctx.{method}; register this rule with @lowering"
             raise RuntimeError(problem)
-        return self._walker
+        return self._engine
 
     def _lower(self, op: Op, given: object) -> Sequence[Op]:
-        walker = self._lowerer("lower")
+        lowerer = self._lowerer("lower")
         _require_one(op, "lower")
-        return ops_of(walker.lower(op, given))
+        return ops_of(lowerer.lower(op, given))
 
     def _expect(self, op: Op, result: Op, cls: type[_OpT]) -> _OpT:
         if not isinstance(result, cls):
@@ -219,7 +210,7 @@ class Context:
         return result
 
     def _mismatch(self, op: Op, became: str, cls: type[Op], hint: str) -> NoReturn:
-        name, rule = display_name(type(op)), self._rule()
+        name, rule = display_name(type(op)), self._engine.dispatcher.rule
         wanted = getattr(cls, "__name__", cls)  # A union has no name.
         problem = f"{name} lowered to {became}, where one {wanted} was asked for"
         if rule is None:
@@ -227,7 +218,14 @@ class Context:
         fault = VerificationError(
             code="bad-result", message=f"in {rule.name}, {problem}", hint=hint
         )
-        self._lowerer("lower").mismatch(op, fault, rule)
+        at = self._engine.cursor().below(ASIDE, op, self._engine.dispatcher.bound.plan(op))
+        raise Fault(fault, rule, None, at)
+
+
+def _key(namespace: object, name: object) -> Key:
+    if not (isinstance(namespace, Namespace) and isinstance(name, str)):
+        raise TypeError(f"expected a Namespace and a name, not {brief((namespace, name))}")
+    return namespace.name, name
 
 
 def _require_one(op: object, method: str) -> None:

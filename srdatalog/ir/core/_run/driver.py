@@ -1,7 +1,8 @@
 """`PassDriver`: validating, planning and running the passes of a compiler."""
 
-from collections.abc import Iterable
-from typing import Any, Final, TypeVar, overload
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Final, TypeVar, overload
 
 from pydantic import BaseModel
 
@@ -12,7 +13,7 @@ from .._base.wording import brief, with_hint
 from .._planning.manifest import Manifest
 from .._planning.pipeline import Pipeline
 from .._planning.planner import missing_dependency, names
-from .._planning.schedules import named_steps
+from .._planning.schedules import named_rules, named_steps
 from .._registry.compiler import Compiler
 from .._registry.phases import Phase, Step
 from .execution import VERIFY, Execution, Prepared, Verify
@@ -65,7 +66,7 @@ class PassDriver:
         source: Iterable[str],
         target: Iterable[str] = (),
         *,
-        disable: Iterable[str | Phase] = (),
+        disable: Iterable[str | Phase | Callable[..., object]] = (),
         schedule: Iterable[Step] | None = None,
     ) -> Pipeline:
         """Order the rules that take `source` to `target`. With no target, only rewrites run.
@@ -79,7 +80,7 @@ class PassDriver:
         for name in {*source, *target} - {dialect.name for dialect in self.compiler.dialects}:
             if failure := self.compiler._failures.get(name):
                 raise PipelineError(with_hint(f'the dialect "{name}" is not registered', failure))
-        return manifest.plan(source, target, disable=disable, schedule=steps)
+        return manifest.plan(source, target, disable=named_rules(disable, self.compiler), schedule=steps)
 
     def execute(
         self,
@@ -145,18 +146,19 @@ class PassDriver:
     ) -> object:
         """Return the pipeline's result, or raise `VerificationFailed`.
 
-        With no pipeline, validate dependencies, verify `prog`, and return it as it is.
+        With no pipeline, validate dependencies, verify `prog`, and return it as it is. Each warning
+        of the run goes to `warnings.warn`.
         """
         if pipeline is None:
             self.validate_dependencies()
             report, cause = self._verify(prog, config)
         else:
-            # A subclass from before these options were added is given neither.
-            options: dict[str, Any] = {"state": state, "config": config} if state or config else {}
-            result = self.execute(prog, pipeline, **options)  # type: ignore[arg-type]  # It reports a non-op.
+            result = self.execute(prog, pipeline, state=state, config=config)  # type: ignore[arg-type]  # It reports a non-op.
             prog, report, cause = result.program, result.report, result.cause
         if not report.ok:
             raise VerificationFailed(report) from cause
+        for finding in report.diagnostics:
+            warnings.warn(str(finding), stacklevel=2)
         return prog
 
     def _prepare(self, pipeline: Pipeline) -> Prepared:
@@ -174,7 +176,7 @@ class PassDriver:
     ) -> tuple[VerificationReport, BaseException | None]:
         inspection = Inspection(prog, self.compiler._op_owners())
         inspection.check_fields({})
-        inspection.warn_of_strays()
+        inspection.check_registered()
         inspection.check_names(self.compiler.dialects)
         inspection.run_verifiers(self.compiler.dialects, Memory(prog, (), config))
         return VerificationReport(diagnostics=tuple(inspection.diagnostics())), inspection.cause

@@ -7,20 +7,23 @@ from typing import Final, Literal
 
 from .._base.op import Op
 from .._base.report import VerificationError, VerificationReport
-from .._ops.equality import is_same
-from .._ops.splicing import ops_of
+from .._ops.equality import same_sharing
+from .._ops.fresh import SUPPLY
 from .._planning.pipeline import Loop, Pipeline
 from .._registry.compiler import Compiler
 from . import faults
 from .binding import BoundRule, BoundStage, bind
 from .context import Context
+from .dispatch import Dispatcher
+from .engine import Engine
 from .field_checks import Checked
+from .graph_rewriter import GraphRewriter
 from .lowerer import Lowerer
 from .results import RunResult, stats_of
+from .rewriter import Rewriter
 from .run import Run
 from .signals import Halt
 from .verification import Inspection
-from .walker import Walker
 
 Verify = Literal["each", "ends", "none", "firing"]
 VERIFY: Final[tuple[Verify, ...]] = ("each", "ends", "firing", "none")
@@ -48,14 +51,14 @@ class Execution:
 
     def result(self) -> RunResult:
         cause: BaseException | None = None
-        passes_on = False
+        passes_on, supply = False, SUPPLY.set(self._run.memory.names)
         try:
             self._run_all()
         except Halt as halt:
             self._diagnostics += halt.diagnostics
             cause, passes_on = halt.cause, not halt.diagnostics
         finally:
-            self._run.resume_collection()
+            SUPPLY.reset(supply)
             self._run.after_firing = None
         if cause is not None and passes_on:
             raise cause
@@ -100,7 +103,7 @@ class Execution:
             inner = [each for each in loops[1:] if each.last <= loop.last]
             for _ in range(loop.at_most):
                 before, program = program, self._run_stages(program, start, loop.last + 1, inner)
-                if type(before) is type(program) and is_same(before, program):
+                if before == program and same_sharing(before, program):
                     break
             start, loops = loop.last + 1, loops[1 + len(inner) :]
         return program
@@ -113,27 +116,28 @@ class Execution:
             run.notify(lambda observer: observer.before_stage(bound.stage, program))
         if self._verify == "firing":
             run.after_firing = lambda now, rule: self._verify_firing(now, rule, bound)
-        walker = Walker(run, bound, program) if bound.is_rewriting else Lowerer(run, bound, program)
+        dispatcher = Dispatcher(run, bound, program)
+        engine = _engine_for(dispatcher)
         started = time.perf_counter()
         try:
-            [result] = ops_of(walker.execute(Context(walker)))
+            result = engine.execute(Context(engine))
         except Halt:
             self._good = program
             self._diagnostics += run.reported
             raise
         finally:
             firings = dict.fromkeys(bound.rule_ids, 0)
-            for origin in walker.origins:
-                if origin is not None and origin.builder is not None:
-                    firings[origin.builder.id] += origin.firings
+            for rule, number in dispatcher.firings.items():
+                firings[rule.id] += number
             self._stats.append((bound.name, time.perf_counter() - started, firings))
-            run.steps += walker.limits.steps
+            run.steps += dispatcher.fuel.firings
         if run.observers:
             run.notify(lambda observer: observer.after_stage(bound.stage, result))
         if run.reported:
             reported, run.reported = run.reported, []
             self._record(reported, None)
-        if self._verify in ("each", "firing") and not run.stopped:
+        is_verified = result is program and bound.after == bound.before
+        if self._verify in ("each", "firing") and not (run.stopped or is_verified):
             if not bound.is_rewriting:
                 self._checked = {}  # Little of it is left.
             self._verify_program(self._inspect(result, bound.name), bound.after)
@@ -173,6 +177,12 @@ class Execution:
         self._diagnostics += found
         if self._run.witness is not None:
             self._run.witness.warned(found)
+
+
+def _engine_for(dispatcher: Dispatcher) -> Engine:
+    if not dispatcher.bound.is_rewriting:
+        return Lowerer(dispatcher)
+    return GraphRewriter(dispatcher) if dispatcher.bound.has_graphs else Rewriter(dispatcher)
 
 
 def _without_repeats(

@@ -37,7 +37,7 @@ def not_an_op(rule: BoundRule, result: object) -> VerificationError:
 def not_one_op(rule: BoundRule | None, misfit: Misfit) -> VerificationError:
     return VerificationError(
         code="bad-result",
-        message=f"{rule.name if rule else 'a rule'} {misfit}",
+        message=f"{_name(rule)} {misfit}",
         hint="return one op here; a list can be spliced only into a tuple field, "
         "and what ctx.insert_before adds makes a list too",
     )
@@ -64,7 +64,7 @@ def undeclared_dialect(rule: BoundRule, cls: type, owner: str | None) -> Verific
     return VerificationError(code="undeclared-dialect", message=message, hint=hint)
 
 
-def not_lowered(op: Op, refusals: Iterable[tuple[BoundRule, str | None]]) -> VerificationError:
+def not_lowered(op: Op, refusals: Iterable[tuple[BoundRule, object]]) -> VerificationError:
     name = display_name(type(op))
     declined = [f"{rule.id} declined{f': {why}' if why else ''}" for rule, why in refusals]
     return VerificationError(
@@ -76,15 +76,12 @@ def not_lowered(op: Op, refusals: Iterable[tuple[BoundRule, str | None]]) -> Ver
 
 
 _LIMITS = {
-    "positions": "the limit of {:,} positions",
     "max_steps": "max_steps={:,}",
     "firings": "the limit of {:,} firings",
-    "visits": "the limit of {:,} visits",
-    "operands": "the limit of {:,} operands",
-    "data": "the limit of {:,} bytes of data",
-    "number": "the limit of {:,} bits in a number",
+    "work": "the limit of {:,} units of work",
     "nesting": "the limit of {:,} levels of nesting",
 }
+_AS_GRAPH = "if these ops are values with several users, declare Dialect(..., graph=True)"
 
 
 def no_fixpoint(
@@ -101,24 +98,85 @@ def no_fixpoint(
     )
 
 
-def too_many_positions(rule: BoundRule, limit: str, value: int) -> VerificationError:
+def too_many_positions(rule: BoundRule | None, limit: int) -> VerificationError:
     return VerificationError(
         code="too-many-positions",
-        message=f"reached {_LIMITS[limit].format(value)}: {rule.name} depends on where it stands, "
-        "so it is asked once for each path to a shared op",
-        hint="use ctx.config, ctx.inherited, an @analysis or substitute, which keep sharing, "
-        "in place of ctx.state, ctx.fresh, ctx.lookup and the ancestors",
+        message=f"reached the limit of {limit:,} positions: {_name(rule)} depends on where it "
+        "stands, so it is asked once for each path to a shared op",
+        hint=f"{_AS_GRAPH}; or else use ctx.config, ctx.inherited, an @analysis or substitute, "
+        "which keep sharing, in place of ctx.state, ctx.fresh, ctx.lookup and the ancestors",
     )
 
 
-def ambiguous_position(rule: BoundRule | None, op: Op, host: BoundRule | None) -> VerificationError:
+def too_many_positions_beside_nodes(limit: int) -> VerificationError:
+    return VerificationError(
+        code="too-many-positions",
+        message=f"reached the limit of {limit:,} positions: beside a graph dialect, a shared op "
+        "of a tree dialect is visited once for each path to it",
+        hint=_AS_GRAPH,
+    )
+
+
+def sharing_lost(rule: BoundRule | None, before: int, after: int) -> VerificationError:
+    return VerificationError(
+        code="sharing-lost",
+        severity="warning",
+        message=f"{before:,} ops became {after:,}: {_name(rule)} depends on where it stands, so "
+        "each path to a shared op got a result of its own",
+        hint=_AS_GRAPH,
+    )
+
+
+def sharing_dropped(rule: BoundRule) -> VerificationError:
+    return VerificationError(
+        code="sharing-dropped",
+        severity="warning",
+        message=f"{rule.name} returned an equal op that only shares more, which is no change in "
+        "a tree dialect, so it was dropped",
+        hint=_AS_GRAPH,
+    )
+
+
+def rebuilds_ancestors(rule: BoundRule, operands: int) -> VerificationError:
+    return VerificationError(
+        code="rebuilds-ancestors",
+        severity="warning",
+        message=f"most of this stage's work was to rebuild the ancestors that {rule.name} reads "
+        f"after each change: {operands:,} operands were copied",
+        hint="read ctx.snapshot(Cls) for facts that the stage's rules keep true, or ask "
+        "ctx.lookup, ctx.uses or ctx.inherited",
+    )
+
+
+def ambiguous_position(rule: BoundRule | None, op: Op) -> VerificationError:
     return VerificationError(
         code="ambiguous-position",
-        message=f"{rule.name if rule else 'a rule'} asked where it stands, but "
-        f"{summarize(op, 1)} is shared, and {host.name if host else 'a rule above'} took it from "
-        "one of several places below the operands of its op",
+        message=f"{_name(rule)} asked where it stands, but {summarize(op, 1)} is shared, and a "
+        "rule above took it from one of several places",
         hint="lower the operand that holds it, or hand the answer down with given=",
     )
+
+
+def ambiguous_node(rule: BoundRule | None, op: Op, question: str) -> VerificationError:
+    return VerificationError(
+        code="ambiguous-position",
+        message=f"{_name(rule)} asked for {question}, but the node {summarize(op, 1)} has "
+        "several users, and the answer is not the same for all",
+        hint="ask what all users agree on, as ctx.enclosing(Graph), or put the rule on the user",
+    )
+
+
+def emitted_out_of_reach(rule: BoundRule | None, op: Op) -> VerificationError:
+    return VerificationError(
+        code="ambiguous-position",
+        message=f"{_name(rule)} inserted the statements for {summarize(op, 1)} before its first "
+        "user, but this user is outside the block that holds them",
+        hint="insert before a class of op that encloses or precedes all users",
+    )
+
+
+def _name(rule: BoundRule | None) -> str:
+    return rule.name if rule else "a rule"
 
 
 def nowhere_to_insert(cls: type, *, was_taken_apart: bool) -> str:
@@ -157,10 +215,6 @@ def unknown_op(
         message = f"{name} is not in the pipeline's {role}, {quoted(sorted(allowed))}"
         hint = f'add "{owner}" to {role}='
     return VerificationError(code="unknown-op", message=message, hint=hint)
-
-
-def stray_op(cls: type) -> VerificationError:
-    return unknown_op(cls, None, "", ()).model_copy(update={"severity": "warning"})
 
 
 def unbound_name(namespace: str, name: str) -> VerificationError:

@@ -1,252 +1,386 @@
-"""A lowering stage: top-down, until no op of the lowered dialects is left."""
+"""A lowering stage: top-down, until no op of the lowered dialects is left.
+
+The input never changes, so no rule is asked again. A `Task` is a node of the output, and its
+`Source` leads to the position in the input that its rules are shown.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn
+from typing import Final
 
 from .._base.op import Op
 from .._base.report import VerificationError
-from .._ops.splicing import Outcome, ops_of
+from .._ops.splicing import Outcome, Splice, ops_of
 from .._ops.traversal import Step
 from . import faults
-from .binding import FINISHED, BoundRule, BoundStage
-from .frames import ASIDE, OUTSIDE, Frame
-from .memo import MET, TWIN
-from .origins import Origin, origin_of
-from .run import Run
-from .signals import Abandoned, Ambiguous, Exceeded, Halt, OutOfStack
+from .binding import NO_OPERANDS, BoundRule
+from .dispatch import Dispatcher
+from .engine import Engine
+from .graph_questions import CheckedQuestions
+from .memo import ContextDependent, Keys, Values
+from .nodes import ASIDE, Node
+from .questions import NO_KEYS, NOWHERE, Questions, TreeQuestions, merged
+from .signals import Abandoned, Fault, Halt, OutOfStack
 from .stacks import Stacks
-from .unlowered import Unlowered
+from .unlowered import IN_PLACE, INSIDE, Source, Unlowered
 from .verification import Inspection
-from .walker import Walker
+
+_NO_BLOCKS: Final[list[Block]] = []
 
 
-class Lowerer(Walker):
-    __slots__ = (
-        "_handed_over", "_insertions", "_originals", "_shared", "_stacks", "_waiting",
-        "inserted_outside", "leftovers", "unlowered",
-    )  # fmt: skip
+class Task(Node):
+    """A node of the output. It holds an op to be lowered, then what that has become."""
 
-    def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
-        super().__init__(run, bound, program)
-        self.unlowered = Unlowered(bound, self.memo, self.adopter.shared, run.witness)
-        self.leftovers: list[VerificationError] = []
-        self.inserted_outside: list[Op] | None = None  # If the root is part of a larger program.
-        self._shared, self._originals = self.adopter.shared, self.unlowered.originals
+    first: Op | None = None  # What stood here at first, if the memo is to have its outcome.
+    source: Source  # The op that is lowered here, or else the one under which it stands.
+    matched: Op | None = None  # The op on which a rule last fired here.
+    is_due = False  # Whether the rules are yet to be asked.
+    next: int = 0  # The slot to visit next.
+    has_looked = False  # Whether a rule here or below has asked where it stands.
+    keys: Keys = NO_KEYS  # What such rules have been handed from above.
+    inserted: list[object] | None = None  # What `ctx.insert_before` has put before this op,
+    inserter: BoundRule | None = None  # and for which rule.
+    blocks: list[Block] = _NO_BLOCKS  # Where rules here or below have inserted ops, for graphs.
+
+
+class Block:
+    """The tuple into which the statements for a graph node went. Its other users must be in it."""
+
+    def __init__(self, statement: Task, label: object) -> None:
+        self.statement, self.holder, self.label = statement, statement.holder, label
+
+
+class Lowerer(Engine):
+    """Offers each op of the lowered dialects to its rules, and goes on in what they return."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        super().__init__(dispatcher)
+        self._memo, self._copier, self._fuel = dispatcher.memo, dispatcher.copier, dispatcher.fuel
+        self.unlowered = Unlowered(dispatcher)
+        self.tree: TreeQuestions = TreeQuestions(dispatcher, self._position)
+        if dispatcher.bound.has_graphs:
+            self.tree = CheckedQuestions(dispatcher, self._position, self.unlowered.root)
+        self.task = self.stand_at(Source(dispatcher.program, None, INSIDE))
+        self.is_closed = False
+        self._leftovers: list[VerificationError] = []
         self._stacks = Stacks()
-        self._waiting: list[BoundRule] = []  # The rules that are inside `ctx.lower`.
-        self._handed_over: dict[int, object] = {}  # What it has given them, while observed.
-        self._insertions: list[Frame] = []  # Where each op was inserted.
+        self._nesting = 0  # Of the calls of `ctx.lower`.
+        self._insertions: list[Task] = []  # Where each op was inserted.
+        self._emitted: dict[int, tuple[Op, list[Block]]] = {}  # Graph nodes that have statements.
+        self._handed_over: list[tuple[Op, Outcome]] = []  # By `ctx.lower`, while observed.
 
-    def result(self, is_whole: bool) -> Outcome:
-        given = self.memo.program
-        self.take_input()
-        try:
-            program = super().result(is_whole)
-        except Ambiguous as error:
-            fault = faults.ambiguous_position(self.looker, error.op, error.host.author)
-            self.halt(fault, self.frame, self.looker)
-        except OutOfStack:
-            if self.limits.calls > len(self._waiting) // 2:
-                raise Exceeded("nesting", self.limits.calls) from None
-            self.halt(faults.too_deep(), Frame(None, ASIDE, given, FINISHED, False), None)
-        if self.leftovers:
-            raise Halt(*self.leftovers)
-        return self.shown(program) if isinstance(program, Op) else program
+    def stand_at(self, source: Source) -> Task:
+        """Make a task that is never walked, for the op under which all others stand."""
+        task = Task(None, ASIDE, source.op, self.dispatcher.bound.plan(source.op), NO_OPERANDS)
+        task.source = source
+        return task
 
-    def take_input(self) -> None:
-        """Note the ops of the input, check their dialects, and tell apart those that are shared."""
-        program, plans, known, shared = self.memo.program, self.plans, self.known, self._shared
-        found: list[Any] = [program]  # Ops, and whatever else stands in their places.
-        is_expected = True
-        for op in found:
-            plan = plans.get(type(op))
-            if plan is None and isinstance(op, Op):
-                plan = self.bound.plan_for(type(op))
-                is_expected = is_expected and plan is not None
-            if plan is None or plan is FINISHED:
-                continue
-            if (key := id(op)) in known:
-                shared.add(key)
-                continue
-            known[key], getter = None, plan.any_operands
-            is_expected = is_expected and plan.is_expected
-            if getter is not None:
-                found += getter(op)
-        if not is_expected:
-            inspection = Inspection(program, self.run.owners)
-            inspection.check_dialects("source", self.bound.before)
+    def questions(self) -> Questions:
+        return self.tree
+
+    def cursor(self) -> Node:
+        return self.task
+
+    def first(self) -> object:
+        return self.task.first
+
+    def _position(self) -> Node:
+        return self.unlowered.position(self.task.source)
+
+    def steps(self, node: Node) -> Iterator[Step]:
+        assert isinstance(node, Task)
+        if node.above is not None and node.above.open is not node:  # It was made for a fault.
+            node.source = self._source(node.above, node.slot, node.op)
+        return self.unlowered.position(node.source, is_strict=False).steps()
+
+    def walk(self) -> Outcome:
+        unlowered, dispatcher = self.unlowered, self.dispatcher
+        if not unlowered.take_input():
+            inspection = Inspection(dispatcher.program, dispatcher.run.owners)
+            inspection.check_dialects("source", dispatcher.bound.before)
             raise Halt(*inspection.diagnostics())
-        if shared:
-            self.memo.program = self.unlowered.as_tree(program)
-            self.is_careful = self.is_careful or bool(shared)
+        unlowered.make_tree()
+        top = self.task = self.stand_at(Source(unlowered.program, None, INSIDE))
+        try:
+            outcome = self._lowered(top, unlowered.program)
+        except OutOfStack:
+            self._fuel.check_nesting(self._nesting)
+            raise Fault(faults.too_deep(), None, None, top) from None
+        finally:
+            self.is_closed = True
+        if self._leftovers:
+            raise Halt(*self._leftovers)
+        return dispatcher.original(outcome) if isinstance(outcome, Op) else outcome
 
-    def reenter(self, frame: Frame, op: Op, known: object) -> Frame | None:
-        if known is not TWIN:
-            return super().reenter(frame, op, known)
-        frame.first = original = self._originals[id(op)]
-        frame.met, known = op, self.known.get(id(original))
-        frame.fresh = known is None
-        return frame if known is None else super().reenter(frame, original, known)
+    def _lowered(self, above: Task, op: Op) -> Outcome:
+        """Lower an op that is no operand of `above`."""
+        top = task = self._enter(above, ASIDE, op)
+        while task is not None and task.above is not None:
+            self.task = task
+            if task.is_due:
+                self._offer(task)
+            elif task.next < len(task.operands):
+                task.next += 1
+                task = self._enter(task, task.next - 1, task.operands[task.next - 1]) or task
+            elif task is top:
+                return self._leave(task, above)
+            else:
+                self._write(task, task.above, self._leave(task, task.above))
+                task = task.above
+        return op
 
-    def adopt(
-        self, frame: Frame, rule: BoundRule, origin: Origin, new: Outcome, *, is_result: bool
-    ) -> Outcome:
-        adopted = super().adopt(frame, rule, origin, new, is_result=is_result)
-        self.is_careful = self.is_careful or bool(self._shared)
-        return adopted
+    def _source(self, above: Task, slot: int, op: Op) -> Source:
+        if slot == ASIDE or above.splice is not None:
+            return Source(op, above.source, IN_PLACE)
+        return Source(op, above.source, slot if above.source.op is above.arrived else INSIDE)
 
-    def prepare(self, frame: Frame) -> None:
-        if self._shared and frame.plan.is_lowered and frame.plan.all_operands is not None:
-            frame.op = self.unlowered.with_own_operands(frame.op)
-        frame.insertions = len(self._insertions)
+    def _enter(self, above: Task, slot: int, op: object) -> Task | None:
+        """Return a task for an op, unless nothing in it is left to lower."""
+        if op is None:
+            return None
+        plan = self.plan_of(above, slot, op)
+        assert isinstance(op, Op)
+        if plan.is_inert or (note := self._memo.recall(first := self.dispatcher.original(op))) is first:
+            return None
+        self._fuel.visits += 1
+        task = Task(above, slot, op, plan, NO_OPERANDS if plan.is_lowered else plan.operands(op))
+        above.open, task.first, task.is_due = task, first, plan.is_lowered
+        is_placed = plan.is_lowered or id(op) in self.unlowered.inputs
+        task.source = self._source(above, slot, op) if is_placed else above.source
+        if note is not None:
+            self._come_again(task, first, note)
+        return task
 
-    def declined(self, frame: Frame, rule: BoundRule) -> None:
+    def _come_again(self, task: Task, first: Op, note: object) -> None:
+        """Make use of what an op has become elsewhere."""
+        self.task, dispatcher = task, self.dispatcher
+        if isinstance(note, ContextDependent):
+            is_node = task.plan.is_node and bool(note.last or note.filed)
+            note = self._memo.outcome_for(note, self._values_here, is_node)
+            if note is None and is_node:
+                question = "what was given"
+                raise Fault(faults.ambiguous_node(dispatcher.looker, first, question), dispatcher.looker)
+            if note is None and self._fuel.count_repeat(task.plan):
+                ops = [dispatcher.original(x.arrived) for x in task.path()]
+                self._fuel.forecast([dispatcher.program, *ops], dispatcher.looker)
+        if isinstance(note, (Op, Splice)):
+            if id(first) in self._emitted:
+                task.blocks = self._emitted[id(first)][1]
+                self._require_within(task.blocks, first)
+            task.first, task.is_due, task.has_looked = None, False, bool(task.blocks)
+            if isinstance(note, Splice):
+                task.hold_splice(note)
+            else:
+                task.hold(note, task.plan, NO_OPERANDS)
+            origin = self._copier.origin(note)
+            task.next, task.author = len(task.operands), None if origin.is_copy else origin.builder
+
+    def _values_here(self, keys: Keys) -> Values | None:
+        self.task.keys = merged(self.task.keys, keys)
+        return self.tree.values_for(self._position, keys)
+
+    def _offer(self, task: Task) -> None:
+        if self.is_closed:  # Another thread of this run has been interrupted.
+            raise Halt(cause=KeyboardInterrupt())
+        task.is_due, dispatcher = False, self.dispatcher
+        if task.plan.has_operands:
+            task.op = self.unlowered.with_own_operands(task.source)
+        op, insertions, emitted = task.op, len(self._insertions), len(self._emitted)
+        reasons: dict[BoundRule, object] = {}
+        first = dispatcher.original(op)
+        for rule in dispatcher.rules_for(op, task.plan):
+            try:
+                new = dispatcher.apply(rule, op, first, self._nesting)
+            except Fault as fault:
+                if isinstance(fault.cause, MemoryError) and self._stacks.are_many():
+                    raise OutOfStack from None
+                raise
+            self._take_reads(task)
+            if new is not None:
+                return self._fire(task, rule, new)
+            reasons[rule] = dispatcher.reason
+            self._take_back(insertions, emitted)
+        if dispatcher.run.stopped:  # Show what has been lowered below it by now.
+            while self._handed_over:
+                self._memo.remember(*self._handed_over.pop())
+            task.hold(op, task.plan, task.plan.operands(op))
+        else:
+            error = faults.not_lowered(op, [(x, reasons.get(x)) for x in task.plan.rules])
+            self._leftovers.append(self.locate(error, task, self._copier.origin(op).builder))
+        return None
+
+    def _take_reads(self, task: Task) -> None:
+        if (reads := self.tree.reads) is not None:
+            self.tree.reads = None
+            task.has_looked = task.has_looked or reads.reach != NOWHERE
+            task.keys = merged(task.keys, reads.handed)
+
+    def _take_back(self, insertions: int, emitted: int) -> None:
         """A rule that declines leaves nothing inserted."""
-        while len(self._insertions) > frame.insertions:
+        while len(self._insertions) > insertions:
             (self._insertions.pop().inserted or []).pop()
-        super().declined(frame, rule)
+        while len(self._emitted) > emitted:
+            self._memo.forget(self._emitted.popitem()[1][0])
 
-    def pass_over(self, frame: Frame) -> None:
-        if not frame.plan.is_lowered:
-            return
-        if self.is_observed and self.should_stop():  # Show what is lowered below it by now.
-            self.known.update(self._handed_over)
-            self._handed_over.clear()
-            if frame.plan.all_operands is not None:
-                frame.operands = frame.plan.all_operands(frame.op)
-            return
-        reasons = frame.reasons or {}
-        fault = faults.not_lowered(frame.op, [(x, reasons.get(x.id)) for x in frame.plan.rules])
-        self.leftovers.append(self.locate(fault, frame, origin_of(frame.op, self.unbuilt).builder))
+    def _fire(self, task: Task, rule: BoundRule, new: Outcome) -> None:
+        task.matched, task.author, old = task.op, rule, self.dispatcher.adopter.old
+        if isinstance(new, Splice):
+            task.hold_splice(new)
+        elif old and old[0] is new:  # It is entered as an operand is.
+            task.hold_splice(Splice([new]))
+        else:
+            plan = self.dispatcher.bound.plan(new)
+            is_done = plan.is_lowered or not plan.has_operands or self._memo.recall(new) is new
+            task.hold(new, plan, NO_OPERANDS if is_done else plan.operands(new))
+            if plan.is_lowered:
+                last = task.source
+                is_passing = last.slot == IN_PLACE and last.host and task.matched is not task.first
+                is_passing = is_passing and id(last.op) not in self.unlowered.inputs
+                task.source = Source(new, last.host if is_passing else last, IN_PLACE)
+                task.is_due = True
+
+    def _leave(self, task: Task, above: Task) -> Outcome:
+        outcome = task.built(self._copier)
+        if task.first is not None:
+            self._remember(task, task.first, outcome)
+        if task.splice is None and task.op is not task.first and not task.plan.is_inert:
+            self._memo.remember(task.op, task.op)
+        above.open, above.has_looked = None, above.has_looked or task.has_looked
+        if task.keys:
+            above.keys = merged(above.keys, task.keys)
+        if task.blocks:
+            new = [x for x in task.blocks if x.statement is not task and x not in above.blocks]
+            above.blocks = above.blocks + new
+        return Splice([*task.inserted, outcome], task.inserter) if task.inserted else outcome
+
+    def _remember(self, task: Task, first: Op, outcome: Outcome) -> None:
+        """A graph node is lowered once, whatever its rule has asked: that had one answer."""
+        keys, is_node = task.keys, first.__graph__
+        if is_node:
+            keys = tuple([key for key in keys if isinstance(key, type)])
+            if task.blocks:
+                self._emitted[id(first)] = first, task.blocks
+        if task.has_looked and not is_node:
+            self._memo.remember_dependent(first)
+        elif not keys:
+            self._memo.remember(first, outcome)
+        elif (values := self.tree.values_for(self._position, keys)) is not None:
+            self._memo.remember_for(first, keys, values, outcome)
+
+    def _write(self, task: Task, above: Task, outcome: Outcome) -> None:
+        try:
+            above.put(task.slot, outcome, task.author)
+        except Fault:  # A stopped run drops what has no place yet.
+            if not self.dispatcher.run.stopped:
+                raise
 
     def lower(self, op: Op, given: object) -> Outcome:
         """Lower an op for the rule at work, handing down `given` unless that is `None`."""
-        caller, site, known, outer = self.frame, self.site, self.known, self.given
-        origin, location = site.origin, site.location
-        if self.is_closed or not isinstance(origin, Origin) or origin.builder is None:
+        if self.is_closed:
             raise RuntimeError("ctx.lower was called after the stage of its rule had ended")
+        caller, dispatcher, stacks, outer = self.task, self.dispatcher, self._stacks, self.tree.given
+        rule, reason, site = dispatcher.rule, dispatcher.reason, dispatcher.site
+        origin, location, keys = site.origin, site.location, NO_KEYS
+        self._take_reads(caller)
+        if rule is not None:
+            op = self._adopted(op, rule, caller)
+        shown, last, depth = dispatcher.shown, stacks.last, stacks.depth
         if given is not None:
-            self.given = handing_down(outer, given)
-        known[id(caller.first)], plan = MET, self.plans.get(type(op))
-        self._waiting.append(origin.builder)
-        outcome: Outcome = op
-        if plan is not None and plan.is_lowered and known.get(id(op), MET) is None:
-            frame: Frame | None = Frame(caller, ASIDE, op, plan, True)
-        else:
-            outcome = self.adopt(caller, origin.builder, origin, op, is_result=False)
-            if self.witness is not None:
-                self.witness.handed(origin.builder.id, self.shown(caller.op), ops_of(outcome)[0])
-            if (frame := self.visit(caller, ASIDE, outcome)) and frame.due and not frame.fresh:
-                self.limits.idle_call(frame, len(self._waiting))
-        stacks = self._stacks
-        last, depth = stacks.last, stacks.depth
-        if frame is not None and stacks.is_full():
-            outcome = self._walk_on_new_stack(frame)
-        elif frame is not None and frame.due and not self.offer(frame) and not self.is_careful:
-            outcome = known[id(frame.first)] = frame.op  # As `walk` would, in one frame less.
-        elif frame is not None:
-            outcome = self.walk(frame)
-        self._waiting.pop()
-        stacks.last, stacks.depth = last, depth
-        self.frame, self.given = caller, outer
+            self.tree.given, keys, caller.keys = handing_down(outer, given), caller.keys, NO_KEYS
+        self._nesting += 1
+        outcome = self._on_new_stack(caller, op) if stacks.is_full() else self._lowered(caller, op)
+        self._nesting -= 1
+        if given is not None:  # What the rule has given does not come from above it.
+            rest = [x for x in caller.keys if not (isinstance(x, type) and isinstance(given, x))]
+            self.tree.given, caller.keys = outer, merged(keys, tuple(rest))
+        self.task, stacks.last, stacks.depth = caller, last, depth
+        dispatcher.rule, dispatcher.reason, dispatcher.shown = rule, reason, shown
         site.origin, site.location = origin, location
-        if self.is_careful or self.leftovers:
-            self._hand_over(op, outcome)
-        if isinstance(outcome, Op):
-            known[id(outcome)] = outcome
+        if shown is not None:
+            shown += [outcome] if isinstance(outcome, Op) else ops_of(outcome)
+        if self._leftovers:
+            raise Halt(*self._leftovers)
+        if dispatcher.run.observers:
+            if dispatcher.run.stopped:
+                raise Abandoned
+            self._handed_over.append((dispatcher.original(op), outcome))
         return outcome
 
-    def _hand_over(self, op: Op, outcome: Outcome) -> None:
-        if self.leftovers:
-            raise Halt(*self.leftovers)
-        if self.is_observed:
-            if self.run.stopped:
-                raise Abandoned
-            self._handed_over[id(self.shown(op))] = outcome
-            self.memo.keep(op)
+    def _adopted(self, op: Op, rule: BoundRule, caller: Task) -> Op:
+        dispatcher = self.dispatcher
+        if id(op) not in self.unlowered.inputs:
+            new = dispatcher.adopter.adopt(dispatcher.origin(rule), caller.op, op, dispatcher.shown, False)
+            op = ops_of(new)[0]
+            if (witness := dispatcher.run.witness) is not None:
+                witness.handed(rule.id, dispatcher.original(caller.op), op)
+        if not dispatcher.bound.plan(op).is_inert:
+            self._fuel.count_call(op, rule, self._nesting)
+        return op
 
-    def _walk_on_new_stack(self, frame: Frame) -> Outcome:
-        return self._stacks.run(lambda: self.walk(frame), self._interrupt)
+    def _on_new_stack(self, caller: Task, op: Op) -> Outcome:
+        return self._stacks.run(lambda: self._lowered(caller, op), self._interrupt)
 
     def _interrupt(self) -> None:
-        self.is_closed = self.is_careful = True
+        self.is_closed = True
 
-    def insert_before(self, cls: type, ops: Sequence[Op], rule: BoundRule | None) -> None:
-        caller, place = self.frame, self.look(rule)
-        target = _nearest(caller, cls)
-        unlowered = place if isinstance(place.op, cls) else place.enclosing(cls)
-        if target is None and self.inserted_outside is not None:
-            self.inserted_outside += [new for op in ops for new in ops_of(self.lower(op, None))]
-            return
-        was_taken_apart = unlowered is not None and (
-            target is None
-            or (
-                target.host is None
-                and target.place is not None
-                and unlowered.depth > target.place.depth
-            )
-        )
-        if target is None or was_taken_apart:
-            raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=was_taken_apart))
+    def insert_before(self, cls: type, ops: Sequence[Op]) -> None:
+        caller, target = self.task, self._statement(cls)
+        self.tree.depend_on_run(False)
         for op in ops:
             for lowered in ops_of(self.lower(op, None)):
-                if target.inserted is None:
-                    target.inserted = []
+                target.inserted = target.inserted or []
                 target.inserted.append(lowered)
-                target.inserter = rule
+                target.inserter = self.dispatcher.rule
                 self._insertions.append(target)
+        if self.dispatcher.bound.has_graphs and target.above is not None:
+            if not any([x.statement is target for x in caller.blocks]):  # noqa: C419
+                caller.blocks = [*caller.blocks, Block(target, self._label(target))]
 
-    def look(self, rule: BoundRule | None) -> Frame:
-        self.frame.reach = OUTSIDE
-        return super().look(rule)
+    def _statement(self, cls: type) -> Task:
+        """Return the nearest task, this one included, that holds a `cls` or the result for one."""
+        passed: list[Task] = []
+        task = self.task
+        while task.above is not None and not (isinstance(task.op, cls) or isinstance(task.matched, cls)):
+            if task.nearest is not None and (known := task.nearest.get(cls)) is not None:
+                task = known
+                break
+            passed.append(task)
+            task = task.above
+        for each in passed:
+            each.nearest = {**(each.nearest or {}), cls: task}
+        here = self._position()
+        unlowered = here if isinstance(here.op, cls) else here.enclosing(cls)
+        if task.above is None and self.unlowered.is_strict:
+            raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=unlowered is not None))
+        if unlowered is not None and task.above is not None and id(task.source.op) in self.unlowered.inputs:
+            place = self.unlowered.position(task.source, is_strict=False)
+            if unlowered.depth > place.depth and place in unlowered.path():
+                raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=True))
+        return task
 
-    def position(self, frame: Frame) -> Frame:
-        return self.unlowered.place(frame, is_strict=True)
+    def _label(self, task: Task) -> object:
+        """Tell apart the tuples in which the operands of one task stand."""
+        source = task.source
+        while source.host is not None and source.slot == IN_PLACE and source.op is not task.first:
+            if id(source.op) in self.unlowered.inputs or task.matched is None:
+                break
+            source = source.host
+        place = self.unlowered.position(source, is_strict=False)
+        if id(source.op) in self.unlowered.inputs and place.holder is not None:
+            return place.holder, place.holder.field_of(place.held_in)
+        return "" if task.holder is None or task.held_in == ASIDE else task.holder.field_of(task.held_in)
 
-    def steps(self, frame: Frame) -> Iterator[Step]:
-        return self.unlowered.place(frame, is_strict=False).steps()
-
-    def shown(self, op: Op) -> Op:
-        return self._originals.get(id(op), op)
-
-    def mismatch(self, op: Op, fault: VerificationError, rule: BoundRule | None) -> NoReturn:
-        """Halt because an op was not lowered to what `ctx.lower` was asked for."""
-        frame = Frame(self.frame, ASIDE, op, self.plans.get(type(op), FINISHED), False)
-        self.halt(fault, frame, rule)
-
-    def rule_raised(self, frame: Frame, rule: BoundRule, error: Exception) -> NoReturn:
-        if isinstance(error, MemoryError) and self._stacks.are_many():
-            raise OutOfStack
-        super().rule_raised(frame, rule, error)
-
-    def looping_rules(self) -> list[BoundRule]:
-        calls = min(self.limits.calls, len(self._waiting))
-        waiting = self._waiting[len(self._waiting) - calls // 2 :]
-        fired = (
-            super().looping_rules() if calls <= self.limits.steps - self.limits.progress_at else []
-        )
-        return fired + waiting
+    def _require_within(self, blocks: list[Block], op: Op) -> None:
+        for block in blocks:
+            task = None if block.holder is None else block.holder.open
+            while task is not None and self._label(task) != block.label:
+                task = task.open if task.splice is not None else None
+            if task is None:
+                rule = block.statement.inserter
+                raise Fault(faults.emitted_out_of_reach(rule, op), rule)
 
 
 def handing_down(outer: dict[type, object], value: object) -> dict[type, object]:
     """Add a value to those that are given, of which the nearest comes last."""
-    if value is None:
-        return outer
     return {cls: x for cls, x in outer.items() if cls is not type(value)} | {type(value): value}
-
-
-def _nearest(frame: Frame, cls: type) -> Frame | None:
-    """Return the nearest frame, this one included, that holds a `cls` or the result for one."""
-    passed: list[Frame] = []
-    found: Frame | None = frame
-    while found is not None and not (isinstance(found.op, cls) or isinstance(found.matched, cls)):
-        if found.nearest is not None and cls in found.nearest:
-            found = found.nearest[cls]
-            break
-        passed.append(found)
-        found = found.above
-    for each in passed:
-        each.nearest = {**(each.nearest or {}), cls: found}
-    return found

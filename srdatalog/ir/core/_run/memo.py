@@ -1,112 +1,143 @@
-"""What a stage remembers of the ops that it has met, so that a shared one is visited once."""
+"""What a stage remembers of the ops that it has visited, so that a shared one is visited once."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable
+from itertools import compress, count, islice
+from operator import is_not
 from typing import Final
 
-from .._base.op import Op
-from .._ops.equality import exact
-from .._ops.layout import layout_of
-from .._ops.splicing import Outcome, Splice
-from .._ops.traversal import fold_into, walk
+from .._base.op import Op, facts_of
+from .._ops.equality import exact, is_immutable
+from .._ops.splicing import Outcome
+from .nodes import WIDE
+from .origins import SETTLED, VISITED, any_origin, set_origin
 
-# An op that a rule built and the walker is yet to visit, or one that it is in the middle of.
-MET: Final = "met"
-# An op whose outcome depends on where it stands.
-PLACED: Final = "placed"
-# A copy that stands for a shared op at one position. The original has the entry that counts.
-TWIN: Final = "twin"
+Keys = tuple[object, ...]  # `@inherited` functions, and classes for `ctx.given`.
+Values = tuple[object, ...]
 
-OP_WEIGHT: Final = 32  # What an op takes in memory, counted in operands.
-_LEAST_GARBAGE: Final = 256 * OP_WEIGHT
 
-Handed = tuple[tuple[object, ...], tuple[object, ...]]  # What rules asked for, and the values.
+class ContextDependent:
+    """Stands for an op whose outcome depends on where it is.
+
+    Where it depends on handed-down values alone, this has the outcome for each of those.
+    """
+
+    def __init__(self) -> None:
+        self.last: tuple[Keys, Values, Outcome] | None = None  # Filed only if the op comes again.
+        self.filed: dict[Keys, dict[Hashable, Outcome]] = {}
+
+
+_ON_POSITION: Final = ContextDependent()
 
 
 class Memo:
-    """`known` maps an op's id to its outcome, or to a mark. An op that maps to itself is settled.
+    """The outcome of each visited op, or the fact that it has none that holds everywhere.
 
-    Until it is visited, an op of the input is absent, or `None` in a lowering. Each op with an
-    entry is kept alive, so that its id is not used again, and `prune` drops those that have left
-    the program.
+    Ops that are older than the stage are in a table, since other threads may be at work on them.
+    What the stage has made carries its own note, which thus lasts no longer than the op.
     """
 
-    def __init__(self, program: Op) -> None:
-        self.program = program
-        self.input_ids: set[int] | None = None
-        self.late_inputs = 0  # The twins among those that were made on the way.
-        self.known: dict[int, object] = {}
-        self.garbage = 0  # At most this much has left the program since the last pruning.
-        self.most_garbage = _LEAST_GARBAGE
-        self._marked: list[object] = []
-        self._last: dict[int, tuple[Handed, Outcome]] = {}
-        self._by_values: dict[int, dict[tuple[object, ...], dict[Hashable, Outcome]]] = {}
+    def __init__(self, stage: object) -> None:
+        self._stage = stage
+        self._notes: dict[int, object] = {}
+        self._held: list[object] = []  # The ops with those ids.
+        self._numbers: dict[int, tuple[object, int, bool]] = {}  # For handed values, by their ids.
+        self._distinct: dict[Hashable, int] = {}
+        self._settled: list[object] = []  # The settled operands of the last wide op, by slot.
 
-    def inputs(self) -> set[int]:
-        """Return the ids of the ops of the stage's input. Most stages never need them."""
-        if self.input_ids is None:
-            self.input_ids = set(map(id, walk(self.program)))
-        return self.input_ids
+    def is_own(self, op: object) -> bool:
+        """Tell whether this stage has made an op."""
+        origin = any_origin(op)
+        return origin is not None and origin.stage is self._stage
 
-    def input_size(self) -> int:
-        return len(self.inputs()) - self.late_inputs
+    def recall(self, op: Op) -> object:
+        """Return an op's outcome, a `ContextDependent`, or `None` if it has not been visited."""
+        origin = any_origin(op)
+        if origin is None or origin.stage is not self._stage:
+            return self._notes.get(id(op))
+        if origin.mark == SETTLED:
+            return op
+        return facts_of(op).get(self._stage, _ON_POSITION) if origin.mark == VISITED else None
 
-    def mark(self, op: Op, mark: object) -> None:
-        self.known[id(op)] = mark
-        self._marked.append(op)
+    def remember(self, op: Op, note: object) -> None:
+        """Note the outcome that an op has wherever it stands. An op that is its own is settled."""
+        origin = any_origin(op)
+        if origin is None or origin.stage is not self._stage:
+            self._notes[id(op)] = note
+            self._held.append(op)
+        elif note is op:
+            set_origin(op, origin.marked(SETTLED))
+        else:
+            set_origin(op, origin.marked(VISITED))
+            if note is not _ON_POSITION:
+                facts_of(op)[self._stage] = note
 
-    def keep(self, op: object) -> None:
-        self._marked.append(op)
+    def forget(self, op: Op) -> None:
+        self._notes.pop(id(op), None)
+        facts_of(op).pop(self._stage, None)
 
-    def remember(self, op: Op, handed: Handed, outcome: Outcome) -> None:
-        """Note the outcome of a placed op for the values that were handed down to it."""
-        self._file(op)
-        self._last[id(op)] = handed, outcome
+    def remember_dependent(self, op: Op) -> None:
+        if self.recall(op) is None:
+            self.remember(op, _ON_POSITION)
 
-    def outcomes(self, op: Op) -> dict[tuple[object, ...], dict[Hashable, Outcome]]:
-        """Return an op's outcomes, by what its rules asked for, then by `exact` of the values."""
-        self._file(op)
-        return self._by_values.get(id(op), {})
+    def remember_for(self, op: Op, keys: Keys, values: Values, outcome: Outcome) -> None:
+        """Note the outcome that an op has wherever it is handed those values."""
+        note = self.recall(op)
+        if note is _ON_POSITION or not isinstance(note, ContextDependent):
+            self.remember(op, note := ContextDependent())
+        self._file(note)
+        note.last = keys, values, outcome
 
-    def _file(self, op: Op) -> None:
-        """Values may be large, so they are hashed only if the op is met again."""
-        if (last := self._last.pop(id(op), None)) is not None:
-            (asked, values), outcome = last
-            table = self._by_values.setdefault(id(op), {})
-            table.setdefault(asked, {})[exact(values)] = outcome
+    def outcome_for(
+        self, note: ContextDependent, values_here: Callable[[Keys], Values | None], is_node: bool
+    ) -> Outcome | None:
+        """Return what an op became where it was handed values equal to those here.
 
-    def positions(self, under_way: list[Op]) -> int:
-        """Count the visits that some ops will take, if each placed op gets one for each path."""
-        placed = {key for key, entry in self.known.items() if entry is PLACED}
-        placed = (placed - self._last.keys() - self._by_values.keys()) | set(map(id, under_way))
-        sizes: dict[int, tuple[Op, int]] = {}
+        A given value that can change may have, so it counts only for a graph node.
+        """
+        self._file(note)
+        for keys, outcomes in note.filed.items():
+            values = values_here(keys)
+            if values is not None and (outcome := outcomes.get(self._key(values))) is not None:
+                given = [x for key, x in zip(keys, values, strict=True) if isinstance(key, type)]
+                if is_node or all(self._numbers[id(value)][2] for value in given):
+                    return outcome
+        return None
 
-        def size(op: Op, below: tuple[int, ...]) -> int:
-            return min(1 + sum(below), 2**60) if id(op) in placed else 0
+    def _file(self, note: ContextDependent) -> None:
+        if note.last is not None:
+            (keys, values, outcome), note.last = note.last, None
+            note.filed.setdefault(keys, {})[self._key(values)] = outcome
 
-        return max([fold_into(sizes, op, size) for op in under_way], default=0)
+    def _key(self, values: Values) -> Hashable:
+        """Number each value so that equal ones agree. It may be large, so it is read only once."""
+        for value in values:
+            if id(value) not in self._numbers:
+                try:
+                    key, is_fixed = exact(value), is_immutable(value)
+                except RecursionError:
+                    key, is_fixed = object(), False
+                number = self._distinct.setdefault(key, len(self._distinct))
+                self._numbers[id(value)] = value, number, is_fixed
+        return tuple([self._numbers[id(value)][1] for value in values])
 
-    def prune(self, roots: Iterable[object], under_way: Iterable[object]) -> int:
-        """Keep what is under `roots`, and the marks of the ops that are being visited."""
-        live: dict[int, object] = {}
-        found = list(roots)
-        for item in found:
-            if id(item) not in live and isinstance(item, (Op, Splice)):
-                live[id(item)] = item
-                found += item.items if isinstance(item, Splice) else _operands(item)
-                if isinstance(outcome := self.known.get(id(item)), (Op, Splice)):
-                    found.append(outcome)
-        live |= {id(op): op for op in under_way}
-        kept = {key: entry for key, entry in self.known.items() if key in live}
-        met = {x: TWIN if self.known[x] is TWIN else MET for x in self.known.keys() & self.inputs()}
-        self.known.clear()
-        self.known.update(met | kept)
-        self._marked = [live[key] for key in kept]
-        self._last = {key: entry for key, entry in self._last.items() if key in kept}
-        self._by_values = {key: entry for key, entry in self._by_values.items() if key in kept}
-        self.garbage = 0
-        self.most_garbage = max(_LEAST_GARBAGE, 2 * OP_WEIGHT * (len(found) + len(met)))
-        return len(live)
+    def unsettled(self, operands: list[object]) -> list[int]:
+        """Return the slots of a wide op in which something may be left to do.
 
+        Such an op is often the last one with a few operands changed, which this passes in bulk.
+        """
+        older = self._settled
+        slots = [
+            *islice(compress(count(), map(is_not, operands, older)), WIDE),
+            *range(len(older), len(operands)),
+        ]
+        if len(slots) >= WIDE:
+            known = set(map(id, older))
+            slots = [n for n, x in enumerate(operands) if id(x) not in known]
+        slots = [n for n in slots if not self.is_settled(operands[n])]
+        self._settled = list(operands)
+        for slot in slots:
+            self._settled[slot] = None
+        return slots
 
-def _operands(op: Op) -> list[object]:
-    return layout_of(type(op)).operands(op)
+    def is_settled(self, item: object) -> bool:
+        return self.recall(item) is item if isinstance(item, Op) else item is None

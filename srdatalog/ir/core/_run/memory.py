@@ -1,15 +1,12 @@
 """What the rules of one run share."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from .._base.op import Op
 from .._base.wording import brief, with_hint
-from .._ops.containers import parts_of
-from .._ops.layout import layout_of
-from .._ops.traversal import walk
+from .._ops.fresh import NameSupply
 from .._registry.configuration import require_configuration
 
 _T = TypeVar("_T")
@@ -20,13 +17,11 @@ class Memory:
     """What the rules of one run share: state, configuration, the names in use, and folds."""
 
     def __init__(self, program: object, state: Iterable[object], config: Iterable[object]) -> None:
-        self._program = program
         self._state = _by_class(state, "state") if state else {}
         self._config = _by_class(config, "config") if config else {}
         for cls in self._config:
             require_configuration(cls)
-        self._names: set[str] | None = None
-        self._numbers: dict[str, int] = {}
+        self.names = NameSupply(program)
         self.folds: dict[object, object] = {}
 
     def state(self, cls: type[_T]) -> _T:
@@ -50,15 +45,6 @@ class Memory:
             raise LookupError(with_hint(problem, hint)) from None
         return value
 
-    def fresh(self, prefix: str) -> str:
-        if self._names is None:
-            self._names = set(_strings(self._program))
-        number = self._numbers.get(prefix, 0)
-        while (name := f"{prefix}_{number}") in self._names:
-            number += 1
-        self._numbers[prefix] = number + 1
-        return name
-
 
 def _by_class(values: Iterable[object], option: str) -> dict[type, object]:
     if isinstance(values, BaseModel) or (option == "config" and isinstance(values, Mapping | str)):
@@ -71,19 +57,3 @@ def _by_class(values: Iterable[object], option: str) -> dict[type, object]:
             raise ValueError(with_hint(problem, "pass one instance of each class"))
         found[type(value)] = value
     return found
-
-
-def _strings(program: object) -> Iterator[str]:
-    values = [
-        getattr(op, field.name)
-        for op in walk(program)
-        for field in layout_of(type(op)).fields
-        if field.kind in ("data", "nested") and not field.opaque
-    ]
-    for value in values:
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, frozenset):
-            values += value
-        elif not isinstance(value, int | Op) and (parts := parts_of(value)):
-            values += [*parts[1], *(value if isinstance(value, Mapping) else ())]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from .._base.documents import Model, trusted
+from .._base.documents import Model
 from .._base.op import Op
 from .._base.report import VerificationReport
 from .._planning.pipeline import spellings
@@ -73,5 +73,5 @@ def stats_of(stages: list[tuple[str, float, dict[str, int]]], rule_ids: Iterable
     for name, seconds, firings in stages:
         for rule_id, count in firings.items():
             total[rule_id] += count
-        each.append(trusted(StageStats, name=name, seconds=seconds, firings=_ByRule(firings)))
-    return trusted(Stats, stages=tuple(each), firings=total)
+        each.append(StageStats.model_construct(name=name, seconds=seconds, firings=_ByRule(firings)))
+    return Stats.model_construct(stages=tuple(each), firings=total)

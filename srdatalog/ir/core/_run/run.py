@@ -1,6 +1,5 @@
 """The state of one `execute`: what its stages share, and who is watching."""
 
-import gc
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -32,12 +31,11 @@ class Run:
         for observer in observers:
             if isinstance(observer, Witness):
                 self.witness = observer
-        self.unbuilt = Origin(object(), None)
+        self.unbuilt = Origin(object(), None, None)
         self.steps = 0  # In the stages that have ended.
         self.stopped = False
         self.after_firing: Callable[[Op, BoundRule], None] | None = None
         self.reported: list[VerificationError] = []  # By rules, in the current stage.
-        self._is_paused = False
         self._input_ids: set[int] | None = None
 
     def is_input(self, op: Op) -> bool:
@@ -45,16 +43,10 @@ class Run:
             self._input_ids = set(map(id, walk(self.input)))
         return id(op) in self._input_ids
 
-    def pause_collection(self) -> None:
-        """Ops hold no cycles, yet looking for some would take a third of a large run's time."""
-        if gc.isenabled():
-            self._is_paused = True
-            gc.disable()
-
-    def resume_collection(self) -> None:
-        if self._is_paused:
-            self._is_paused = False
-            gc.enable()
+    def add_input(self, op: Op) -> None:
+        """Take an op for a part of the input. The caller keeps it alive."""
+        if not self.is_input(op) and self._input_ids is not None:
+            self._input_ids.update(map(id, walk(op)))
 
     def notify(self, event: Callable[[Observer], object]) -> bool:
         """Call `event` on every observer, and tell whether any answered true."""

@@ -1,73 +1,106 @@
-"""A walker that stands at one op, for calling a rule outside a run."""
+"""A lowerer that stands at one op, for calling a rule outside a run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
-from .._base.op import Op
+from .._base.op import SITE, Op
 from .._base.report import VerificationFailed, VerificationReport
-from .._ops.layout import layout_of
+from .._ops.fresh import SUPPLY
 from .._ops.splicing import ops_of
-from .._ops.traversal import Link, climb, walk_links
+from .._ops.traversal import Link, climb, walk
 from .._planning.pipeline import Pipeline, Stage
 from .._registry.compiler import Compiler
 from .binding import BoundStage, bind
 from .context import Context
-from .frames import ASIDE, Frame
-from .lowerer import Lowerer, handing_down
+from .dispatch import Dispatcher
+from .lowerer import Lowerer
 from .memory import Memory
 from .observers import Observer
 from .run import Run
-from .signals import Halt
-from .unlowered import still_frame
-from .walker import Walker
+from .signals import Fault, Halt
+from .unlowered import INSIDE, Source
 
-_NO_STAGE = Stage.model_construct(name="", kind="rewrite", dialects=(), rules=(), once=True)
-
-
-def frame_at(op: Op, at: Link, above: Frame | None = None) -> Frame:
-    """Return a frame for an op, under frames for its ancestors. `above` is the topmost one's."""
-    frame = None
-    for parent, field, index in reversed(list(climb(at))):
-        if frame is None:
-            frame = above or still_frame(None, ASIDE, parent)
-        places = [place[:2] for place in layout_of(type(parent)).places(parent)]
-        slot = places.index((field, index))
-        frame = still_frame(frame, slot, ops_of(frame.operands[slot])[0])
-    return frame or above or still_frame(None, ASIDE, op)
+_NO_STAGE = Stage.model_construct(name="", kind="lowering", dialects=(), rules=())
 
 
-def walker_at(op: Op, at: Link, state: Iterable[object], config: Iterable[object]) -> Walker:
-    root = [op, *(step[0] for step in climb(at))][-1]
-    run = Run(root, {}, Memory(root, state, config))
-    walker = Walker(run, BoundStage(_NO_STAGE, {}, frozenset()), root)
-    walker.frame = frame_at(op, at)
-    return walker
+class Sandbox:
+    """The surroundings of one op. `engine` answers questions there, and has no rules of its own."""
 
+    def __init__(
+        self,
+        op: Op,
+        at: Link,
+        given: Sequence[object],
+        state: Iterable[object],
+        config: Iterable[object],
+    ) -> None:
+        self._op, self._at, self._given = op, at, {type(value): value for value in given}
+        self._root = [op, *(step[0] for step in climb(at))][-1]
+        self._memory = Memory(self._root, state, config)
+        self._real: dict[int, Lowerer] = {}  # By the number of their stage.
+        self._handed: list[Op] = []
+        bound = BoundStage(_NO_STAGE, {}, frozenset())
+        bound.has_graphs = any(each.__graph__ for each in walk(self._root))
+        self.engine = self._standing(Run(self._root, {}, self._memory), bound)
 
-def lower_for_real(
-    caller: Walker,
-    op: Op,
-    given: object,
-    inserted: list[Op],
-    compiler: Compiler,
-    pipeline: Pipeline,
-    observers: Sequence[Observer],
-) -> Sequence[Op]:
-    """Run the stage that lowers the op at which `caller` stands, on `op`."""
-    owners, matched = compiler._op_owners(), caller.frame
-    dialect = owners.get(type(matched.op)) or owners.get(type(op))
-    stages = (each for each in bind(pipeline, compiler) if not each.is_rewriting)
-    if (bound := next((x for x in stages if dialect in x.stage.dialects), None)) is None:
+    def _standing(self, run: Run, bound: BoundStage) -> Lowerer:
+        engine = Lowerer(Dispatcher(run, bound, self._root))
+        engine.unlowered.take_input()
+        engine.unlowered.is_strict = False
+        node = engine.unlowered.root()
+        for parent, field, index in reversed(list(climb(self._at))):
+            places = [place[:2] for place in node.plan.layout.places(parent)]
+            node = node.child(places.index((field, index)))
+        source = Source(self._op, None, INSIDE)
+        source.node, engine.task, engine.tree.given = node, engine.stand_at(source), self._given
+        return engine
+
+    def lower(
+        self,
+        op: Op,
+        given: object,
+        compiler: Compiler,
+        pipeline: Pipeline,
+        observers: Sequence[Observer],
+    ) -> tuple[list[Op], list[Op]]:
+        """Run the stage that lowers the op at hand on `op`. Return the result, and what it inserts."""
+        owners = compiler._op_owners()
+        dialect = owners.get(type(self._op)) or owners.get(type(op))
+        for number, bound in enumerate(bind(pipeline, compiler)):
+            if not bound.is_rewriting and dialect in bound.stage.dialects:
+                if number not in self._real:
+                    run = Run(self._root, owners, self._memory, None, observers)
+                    run.reported = self.engine.dispatcher.run.reported
+                    self._real[number] = self._standing(run, bound)
+                return self._lower(self._real[number], op, given)
         raise ValueError(f'no stage of the pipeline lowers the dialect "{dialect}"')
-    run = Run(caller.run.input, owners, caller.run.memory, None, observers)
-    run.reported = caller.run.reported
-    walker = Lowerer(run, bound, op)
-    walker.given, walker.inserted_outside = handing_down(caller.given, given), inserted
-    inner = next((at for x, at in walk_links(matched.op, once=True) if x is op), None)
-    stand_in = still_frame(matched.above, matched.slot, op)  # For an op that is new.
-    walker.unlowered.top = frame_at(op, inner, matched) if inner else stand_in
+
+    def _lower(self, engine: Lowerer, op: Op, given: object) -> tuple[list[Op], list[Op]]:
+        dispatcher, top = engine.dispatcher, engine.task
+        self._handed.append(op)
+        dispatcher.run.add_input(op)
+        dispatcher.context = Context(engine)
+        site, supply = SITE.set(dispatcher.site), SUPPLY.set(self._memory.names)
+        try:
+            with failing(engine):
+                result = ops_of(engine.lower(op, given))
+        except BaseException:
+            self._real.clear()  # It has stopped halfway.
+            raise
+        finally:
+            SITE.reset(site)
+            SUPPLY.reset(supply)
+        inserted, top.inserted = top.inserted or [], None
+        return result, [each for each in inserted if isinstance(each, Op)]
+
+
+@contextmanager
+def failing(engine: Lowerer) -> Iterator[None]:
+    """Raise what would have ended a run."""
     try:
-        return ops_of(walker.execute(Context(walker), is_whole=False))
+        try:
+            yield
+        except Fault as fault:
+            engine.halt(fault)
     except Halt as halt:
         raise VerificationFailed(VerificationReport(diagnostics=halt.diagnostics)) from halt.cause
-    finally:
-        run.resume_collection()

@@ -1,175 +1,222 @@
 """Where an op stands in the unlowered program, which is what a lowering is shown.
 
-The walker reaches an op through the result of its parent's lowering, so its old position is found
-by identity, among the ops under that parent. That is only right if no op stands there twice. So
-shared ops are told apart beforehand, by giving each position a twin.
+The lowerer reaches an op through the results of the rules above it, so its position is found by
+its identity. That is only right if no op stands twice. So each further position of a shared op gets
+a clone beforehand. Where those would be too many, an op gets clones of its own operands only.
 """
 
-from collections import deque
+from __future__ import annotations
+
+from operator import is_not
 from typing import Final
 
 from .._base.op import Op
-from .._ops.layout import layout_of, twin
+from .._ops.layout import twin
 from .._ops.traversal import fold_into
-from .binding import BoundStage, Plan
-from .frames import ASIDE, Frame
-from .memo import TWIN, Memo
-from .observers import Witness
-from .signals import Ambiguous
+from . import faults
+from .dispatch import Dispatcher
+from .nodes import ASIDE, Node
+from .signals import Fault
 
+INSIDE: Final = -1  # The slot of an op that is somewhere in what a rule has made of its host,
+IN_PLACE: Final = -2  # and of one that takes the host's place.
 _SPARE_POSITIONS: Final = 10_000  # A program is made a tree if that adds these, and triples it.
 
 
-class Unlowered:
-    def __init__(
-        self, bound: BoundStage, memo: Memo, shared: set[int], witness: Witness | None
-    ) -> None:
-        self._bound, self._memo, self._shared, self._witness = bound, memo, shared, witness
-        self.originals: dict[int, Op] = {}  # By the ids of their twins.
-        self.top: Frame | None = None  # Where the root stands, if it is part of a larger program.
-        self._twins: list[Op] = []
-        self._early_twins = 0  # Those of `as_tree`.
-        self._sizes: dict[int, tuple[Op, int]] = {}
+class Source:
+    """An op as the lowerer came to it: as an operand of `host`, or from the rule at work on that."""
 
-    def as_tree(self, root: Op) -> Op:
-        """Return a program in which no op to be lowered is shared, unless that is much larger."""
-        if self._size(root) > 4 * len(self._memo.inputs()) + _SPARE_POSITIONS:
-            return root
-        self._shared.clear()
+    node: Node | None = None  # Its position, once that has been asked for.
+    search: Search | None = None
+
+    def __init__(self, op: Op, host: Source | None, slot: int) -> None:
+        self.op, self.host, self.slot = op, host, slot
+
+
+class Search:
+    """A breadth-first search of the ops under one node, continued only as far as it must."""
+
+    def __init__(self, top: Node, skipped: set[int]) -> None:
+        self._top, self._skipped = top, skipped
+        self._found: list[Op] = [top.op]
+        self._next = 0
+        self._holders: dict[int, tuple[Op, int]] = {}
+        self._twice: set[int] = set()
+        self._nodes: dict[int, tuple[Node, bool]] = {id(top.op): (top, False)}
+
+    def find(self, op: Op, *, to_the_end: bool) -> tuple[Node, bool] | None:
+        """Return an op's first position, and whether the search has met another."""
+        holders, found = self._holders, self._found
+        while self._next < len(found) and (to_the_end or id(op) not in holders):
+            holder = found[self._next]
+            self._next += 1
+            for slot, item in enumerate(self._top.plan.stage.plan(holder).operands(holder)):
+                if id(item) in holders:
+                    self._twice.add(id(item))
+                elif isinstance(item, Op) and id(item) not in self._skipped:
+                    holders[id(item)] = holder, slot
+                    found.append(item)
+        way: list[Op] = []
+        while id(op) not in self._nodes:
+            if id(op) not in holders:
+                return None
+            way.append(op)
+            op = holders[id(op)][0]
+        node, is_repeated = self._nodes[id(op)]
+        for op in reversed(way):
+            node, is_repeated = node.child(holders[id(op)][1]), is_repeated or id(op) in self._twice
+            self._nodes[id(op)] = node, is_repeated
+        return node, is_repeated
+
+
+class Unlowered:
+    """The input of a lowering stage, as nodes that never change. They are made when asked for."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher, self._bound = dispatcher, dispatcher.bound
+        self.program = dispatcher.program
+        self.inputs: set[int] = set()
+        self.is_strict = True  # Whether a position that cannot be told is an error.
+        self._shared: set[int] = set()  # The ops that stand twice, and have something to lower.
+        self._clones: list[Op] = []
+        self._operand_of: dict[int, tuple[Source, int]] = {}  # For the clones of `with_own_operands`.
+        self._sizes: dict[int, tuple[Op, int]] = {}
+        self._root: Node | None = None
+        self._search: Search | None = None
+
+    def take_input(self) -> bool:
+        """Note the ops of the input, and tell whether all are of the dialects expected."""
+        found: list[object] = [self.program]
+        inputs, bound, is_expected = self.inputs, self._bound, True
+        for op in found:
+            if isinstance(op, Op):
+                plan = bound.plan(op)
+                if id(op) not in inputs:
+                    inputs.add(id(op))
+                    is_expected = is_expected and plan.is_expected
+                    found += plan.operands(op)
+                elif not plan.is_inert:
+                    self._shared.add(id(op))
+        return is_expected
+
+    def make_tree(self) -> None:
+        """Clone the shared ops that have something to lower, unless that makes too many."""
+        if self._shared and self._size(self.program) <= 4 * len(self.inputs) + _SPARE_POSITIONS:
+            self.program = self._as_tree(self.program)
+            if not self._bound.has_graphs:
+                self._shared = set()
+
+    def _as_tree(self, root: Op) -> Op:
         seen: set[int] = set()
         done: list[object] = []
         stack: list[tuple[object, list[object] | None]] = [(root, None)]
         while stack:
             op, operands = stack.pop()
-            if not isinstance(op, Op) or not self._size(op):
+            if not isinstance(op, Op) or not self._sizes[id(op)][1]:
                 done.append(op)
             elif operands is None:
-                operands = layout_of(type(op)).operands(op)
+                operands = self._bound.plan(op).operands(op)
                 stack += [(op, operands), *[(x, None) for x in reversed(operands)]]
             else:
                 start = len(done) - len(operands)
-                done[start:] = [self._with(op, operands, done[start:], is_new=id(op) in seen)]
+                done[start:] = [self._with(op, operands, done[start:], id(op) in seen)]
                 seen.add(id(op))
-        self._early_twins = len(self._twins)
         assert isinstance(done[0], Op)
         return done[0]
 
-    def with_own_operands(self, op: Op) -> Op:
-        """Return an op with twins for those of its operands that also stand elsewhere."""
-        old = layout_of(type(op)).operands(op)
-        new = [
-            self._with(x, [], [], is_new=True)
-            if id(x) in self._shared and isinstance(x, Op) and self._size(x)
-            else x
-            for x in old
-        ]
-        op = self._with(op, old, new, is_new=False)
-        self._memo.late_inputs = len(self._twins) - self._early_twins
-        return op
+    def with_own_operands(self, source: Source) -> Op:
+        """Return an op with clones for those of its operands that also stand elsewhere."""
+        op = source.op
+        is_input = id(op) in self.inputs
+        if is_input and not self._shared:
+            return op
+        old = self._bound.plan(op).operands(op)
+        new, seen = list(old), set[int]()
+        for slot, item in enumerate(old):
+            is_shared = id(item) in self._shared if is_input else id(item) in seen
+            if is_shared and isinstance(item, Op) and self._size(item):
+                new[slot] = clone = self._with(item, [], [], True)
+                self._operand_of[id(clone)] = source, slot
+            elif id(item) not in self.inputs:
+                seen.add(id(item))
+        return self._with(op, old, new, False)
 
-    def _with(self, op: Op, old: list[object], new: list[object], *, is_new: bool) -> Op:
-        origin = getattr(op, "__built__", None)
-        if any(a is not b for a, b in zip(old, new, strict=True)):
-            copy = layout_of(type(op)).rebuild(op, new, origin)
-        elif is_new:
-            copy = twin(op, origin)
+    def _with(self, op: Op, old: list[object], new: list[object], is_cloned: bool) -> Op:
+        dispatcher = self._dispatcher
+        if any(map(is_not, old, new)):
+            copy = self._bound.plan(op).rebuild(op, new, dispatcher.copier.origin(op))
+        elif is_cloned:
+            copy = twin(op, dispatcher.copier.origin(op))
         else:
             return op
-        self.originals[id(copy)] = self.originals.get(id(op), op)
-        self._twins.append(copy)
-        self._memo.known[id(copy)] = TWIN
-        self._memo.inputs().add(id(copy))
-        if self._witness is not None:
-            self._witness.twinned(op, copy)
+        dispatcher.originals[id(copy)] = dispatcher.original(op)
+        self._clones.append(copy)
+        if id(op) in self.inputs:
+            self.inputs.add(id(copy))
+        if dispatcher.run.witness is not None:
+            dispatcher.run.witness.twinned(op, copy)
         return copy
 
     def _size(self, root: Op) -> int:
-        """Count the positions under an op that have an op to be lowered at or below them."""
+        """Count the positions under an op that have a tree's op to be lowered at or below them."""
         return fold_into(self._sizes, root, self._count)
 
     def _count(self, op: Op, below: tuple[int, ...]) -> int:
-        plan, total = self._bound.plan_for(type(op)), sum(below)
-        return min(total + 1, 2**60) if total or (plan and plan.is_lowered) else 0
+        plan, total = self._bound.plan(op), sum(below)
+        return min(total + 1, 2**60) if (total or plan.is_lowered) and not plan.is_node else 0
 
-    def place(self, frame: Frame, *, is_strict: bool) -> Frame:
-        """Return a frame whose holders are the unlowered ops above the one that `frame` came to."""
-        chain = [frame]
-        while chain[-1].place is None and chain[-1].above is not None:
-            chain.append(chain[-1].above)
-        for each in reversed(chain):
-            if each.place is None:
-                each.place = self._find(each, is_strict)
-            elif each.place.op is not _source(each):  # A new op has taken the place.
-                each.place = still_frame(each.place.above, each.place.slot, _source(each))
-        assert frame.place is not None
-        return frame.place
+    def root(self) -> Node:
+        if self._root is None:
+            self._root = self.node_for(None, ASIDE, self.program)
+        return self._root
 
-    def _find(self, frame: Frame, is_strict: bool) -> Frame:
-        above, op, met = frame.above, _source(frame), frame.met or frame.first
-        if above is None or above.place is None or not isinstance(met, Op):
-            top = self.top
-            return still_frame(top.above, top.slot, op) if top else still_frame(None, ASIDE, op)
-        host = above if above.matched is not None or frame.slot == ASIDE else above.host
-        if host is None or host.place is None:
-            return still_frame(above.place, frame.slot, op)
-        inputs = self._memo.inputs()
-        is_new = id(met) not in inputs
-        if is_new and frame.matched is None and not frame.plan.is_lowered:
-            frame.host = host
-            return still_frame(host.place, ASIDE, op)
-        if (search := host.place.search) is None:
-            search = host.place.search = Search(host.place)
-        if (found := search.find(met, inputs, is_new=is_new)) is not None:
-            if is_strict and self._shared and search.is_ambiguous(found, inputs):
-                raise Ambiguous(met, host)
-            return found if found.op is op else still_frame(found.above, found.slot, op)
-        if host is above and (host.splice is not None or frame.slot == ASIDE):
-            return still_frame(host.place.above, host.place.slot, op)
-        return still_frame(host.place, ASIDE, op)
+    def node_for(self, above: Node | None, slot: int, op: Op) -> Node:
+        plan = self._bound.plan(op)
+        return Node(above, slot, op, plan, plan.operands(op))
 
+    def position(self, source: Source, *, is_strict: bool = True) -> Node:
+        """Return the node whose holders are the unlowered ops above a source."""
+        way: list[Source] = []
+        each: Source | None = source
+        while each is not None and each.node is None:
+            found = self._in_program(each.op)
+            if found is not None and not found[1]:
+                each.node = found[0]
+            else:
+                way.append(each)
+                each = each.host
+        for each in reversed(way):
+            each.node = self._by_host(each, is_strict and self.is_strict)
+        assert source.node is not None
+        return source.node
 
-def still_frame(above: Frame | None, slot: int, op: Op) -> Frame:
-    """Return a frame that is only looked at, and never walked."""
-    layout = layout_of(type(op))
-    if not isinstance(plan := vars(layout).get("still_plan"), Plan):
-        plan = vars(layout)["still_plan"] = Plan(layout, [])
-    return Frame(above, slot, op, plan, False)
+    def _in_program(self, op: Op) -> tuple[Node, bool] | None:
+        if id(op) not in self.inputs or id(op) in self._operand_of:
+            return None
+        if self._search is None:
+            self._search = Search(self.root(), set())
+        return self._search.find(op, to_the_end=bool(self._shared))
 
-
-def _source(frame: Frame) -> Op:
-    return frame.op if frame.plan.is_lowered or frame.matched is None else frame.matched
-
-
-class Search:
-    """A breadth-first search of one lowered op, continued only as far as questions need."""
-
-    def __init__(self, place: Frame) -> None:
-        self._root = place
-        self._found: dict[int, Frame] = {}
-        self._twice: set[int] = set()
-        self._new, self._old = deque([place]), deque[Frame]()
-
-    def find(self, wanted: Op, inputs: set[int], *, is_new: bool) -> Frame | None:
-        """An op of the input cannot hold a new one, so the search for that leaves those out."""
-        while id(wanted) not in self._found and (self._new or (self._old and not is_new)):
-            self._expand((self._new or self._old).popleft(), inputs)
-        return self._found.get(id(wanted))
-
-    def is_ambiguous(self, frame: Frame, inputs: set[int]) -> bool:
-        if frame.above is self._root:
-            return False  # An operand is a twin, if it stands anywhere else.
-        while self._new or self._old:
-            self._expand((self._new or self._old).popleft(), inputs)
-        while frame.above is not None and frame is not self._root:
-            if id(frame.op) in self._twice:
-                return True
-            frame = frame.above
-        return False
-
-    def _expand(self, frame: Frame, inputs: set[int]) -> None:
-        for slot, op in enumerate(frame.operands):
-            if id(op) in self._found:
-                self._twice.add(id(op))
-            elif isinstance(op, Op):
-                below = self._found[id(op)] = still_frame(frame, slot, op)
-                (self._old if id(op) in inputs else self._new).append(below)
+    def _by_host(self, source: Source, is_strict: bool) -> Node:
+        """Place an op that is new, or that stands more than once."""
+        op, host = source.op, source.host
+        assert host is not None and host.node is not None
+        if source.slot >= 0:
+            return host.node.child(source.slot)
+        if (held := self._operand_of.get(id(op))) is not None:
+            return self.position(held[0], is_strict=is_strict).child(held[1])
+        is_input = id(op) in self.inputs
+        while is_input and id(host.op) not in self.inputs and host.host is not None:
+            host = host.host
+        node, found = self.position(host, is_strict=is_strict), None
+        if is_input or id(host.op) not in self.inputs:
+            host.search = host.search or Search(node, set() if is_input else self.inputs)
+            found = host.search.find(op, to_the_end=not op.__graph__)
+        if (found := found or self._in_program(op)) is None:
+            if source.slot == IN_PLACE:
+                return self.node_for(node.above, node.slot, op)
+            return self.node_for(node, ASIDE, op)
+        if found[1] and is_strict and not op.__graph__:
+            rule = self._dispatcher.rule
+            raise Fault(faults.ambiguous_position(rule, op), rule)
+        return found[0]

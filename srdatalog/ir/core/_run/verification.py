@@ -34,7 +34,7 @@ class Inspection:
     ) -> None:
         self._program = program
         self._owners = owners
-        self._unbuilt = unbuilt or Origin(object(), None)
+        self._unbuilt = unbuilt or Origin(object(), None, None)
         self._stage = stage
         self._findings: list[Finding] = []
         self._classes: Collection[type] | None = None
