@@ -115,6 +115,28 @@ def program(random, size, *, shared):
     return Row(0, tuple(make(size) for _ in range(random.randrange(1, 4))))
 
 
+def dense_program(random):
+    """Wide blocks in one function, in which many binders shadow one another."""
+    names = NAMES if random.random() < 0.7 else [*NAMES, *(f"n{n}" for n in range(30))]
+    labels = random.sample(names, len(names))
+
+    def statement(depth):
+        rank, name, kind = random.randrange(3), random.choice(names), random.random()
+        value = random.choice([Node(random.randrange(3)), Var(rank, random.choice(names))])
+        if kind < 0.1 and depth:
+            return block(depth - 1, 5)
+        if kind < 0.25 and labels:
+            return Label(rank, labels.pop(), value)
+        if kind < 0.35:
+            return Let(rank, name, value, statement(0))
+        return Def(rank, name, value) if kind < 0.7 else Var(rank, name)
+
+    def block(depth, most):
+        return Row(random.randrange(2), tuple(statement(depth) for _ in range(most)))
+
+    return Row(0, (Fun(0, ("x",), (block(1, random.choice([4, 8, 34])), statement(1))),))
+
+
 def operands(op):
     """List each operand with its path in `op`: a field, then keys."""
 
@@ -162,6 +184,7 @@ class Binding(NamedTuple):
     op: Op
     value: Op | None
     way: tuple
+    owner: tuple  # The way to the op at which its scope ends.
 
 
 class Naive:
@@ -201,32 +224,46 @@ class Naive:
         found = positions(self.line[depth], self.way[:depth])
         inner = [way for way, op in found[1:] if isinstance(op, Fun)]
         return [
-            Binding(op, op.value, way)
+            Binding(op, op.value, way, self.way[:depth])
             for way, op in found
             if isinstance(op, Label) and not any(way[: len(fun)] == fun for fun in inner)
         ]
 
     def lookup(self, namespace, name):
+        """Offer the value only if each of its references keeps its binder when it is moved here."""
+        found = self.resolve(name)
+        if found is None or found.value is None:
+            return found
+        home = (*found.way, ("value",))
+        for way, op in positions(found.value, home):
+            if isinstance(op, Var):
+                there, here = Naive(self.root, way).resolve(op.name), self.resolve(op.name)
+                is_inner = there and there.owner[: len(home)] == home
+                if not is_inner and (there and there.way) != (here and here.way):
+                    return found._replace(value=None)
+        return found
+
+    def resolve(self, name):
         for depth in reversed(range(len(self.line))):
             op, way = self.line[depth], self.way[:depth]
             path = self.way[depth] if depth < len(self.way) else (None,)
             for at, sibling in reversed(operands(op)) if isinstance(path[-1], int) else ():
                 is_earlier = at[:-1] == path[:-1] and at[-1] < path[-1]
                 if is_earlier and isinstance(sibling, Def) and sibling.name == name:
-                    return Binding(sibling, sibling.value, (*way, at))
+                    return Binding(sibling, sibling.value, (*way, at), way)
             for label in self.labels(depth) if isinstance(op, Fun) else ():
                 if label.op.name == name:
                     return label
             if path[0] == "body" and name in (op.params if isinstance(op, Fun) else [op.name]):
-                return Binding(op, getattr(op, "value", None), way)
+                return Binding(op, getattr(op, "value", None), way, way)
         return None
 
     def uses(self, namespace, name):
         binds = not isinstance(self.op, Var) and name == getattr(self.op, "name", "")
-        seen = self.lookup(namespace, name)
+        seen = self.resolve(name)
         way = self.way if binds or name in getattr(self.op, "params", ()) else seen and seen.way
         found = [at for at, op in positions(self.root) if isinstance(op, Var) and op.name == name]
-        bindings = [Naive(self.root, at).lookup(namespace, name) for at in found]
+        bindings = [Naive(self.root, at).resolve(name) for at in found]
         return sum(binding is not None and binding.way == way for binding in bindings)
 
 

@@ -144,7 +144,9 @@ class Adopter:
             if id(op) in copies or id(op) in new:
                 return id(op) in copies
             built = any_origin(op)
-            if (built is not None and self._is_new(built)) or self._is_stranger(op, built, location):
+            if (built is not None and self._is_new(built)) or self._is_stranger(
+                op, built, location
+            ):
                 return False
             if not (self._bound.plan(op).is_inert or self._memo.is_settled(op)):
                 self._note_old(op)

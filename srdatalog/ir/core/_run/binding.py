@@ -29,7 +29,7 @@ class BoundRule:
 
 
 class Plan:
-    """What one stage does with the ops of one class: which rules it asks, and how it rebuilds them."""
+    """What one stage does with the ops of one class: the rules to ask, and how to rebuild."""
 
     def __init__(self, stage: "BoundStage", cls: type[Op], dialect: str) -> None:
         self.stage, self.layout, self.dialect = stage, layout_of(cls), dialect
@@ -98,7 +98,7 @@ class BoundStage:
         return plan
 
     def rules_for(self, cls: type[Op], dialect: str) -> list[BoundRule]:
-        """By priority, then the most specific class, the dialect's name and the order of definition."""
+        """Order them by priority, the most specific class, their dialect and their definition."""
         rules = [rule for base in cls.__mro__ for rule in self._by_class.get((base, dialect), ())]
         return sorted(rules, key=lambda rule: -rule.model.priority)
 

@@ -20,7 +20,7 @@ _FIRST_COUNT: Final = 20_000
 
 
 class Cell(Node):
-    """A graph node, or one position of a tree's op. It has `edges` from its users, and no `above`."""
+    """A graph node, or one position of a tree's op. Its `edges` lead to its users."""
 
     is_node = False  # Whether it may have several users.
     is_outdated = False  # Whether something below has changed. Then all its users are outdated too.
@@ -46,7 +46,7 @@ class Cell(Node):
         return [self.place(user, slot) for user, slot in self.edges]
 
     def place(self, user: Self, slot: int) -> tuple[Self | None, Position]:
-        """Return the op at the other end of an edge, or `None` at the root, and the position there."""
+        """Return the op at the other end of an edge, `None` at the root, and the place there."""
         position: Position = (slot,)
         while user.splice is not None and user.edges:
             user, slot = next(iter(user.edges))
@@ -117,7 +117,11 @@ class Graph:
             if (item := cell.operands[slot]) is None:
                 continue
             below = self._by_id.get(id(item))
-            if below is not None and (below.is_node or moves_trees) and self._may_stand(below, matched):
+            if (
+                below is not None
+                and (below.is_node or moves_trees)
+                and self._may_stand(below, matched)
+            ):
                 cell.is_outdated = cell.is_outdated or below.is_outdated or below.op is not item
                 self.moved.append((cell, slot))
             else:

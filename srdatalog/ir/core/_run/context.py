@@ -108,7 +108,9 @@ class Context:
         if not isinstance(op, Op):
             raise TypeError(f"ctx.users takes an op, not {brief(op)}")
         if not op.__graph__:
-            problem = f"ctx.users takes a node of a graph, but {display_name(type(op))} is of a tree"
+            problem = (
+                f"ctx.users takes a node of a graph, but {display_name(type(op))} is of a tree"
+            )
             hint = "declare its Dialect with graph=True, or count a name's references with ctx.uses"
             raise TypeError(with_hint(problem, hint))
         if (number := self._questions.users(op)) is None:

@@ -5,6 +5,7 @@ from typing import Final
 
 from .._base.op import Op, Site
 from .._base.report import VerificationError
+from .._ops.equality import is_same
 from .._ops.splicing import Outcome, as_outcome, ops_of
 from . import faults
 from .adoption import Adopter
@@ -42,7 +43,9 @@ class Dispatcher:
         self.shown: list[Op] | None = None  # What it has been given, until it asks for more.
         self.looker: BoundRule | None = None  # The last rule that asked where it stands.
         self.originals: dict[int, Op] = {}  # By the ids of the copies that stand in for them.
-        self.shares_differently: Callable[[Op, Op], bool] | None = None  # Set where there are nodes.
+        self.shares_differently: Callable[[Op, Op], bool] | None = (
+            None  # Set where there are nodes.
+        )
         self.firings: dict[BoundRule, int] = {}
         self._is_observed = bool(run.observers)
         self._origins: dict[BoundRule, Origin] = {}
@@ -105,7 +108,7 @@ class Dispatcher:
         if type(new) is not type(op) or not isinstance(new, Op):
             return new
         try:
-            if new is not op and new != op:
+            if not is_same(op, new, every_field=True):
                 return new
         except RecursionError as error:
             raise Fault(faults.data_too_deep(rule, op), rule, error) from None

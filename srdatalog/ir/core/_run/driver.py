@@ -80,7 +80,9 @@ class PassDriver:
         for name in {*source, *target} - {dialect.name for dialect in self.compiler.dialects}:
             if failure := self.compiler._failures.get(name):
                 raise PipelineError(with_hint(f'the dialect "{name}" is not registered', failure))
-        return manifest.plan(source, target, disable=named_rules(disable, self.compiler), schedule=steps)
+        return manifest.plan(
+            source, target, disable=named_rules(disable, self.compiler), schedule=steps
+        )
 
     def execute(
         self,

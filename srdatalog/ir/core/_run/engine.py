@@ -85,8 +85,12 @@ class Engine(ABC):
             raise Fault(error, None, None, at)
         return plan
 
-    def locate(self, error: VerificationError, node: Node, rule: BoundRule | None) -> VerificationError:
-        return self.locator.complete(error, self.dispatcher.original(node.op), self.steps(node), rule)
+    def locate(
+        self, error: VerificationError, node: Node, rule: BoundRule | None
+    ) -> VerificationError:
+        return self.locator.complete(
+            error, self.dispatcher.original(node.op), self.steps(node), rule
+        )
 
     def halt(self, fault: Fault) -> NoReturn:
         node = fault.at if isinstance(fault.at, Node) else self.cursor()

@@ -7,8 +7,9 @@ from typing import Final, Literal
 
 from .._base.op import Op
 from .._base.report import VerificationError, VerificationReport
-from .._ops.equality import same_sharing
+from .._ops.equality import is_same
 from .._ops.fresh import SUPPLY
+from .._ops.sharing import same_sharing
 from .._planning.pipeline import Loop, Pipeline
 from .._registry.compiler import Compiler
 from . import faults
@@ -103,7 +104,7 @@ class Execution:
             inner = [each for each in loops[1:] if each.last <= loop.last]
             for _ in range(loop.at_most):
                 before, program = program, self._run_stages(program, start, loop.last + 1, inner)
-                if before == program and same_sharing(before, program):
+                if is_same(before, program, every_field=True) and same_sharing(before, program):
                     break
             start, loops = loop.last + 1, loops[1 + len(inner) :]
         return program

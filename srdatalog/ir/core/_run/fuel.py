@@ -104,12 +104,14 @@ class Fuel:
         return self.visits + operands // OPERANDS_PER_VISIT + self._data // BYTES_PER_VISIT
 
     def weigh(self, op: Op, plan: Plan) -> None:
-        """Count the data of a new op that is larger than any before. What does not grow will end."""
+        """Count the data of a new op if it is larger than any before. What shrinks will end."""
         for name in plan.data:
             value = getattr(op, name)
             if (size := _size(value)) > self._largest:
-                if self._largest:  # Arithmetic takes more than linear time.
-                    self._data += size + size * size // 512 * isinstance(value, Rational)
+                if self._largest:
+                    self._data += size
+                if self._largest and isinstance(value, Rational):  # Multiplying is not linear.
+                    self._data += (size - self._largest) ** 2 // 128
                 self._largest = size
 
     def check_nesting(self, depth: int) -> None:

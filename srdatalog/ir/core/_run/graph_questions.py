@@ -86,7 +86,9 @@ class Facts:
     def _through(self, key: object, place: _Place) -> object:
         user = place[0]
         if user is None:
-            return key.root if isinstance(key, Inherited) else frozenset() if key is _SCOPES else None
+            return (
+                key.root if isinstance(key, Inherited) else frozenset() if key is _SCOPES else None
+            )
         if not self._passes(key, user):
             return frozenset([place]) if key is _SCOPES else user
         above = self._known[key][user]

@@ -116,18 +116,18 @@ class Lowerer(Engine):
     def _lowered(self, above: Task, op: Op) -> Outcome:
         """Lower an op that is no operand of `above`."""
         top = task = self._enter(above, ASIDE, op)
-        while task is not None and task.above is not None:
+        while task is not None:
             self.task = task
             if task.is_due:
                 self._offer(task)
             elif task.next < len(task.operands):
                 task.next += 1
                 task = self._enter(task, task.next - 1, task.operands[task.next - 1]) or task
-            elif task is top:
+            elif task is top or (parent := task.above) is None:
                 return self._leave(task, above)
             else:
-                self._write(task, task.above, self._leave(task, task.above))
-                task = task.above
+                self._write(task, parent, self._leave(task, parent))
+                task = parent
         return op
 
     def _source(self, above: Task, slot: int, op: Op) -> Source:
@@ -141,7 +141,10 @@ class Lowerer(Engine):
             return None
         plan = self.plan_of(above, slot, op)
         assert isinstance(op, Op)
-        if plan.is_inert or (note := self._memo.recall(first := self.dispatcher.original(op))) is first:
+        if (
+            plan.is_inert
+            or (note := self._memo.recall(first := self.dispatcher.original(op))) is first
+        ):
             return None
         self._fuel.visits += 1
         task = Task(above, slot, op, plan, NO_OPERANDS if plan.is_lowered else plan.operands(op))
@@ -160,7 +163,9 @@ class Lowerer(Engine):
             note = self._memo.outcome_for(note, self._values_here, is_node)
             if note is None and is_node:
                 question = "what was given"
-                raise Fault(faults.ambiguous_node(dispatcher.looker, first, question), dispatcher.looker)
+                raise Fault(
+                    faults.ambiguous_node(dispatcher.looker, first, question), dispatcher.looker
+                )
             if note is None and self._fuel.count_repeat(task.plan):
                 ops = [dispatcher.original(x.arrived) for x in task.path()]
                 self._fuel.forecast([dispatcher.program, *ops], dispatcher.looker)
@@ -279,7 +284,12 @@ class Lowerer(Engine):
         """Lower an op for the rule at work, handing down `given` unless that is `None`."""
         if self.is_closed:
             raise RuntimeError("ctx.lower was called after the stage of its rule had ended")
-        caller, dispatcher, stacks, outer = self.task, self.dispatcher, self._stacks, self.tree.given
+        caller, dispatcher, stacks, outer = (
+            self.task,
+            self.dispatcher,
+            self._stacks,
+            self.tree.given,
+        )
         rule, reason, site = dispatcher.rule, dispatcher.reason, dispatcher.site
         origin, location, keys = site.origin, site.location, NO_KEYS
         self._take_reads(caller)
@@ -310,7 +320,9 @@ class Lowerer(Engine):
     def _adopted(self, op: Op, rule: BoundRule, caller: Task) -> Op:
         dispatcher = self.dispatcher
         if id(op) not in self.unlowered.inputs:
-            new = dispatcher.adopter.adopt(dispatcher.origin(rule), caller.op, op, dispatcher.shown, False)
+            new = dispatcher.adopter.adopt(
+                dispatcher.origin(rule), caller.op, op, dispatcher.shown, False
+            )
             op = ops_of(new)[0]
             if (witness := dispatcher.run.witness) is not None:
                 witness.handed(rule.id, dispatcher.original(caller.op), op)
@@ -334,26 +346,32 @@ class Lowerer(Engine):
                 target.inserter = self.dispatcher.rule
                 self._insertions.append(target)
         if self.dispatcher.bound.has_graphs and target.above is not None:
-            if not any([x.statement is target for x in caller.blocks]):  # noqa: C419
-                caller.blocks = [*caller.blocks, Block(target, self._label(target))]
+            others = [block for block in caller.blocks if block.statement is not target]
+            caller.blocks = [*others, Block(target, self._label(target))]
 
     def _statement(self, cls: type) -> Task:
         """Return the nearest task, this one included, that holds a `cls` or the result for one."""
         passed: list[Task] = []
         task = self.task
-        while task.above is not None and not (isinstance(task.op, cls) or isinstance(task.matched, cls)):
+        while not (isinstance(task.op, cls) or isinstance(task.matched, cls)):
+            if (above := task.above) is None:
+                break
             if task.nearest is not None and (known := task.nearest.get(cls)) is not None:
                 task = known
                 break
             passed.append(task)
-            task = task.above
+            task = above
         for each in passed:
             each.nearest = {**(each.nearest or {}), cls: task}
         here = self._position()
         unlowered = here if isinstance(here.op, cls) else here.enclosing(cls)
         if task.above is None and self.unlowered.is_strict:
             raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=unlowered is not None))
-        if unlowered is not None and task.above is not None and id(task.source.op) in self.unlowered.inputs:
+        if (
+            unlowered is not None
+            and task.above is not None
+            and id(task.source.op) in self.unlowered.inputs
+        ):
             place = self.unlowered.position(task.source, is_strict=False)
             if unlowered.depth > place.depth and place in unlowered.path():
                 raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=True))
@@ -369,7 +387,11 @@ class Lowerer(Engine):
         place = self.unlowered.position(source, is_strict=False)
         if id(source.op) in self.unlowered.inputs and place.holder is not None:
             return place.holder, place.holder.field_of(place.held_in)
-        return "" if task.holder is None or task.held_in == ASIDE else task.holder.field_of(task.held_in)
+        return (
+            ""
+            if task.holder is None or task.held_in == ASIDE
+            else task.holder.field_of(task.held_in)
+        )
 
     def _require_within(self, blocks: list[Block], op: Op) -> None:
         for block in blocks:

@@ -203,7 +203,10 @@ class TreeQuestions(Questions):
         way: list[tuple[Node, int]] = []
         while (holder := node.holder) is not None:
             if node.held_in != ASIDE:
-                if holder.handed and (known := (key, holder.field_of(node.held_in))) in holder.handed:
+                if (
+                    holder.handed
+                    and (known := (key, holder.field_of(node.held_in))) in holder.handed
+                ):
                     value = holder.handed[known]
                     break
                 way.append((holder, node.held_in))

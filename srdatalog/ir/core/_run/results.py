@@ -73,5 +73,7 @@ def stats_of(stages: list[tuple[str, float, dict[str, int]]], rule_ids: Iterable
     for name, seconds, firings in stages:
         for rule_id, count in firings.items():
             total[rule_id] += count
-        each.append(StageStats.model_construct(name=name, seconds=seconds, firings=_ByRule(firings)))
+        each.append(
+            StageStats.model_construct(name=name, seconds=seconds, firings=_ByRule(firings))
+        )
     return Stats.model_construct(stages=tuple(each), firings=total)

@@ -47,7 +47,9 @@ class Visit(Node):
     reach: int = NOWHERE  # The least depth that a rule here or below has looked at.
     is_waiting = False  # Whether such a rule has declined.
     woken: set[int] | None = None  # The slots for the next sweep.
-    is_backward = False  # The direction of that, which turns after each one that has changed anything.
+    is_backward = (
+        False  # The direction of that, which turns after each one that has changed anything.
+    )
     swept_at: int = NOWHERE  # How many firings there were when the last one began.
     later_start: int = 0  # How long `Rewriter._later` was when the cursor came.
     watchers: Readers | None = None  # The nodes below that have read this op.
@@ -70,7 +72,9 @@ class Rewriter(Engine):
         self._later: list[Node] = []  # To be woken once the sweeps for names have ended.
         self._restless = Readers()  # Those that have read `ctx.state`.
         self._restless_at = -1  # How many firings there were when they were last woken.
-        self._expanding: dict[int, Visit] = {}  # With `once`: the ops whose results the cursor is in.
+        self._expanding: dict[
+            int, Visit
+        ] = {}  # With `once`: the ops whose results the cursor is in.
 
     def questions(self) -> Questions:
         return self._questions
@@ -240,7 +244,10 @@ class Rewriter(Engine):
         elif node.splice is None:
             node.is_due = bool(node.plan.rules) and not self._once
             if len(node.operands) > WIDE:
-                node.next, node.queue = len(node.operands), self._memo.unsettled(node.operands)[::-1]
+                node.next, node.queue = (
+                    len(node.operands),
+                    self._memo.unsettled(node.operands)[::-1],
+                )
         if (check := self.dispatcher.run.after_firing) is not None:
             self._position()
             check(self.whole(self._root.current(self._copier)), rule)
@@ -326,9 +333,8 @@ class Rewriter(Engine):
                 self._memo.remember(node.first, outcome)
             if node.splice is None and node.op is not node.first:
                 self._memo.remember(node.op, node.op)
-        if self._expanding and node.first is not None:
-            if self._expanding.get(id(node.first)) is node:
-                del self._expanding[id(node.first)]
+        if self._expanding and self._expanding.get(id(node.first)) is node:
+            del self._expanding[id(node.first)]
         node.first = None
         if above.dirty:
             above.dirty.pop(node.slot, None)

@@ -63,7 +63,7 @@ class Sandbox:
         pipeline: Pipeline,
         observers: Sequence[Observer],
     ) -> tuple[list[Op], list[Op]]:
-        """Run the stage that lowers the op at hand on `op`. Return the result, and what it inserts."""
+        """Lower `op` as the stage for the op at hand would. Return that, and what it inserts."""
         owners = compiler._op_owners()
         dialect = owners.get(type(self._op)) or owners.get(type(op))
         for number, bound in enumerate(bind(pipeline, compiler)):

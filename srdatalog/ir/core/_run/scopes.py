@@ -283,7 +283,9 @@ class Scopes:
             self._register(old or entry)
         changes = [(entry, False) for entry in self._gone if entry not in stay]
         changes += [(entry, True) for entry in added]
-        changes.sort(key=_height)  # An outer table sees a name only as the inner ones leave it free.
+        changes.sort(
+            key=_height
+        )  # An outer table sees a name only as the inner ones leave it free.
         for entry, is_added in changes:
             table = self._table_on_path(entry.owner, node)
             if is_added:

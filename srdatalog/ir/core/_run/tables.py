@@ -24,7 +24,7 @@ class Entry:
     """One binding. It is visible in its owner after `start`, up to the slot `end`."""
 
     fields: list[range] | None = None  # If it is over some fields: their slots.
-    # Those who wait for it to go or be hidden, and for its value, its binder or its count to change.
+    # Those who wait for it to go or be hidden, and for its value, binder or count to change.
     readers: Readers | None = None
     value_readers: Readers | None = None
     op_readers: Readers | None = None
@@ -170,7 +170,9 @@ class Table:
         """Return what an operand binds for the later items of its tuple, if it is in one."""
         if self._ends is None:
             slots = self.node.slots()
-            self._ends = tuple_ends([getattr(slots.op, x.name) for x in slots.layout.operand_fields])
+            self._ends = tuple_ends(
+                [getattr(slots.op, x.name) for x in slots.layout.operand_fields]
+            )
         if (end := self._ends[position[0]]) is None:
             return []
         following = [bound for bound in bound_by(binder.op) if bound.is_following]

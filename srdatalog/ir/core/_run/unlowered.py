@@ -24,7 +24,7 @@ _SPARE_POSITIONS: Final = 10_000  # A program is made a tree if that adds these,
 
 
 class Source:
-    """An op as the lowerer came to it: as an operand of `host`, or from the rule at work on that."""
+    """An op as the lowerer came to it: as an operand of `host`, or from the rule on that."""
 
     node: Node | None = None  # Its position, once that has been asked for.
     search: Search | None = None
@@ -79,7 +79,9 @@ class Unlowered:
         self.is_strict = True  # Whether a position that cannot be told is an error.
         self._shared: set[int] = set()  # The ops that stand twice, and have something to lower.
         self._clones: list[Op] = []
-        self._operand_of: dict[int, tuple[Source, int]] = {}  # For the clones of `with_own_operands`.
+        self._operand_of: dict[
+            int, tuple[Source, int]
+        ] = {}  # For the clones of `with_own_operands`.
         self._sizes: dict[int, tuple[Op, int]] = {}
         self._root: Node | None = None
         self._search: Search | None = None

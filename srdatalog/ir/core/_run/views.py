@@ -19,8 +19,14 @@ class _Pending:
 def view_of(op: Op, build: Callable[[], Op]) -> Op:
     """Return an op with the data of `op`, and the operands of what `build` will return."""
     cls, layout = type(op), layout_of(type(op))
-    are_slots = [isinstance(getattr(cls, x.name, None), MemberDescriptorType) for x in layout.fields]
-    if not all(are_slots) or hasattr(cls, "__post_init__") or getattr(cls, "__getattr__", _fill) is not _fill:
+    are_slots = [
+        isinstance(getattr(cls, x.name, None), MemberDescriptorType) for x in layout.fields
+    ]
+    if (
+        not all(are_slots)
+        or hasattr(cls, "__post_init__")
+        or getattr(cls, "__getattr__", _fill) is not _fill
+    ):
         return build()
     if not hasattr(cls, "__getattr__"):
         type.__setattr__(cls, "__getattr__", _fill)

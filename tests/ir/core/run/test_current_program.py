@@ -2,25 +2,22 @@
 
 A test that compares only results cannot tell this: it must use rules whose answer no firing can
 change, or else accept any fixpoint. So here each call is compared with the naive program as it then
-is. To say where it stands, a rule reads all its ancestors, which the walker notes. So only some
+is. To say where it stands, a rule reads all its ancestors, which the engine notes. So only some
 calls are audited, and the others must still end at a fixpoint.
 """
 
 import dataclasses
+import functools
 import random
 from typing import NamedTuple
 
 import core_naive as naive
 import pytest
 from core_naive import VARS, Def, Fun, Label, Let, Naive, Node, Out, Pair, Row, Var
-from core_toys import driver_of
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from core_toys import driver_of, good
 
 from srdatalog.ir.core import Dialect, Op, Phase, children, lowering, rewrite
 
-seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None)
-seeds = st.integers(0, 2**32)
 
 
 def sibling(ctx, offset):
@@ -51,6 +48,7 @@ QUESTIONS = {
     "uses": lambda op, ctx: ctx.uses(VARS, name_of(op)),
     "inherited": lambda op, ctx: ctx.inherited(naive.weight),
 }
+cached = functools.cache(lambda rank: Pair(0, Var(rank, "x"), None))
 NAME_QUESTIONS = ("value", "binder", "uses")
 
 
@@ -80,6 +78,11 @@ SHAPES = {
     "define": lambda op, rank, answer: Def(rank, "z", Row(0, children(op))),
     "label": lambda op, rank, answer: Label(rank, "z", Row(0, children(op))),
     "pull": pulled,
+    "cached": lambda op, rank, answer: cached(rank),
+    "rebind": lambda op, rank, answer: dataclasses.replace(
+        op, rank=rank, **{"name": "y"} if hasattr(op, "name") else {}
+    ),
+    "shadow": lambda op, rank, answer: [Def(rank, name_of(op), Var(0, "x")), Var(rank, "x")],
     "delete": lambda op, rank, answer: [],
     "inline": lambda op, rank, answer: list(children(op)),
     "split": lambda op, rank, answer: [
@@ -168,8 +171,10 @@ def run(root, rules, phase, audit):
 
 def check_rewriting(seed, order, audit):
     rng = random.Random(seed)
-    root = naive.program(rng, 9, shared=rng.random() < 0.5)
-    rules = random_rules(rng, rng.choice([list(QUESTIONS), NAME_QUESTIONS, ["inherited", "uses"]]))
+    is_dense = seed % 3 == 0
+    root = naive.dense_program(rng) if is_dense else naive.program(rng, 9, shared=seed % 2)
+    kinds = [NAME_QUESTIONS, ["uses"], ["value"], list(QUESTIONS), ["inherited", "uses"]]
+    rules = random_rules(rng, rng.choice(kinds[:3] if is_dense else kinds))
     phase = Phase(name="p", top_down="top" in order, once="once" in order)
     try:
         result, shadow = run(root, rules, phase, audit)
@@ -191,11 +196,10 @@ ORDERS = ["bottom up", "top down", "bottom up once", "top down once"]
 
 @pytest.mark.parametrize("audit", ["calls", "firings", "none"])
 @pytest.mark.parametrize("order", ORDERS)
-@settings(seeded, max_examples=25)
-@given(seed=seeds)
 @pytest.mark.slow
-def test_a_rewrite_sees_the_program_as_it_is(seed, order, audit):
-    check_rewriting(seed, order, audit)
+def test_a_rewrite_sees_the_program_as_it_is(order, audit):
+    for seed in range(20):
+        check_rewriting(seed, order, audit)
 
 
 def check_sharing(seed, order):
@@ -207,11 +211,13 @@ def check_sharing(seed, order):
 
 
 @pytest.mark.parametrize("order", ORDERS)
-@seeded
-@given(seed=seeds)
 @pytest.mark.slow
-def test_equal_programs_give_equal_results(seed, order):
-    check_sharing(seed, order)
+def test_equal_programs_give_equal_results(order):
+    for seed in range(60):
+        check_sharing(seed, order)
+
+
+WRAPPER = 8  # The rank of a source op that a lowering builds.
 
 
 def rearranged(rng_seed, op):
@@ -223,7 +229,7 @@ def rearranged(rng_seed, op):
     ]
     chosen += chosen[:1] * (rng.random() < 0.2)
     rng.shuffle(chosen)
-    return chosen[rng.random() < 0.2 :], rng.randrange(4)
+    return chosen[rng.random() < 0.2 :], rng.randrange(5)
 
 
 def note(op, ctx):
@@ -240,10 +246,20 @@ def check_lowering(seed):
         return
     source, target = Dialect("source", naive.SOURCE.ops), Dialect("target", naive.TARGET.ops)
 
-    @lowering(target, Node)
+    def pulls(op, ctx):
+        """Lower a looked-up value that holds no reference to another that has one."""
+        found = isinstance(op, Var) and op.rank == 1 and ctx.lookup(VARS, op.name)
+        below = naive.positions(found.value) if found and found.value else None
+        return found if below and not any(isinstance(x, Var) and x.rank == 1 for _, x in below) else None
+
+    @lowering(target, Node, produces=("source", "target"))
     def lower(op, ctx):
+        if op.rank == WRAPPER:
+            return Out(WRAPPER, op.items)
         chosen, style = rearranged(seed, op)
         parts = tuple(x for _, x in chosen)
+        parts += (found.value,) if (found := pulls(op, ctx)) else ()
+        parts = (Row(WRAPPER, parts),) if style == 4 else parts
         parts = ctx.lower_all(parts, Out) if style == 0 else parts
         parts = (Out(9, parts),) if style == 1 else parts
         own = Out(op.rank, parts * (style != 2), note(op, ctx) * (op.rank > 0))
@@ -253,16 +269,78 @@ def check_lowering(seed):
         ctx = Naive(root, way)
         chosen, style = rearranged(seed, op := ctx.op)
         parts = tuple(x for below, _ in chosen for x in expected(way + below))
+        parts += tuple(expected((*found.way, ("value",)))) if (found := pulls(op, ctx)) else ()
+        parts = (Out(WRAPPER, parts),) if style == 4 else parts
         parts = (Out(9, parts),) if style == 1 else parts
         own = Out(op.rank, parts * (style != 2), note(op, ctx) * (op.rank > 0))
         return [*parts, own] if style == 2 and way else [own]
 
     driver = driver_of(source, target)
-    assert [driver.run(root, driver.plan(["source"], ["target"]))] == expected(())
+    result = driver.execute(root, driver.plan(["source"], ["target"]), verify="none")
+    assert [good(result)] == expected(())
 
 
-@seeded
-@given(seeds)
 @pytest.mark.slow
-def test_a_lowering_sees_the_unlowered_program_however_its_ops_are_rearranged(seed):
-    check_lowering(seed)
+def test_a_lowering_sees_the_unlowered_program_however_its_ops_are_rearranged():
+    for seed in range(60):
+        check_lowering(seed)
+
+
+def check_inlining_once(seed):
+    """Each use gets its own expansion of the value, whether or not that has been visited."""
+    rng = random.Random(seed)
+    names = [f"f{n}" for n in range(4)]
+
+    def body(callable_names):
+        calls = [Var(0, name) for name in callable_names if rng.random() < 0.5]
+        return rng.choice([Node(1), Row(0, (Node(1), *calls))])
+
+    labels = [Label(0, name, body(names[:n])) for n, name in enumerate(names)]
+    calls = [Var(0, rng.choice(names)) for _ in range(4)]
+    source, phase = Dialect("source", naive.SOURCE.ops), Phase(name="p", once=True, top_down=seed % 2 == 0)
+    rewrite(source, Var, phase=phase)(lambda op, ctx: ctx.lookup(VARS, op.name).value)
+
+    @rewrite(source, Node, phase=phase)
+    def number(op, ctx):
+        return Node(2 + int(ctx.fresh("t")[2:])) if op.rank == 1 else None
+
+    def expanded(op):
+        if isinstance(op, Var):
+            return expanded(labels[names.index(op.name)].value)
+        return Row(0, tuple(map(expanded, op.items))) if isinstance(op, Row) else op
+
+    driver = driver_of(source)
+    made = driver.run(Fun(0, (), (*calls, *labels)), driver.plan(["source"])).body[: len(calls)]
+    got, wanted = (naive.positions(Row(0, x)) for x in (made, tuple(map(expanded, calls))))
+    assert [(way, type(op)) for way, op in got] == [(way, type(op)) for way, op in wanted]
+    numbers = [op.rank for _, op in got if type(op) is Node]
+    assert sorted(numbers) == list(range(2, 2 + len(numbers)))
+
+
+def test_once_offers_an_inlined_op_at_each_place():
+    for seed in range(30):
+        check_inlining_once(seed)
+
+
+def check_state(seed):
+    """Rules that note facts and decline, and rules that fire on those, in any order."""
+    rng, source = random.Random(seed), Dialect("source", naive.SOURCE.ops)
+    names = [f"n{n}" for n in range(6)]
+    chain = [Def(0, name, Var(0, last)) for name, last in zip(names[1:], names, strict=False)]
+    items = [Def(0, names[0], Node(1)), *chain, *(Var(0, name) for name in names)]
+    rng.shuffle(items)
+
+    @rewrite(source, Def)
+    def note_constant(op, ctx):
+        if type(op.value) is Node:
+            ctx.state(dict)[op.name] = op.value
+
+    rewrite(source, Var)(lambda op, ctx: ctx.state(dict).get(op.name))
+    driver = driver_of(source)
+    result = driver.run(Row(0, tuple(items)), driver.plan(["source"]))
+    assert [op for _, op in naive.positions(result) if isinstance(op, Var)] == []
+
+
+def test_a_reader_of_the_state_is_asked_again():
+    for seed in range(30):
+        check_state(seed)

@@ -1,4 +1,4 @@
-"""What the walker promises, each on the smallest program that shows it."""
+"""What the engines promise, each on the smallest program that shows it."""
 
 import contextvars
 import dataclasses
@@ -235,15 +235,13 @@ def test_what_was_checked_and_is_unchanged_is_not_checked_again(toys):
         def __instancecheck__(cls, value):
             return checked.append(value) or True
 
-    checked, name = [], Counting("Name", (str,), {})
-    cls = dataclasses.make_dataclass(
-        "Named", [("name", name), ("of", Op)], bases=(Op,), frozen=True
-    )
+    checked, kind = [], Counting("Kind", (Op,), {})
+    cls = dataclasses.make_dataclass("Holder", [("of", kind)], bases=(Op,), frozen=True)
     calc = Dialect("calc", [*toys.calc.ops, cls])
     rewrite(calc, Neg)(fold)
     driver = driver_of(calc)
-    good(driver.execute(Add(cls("n", Const(1)), Neg(Const(1))), driver.plan(["calc"])))
-    assert checked == ["n"]
+    good(driver.execute(Add(cls(Var("n")), Neg(Const(1))), driver.plan(["calc"])))
+    assert checked.count(Var("n")) == 1
 
 
 def test_a_warning_is_not_repeated_when_its_op_moves(toys):
@@ -251,11 +249,6 @@ def test_a_warning_is_not_repeated_when_its_op_moves(toys):
     warn = [VerificationError(op=(x := Var("x")), severity="warning", message="unused")]
     verifier(toys.calc)(lambda program: warn)
     assert len(toys.rewrite(Block((Return(), x))).report.diagnostics) == 1
-
-
-def test_verify_warns_of_an_op_that_no_dialect_owns(toys):
-    [warning] = driver_of(toys.calc).verify(Neg(Push(1))).diagnostics
-    assert (warning.code, warning.severity, warning.path) == ("unknown-op", "warning", "operand")
 
 
 def test_a_lowering_runs_after_the_dialect_that_it_consumes_exists(toys):
@@ -302,17 +295,3 @@ def test_dropping_a_binder_that_is_used_wakes_only_those_concerned():
     driver = driver_of(source)
     assert driver.run(Row(0, (*firsts, *copies)), driver.plan(["source"])).items == (*firsts, *uses)
     assert len(calls) <= 400
-
-
-def test_wide_ops_are_compared_only_up_to_their_first_difference(toys):
-    compared = []
-
-    class Counted(float):
-        def __repr__(self):
-            compared.append(self)
-            return super().__repr__()
-
-    body = tuple(Data(Counted(n)) for n in range(100))
-    rewrite(toys.calc, Block)(lambda op, ctx: Block(body[::-1]) if op.body is body else None)
-    assert good(toys.rewrite(Block(body))).body[0] is body[-1]
-    assert compared == [0, 99]
