@@ -1,4 +1,4 @@
-"""The wheel's build hook: compile the walker's modules with mypyc, if this machine can.
+"""The wheel's build hook: compile the engines' modules with mypyc, if this machine can.
 
 The wheel holds the same source either way. An editable install stays pure, so that edits count,
 and so does any install with SRDATALOG_PURE=1.
@@ -16,9 +16,11 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 LAYERS = {
-    "_ops": "counts names splicing",
-    "_run": """adoption binding execution field_checks frames limits lookout lowerer memo naming
-        origins run scopes sieve stacks unlowered walker zipper""",
+    "_ops": "alpha counts fresh name_checks names rebinding scoping splicing substitution",
+    "_patterns": "index matching",
+    "_run": """adoption binding cells dispatch engine execution field_checks fuel graph_questions
+        graph_rewriter lowerer memo nodes origins questions rewriter run scopes sharing stacks
+        tables unlowered""",
 }
 MODULES = [
     f"srdatalog/ir/core/{layer}/{name}.py"

@@ -61,6 +61,7 @@ class Lowerer(Engine):
         self.tree: TreeQuestions = TreeQuestions(dispatcher, self._position)
         if dispatcher.bound.has_graphs:
             self.tree = CheckedQuestions(dispatcher, self._position, self.unlowered.root)
+        self.tree.nearest = self._enclosing
         self.task = self.stand_at(Source(dispatcher.program, None, INSIDE))
         self.is_closed = False
         self._leftovers: list[VerificationError] = []
@@ -87,6 +88,9 @@ class Lowerer(Engine):
 
     def _position(self) -> Node:
         return self.unlowered.position(self.task.source)
+
+    def _enclosing(self, node: Node, cls: type) -> Node | None:
+        return self.unlowered.enclosing(self.task.source, node, cls)
 
     def steps(self, node: Node) -> Iterator[Step]:
         assert isinstance(node, Task)

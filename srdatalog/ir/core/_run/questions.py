@@ -71,6 +71,7 @@ class TreeQuestions(Questions):
         self.reads: Reads | None = None  # The engine takes it away.
         self.scopes: Scopes | None = None
         self.given: dict[type, object] = {}  # What the calls of `ctx.lower` under way hand down.
+        self.nearest: Callable[[Node, type], Node | None] = Node.enclosing
         self._is_asked_again = dispatcher.bound.is_rewriting and not dispatcher.bound.once
 
     def depend(self, on: Node | None, question: object) -> Reads:
@@ -91,12 +92,12 @@ class TreeQuestions(Questions):
 
     def enclosing(self, cls: type) -> Op | None:
         node = self.position()
-        holder = node.holder if cls is Op else node.enclosing(cls)
+        holder = node.holder if cls is Op else self.nearest(node, cls)
         reads = self.depend(holder, cls)
         return None if holder is None else self._read(holder, reads)
 
     def snapshot(self, cls: type) -> Op | None:
-        holder = self.position().enclosing(cls)
+        holder = self.nearest(self.position(), cls)
         self.depend(holder, cls)
         return None if holder is None else holder.arrived
 

@@ -28,6 +28,7 @@ class Source:
 
     node: Node | None = None  # Its position, once that has been asked for.
     search: Search | None = None
+    wrappers: dict[type, tuple[Source, Source] | None] | None = None  # The answers of `_wrapper`.
 
     def __init__(self, op: Op, host: Source | None, slot: int) -> None:
         self.op, self.host, self.slot = op, host, slot
@@ -191,6 +192,33 @@ class Unlowered:
             each.node = self._by_host(each, is_strict and self.is_strict)
         assert source.node is not None
         return source.node
+
+    def enclosing(self, source: Source, node: Node, cls: type) -> Node | None:
+        """Find the nearest `cls` above a source, also among new ops that rules put around it."""
+        found = node.enclosing(cls)
+        if (pair := self._wrapper(source, cls)) is not None:
+            wrapper, wrapped = (self.position(each, is_strict=False) for each in pair)
+            if found is None or found.depth < wrapped.depth:
+                return wrapper
+        return found
+
+    def _wrapper(self, start: Source, cls: type) -> tuple[Source, Source] | None:
+        """Return the nearest new `cls` around an op of the input, and that op."""
+        passed: list[Source] = []
+        found: tuple[Source, Source] | None = None
+        source: Source | None = start
+        while source is not None and found is None:
+            if source.wrappers is not None and cls in source.wrappers:
+                found = source.wrappers[cls]
+                break
+            if id(source.op) in self.inputs:
+                passed.append(source)
+            elif passed and isinstance(source.op, cls):
+                found = source, passed[-1]
+            source = source.host
+        for each in passed:
+            each.wrappers = {**(each.wrappers or {}), cls: found}
+        return found
 
     def _in_program(self, op: Op) -> tuple[Node, bool] | None:
         if id(op) not in self.inputs or id(op) in self._operand_of:

@@ -19,7 +19,6 @@ from core_toys import driver_of, good
 from srdatalog.ir.core import Dialect, Op, Phase, children, lowering, rewrite
 
 
-
 def sibling(ctx, offset):
     for parent, field, index in ctx.ancestors():
         items = getattr(parent, field)
@@ -236,7 +235,12 @@ def note(op, ctx):
     line = [(type(up).__name__, up.rank, field, index) for up, field, index in ctx.ancestors()]
     found = ctx.lookup(VARS, name_of(op))
     return repr(
-        (line, found and found.op, ctx.uses(VARS, name_of(op)), ctx.inherited(naive.weight))
+        (
+            line,
+            found and naive.as_tree(found.op),
+            ctx.uses(VARS, name_of(op)),
+            ctx.inherited(naive.weight),
+        )
     )
 
 
@@ -250,7 +254,11 @@ def check_lowering(seed):
         """Lower a looked-up value that holds no reference to another that has one."""
         found = isinstance(op, Var) and op.rank == 1 and ctx.lookup(VARS, op.name)
         below = naive.positions(found.value) if found and found.value else None
-        return found if below and not any(isinstance(x, Var) and x.rank == 1 for _, x in below) else None
+        return (
+            found
+            if below and not any(isinstance(x, Var) and x.rank == 1 for _, x in below)
+            else None
+        )
 
     @lowering(target, Node, produces=("source", "target"))
     def lower(op, ctx):
@@ -297,7 +305,10 @@ def check_inlining_once(seed):
 
     labels = [Label(0, name, body(names[:n])) for n, name in enumerate(names)]
     calls = [Var(0, rng.choice(names)) for _ in range(4)]
-    source, phase = Dialect("source", naive.SOURCE.ops), Phase(name="p", once=True, top_down=seed % 2 == 0)
+    source, phase = (
+        Dialect("source", naive.SOURCE.ops),
+        Phase(name="p", once=True, top_down=seed % 2 == 0),
+    )
     rewrite(source, Var, phase=phase)(lambda op, ctx: ctx.lookup(VARS, op.name).value)
 
     @rewrite(source, Node, phase=phase)

@@ -295,3 +295,19 @@ def test_dropping_a_binder_that_is_used_wakes_only_those_concerned():
     driver = driver_of(source)
     assert driver.run(Row(0, (*firsts, *copies)), driver.plan(["source"])).items == (*firsts, *uses)
     assert len(calls) <= 400
+
+
+def test_enclosing_sees_a_new_source_op_and_also_the_op_that_it_stands_for(toys):
+    lowering(toys.stack, Return, produces=("calc",))(lambda op, ctx: Block((op.value,)))
+    toys.add_lowerings(Block, Const)
+    seen = []
+
+    @lowering(toys.stack, Var)
+    def look(op, ctx):
+        seen.append((ctx.parent, ctx.enclosing(Return), ctx.enclosing(Block)))
+        return Push(0)
+
+    x, y = Var("x"), Var("y")
+    outer = Return(inner := Block((y, Const(1))))
+    good(toys.lower(Block((Return(x), outer))))
+    assert seen == [(Return(x), Return(x), Block((x,))), (inner, outer, inner)]
