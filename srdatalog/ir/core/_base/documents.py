@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar, get_args
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.config import JsonDict
@@ -78,19 +78,6 @@ class Model(Versioned, frozen=True):
 def since_version_2(default: object) -> Any:  # As `Field`, it stands for a value of any type.
     """Declare a field that version 1 lacks. It is written only where it is not its default."""
     return Field(default=default, exclude_if=lambda value: value == default)
-
-
-_ModelT = TypeVar("_ModelT", bound=Model)
-
-
-def trusted(cls: type[_ModelT], /, **fields: object) -> _ModelT:
-    """Make a model of all its fields, as `model_construct` does in several times as long."""
-    model, set_state = object.__new__(cls), object.__setattr__
-    set_state(model, "__dict__", fields)
-    set_state(model, "__pydantic_fields_set__", set(fields))
-    set_state(model, "__pydantic_extra__", None)
-    set_state(model, "__pydantic_private__", None)
-    return model
 
 
 def _complete_schema(schema: JsonDict) -> None:
