@@ -6,6 +6,7 @@ from .._ops.layout import Steps
 from .._ops.mappings import FrozenMapping
 from .._ops.values import restore_op
 from .._planning.entries import MarkEntry
+from .._run.results import _ByRule
 
 _CORE = "srdatalog.ir.core"
 # The first release had these modules directly under the core.
@@ -17,7 +18,7 @@ _RELEASED_MODULES = {
     "_run": ("observers", "results"),
 }
 # What pickles need beside the public classes. The package has these too, outside its `__all__`.
-_STORED = (FrozenMapping, MarkEntry, Steps, restore_op)
+_STORED = (FrozenMapping, MarkEntry, Steps, _ByRule, restore_op)
 
 
 def keep_released_names() -> None:
@@ -26,8 +27,8 @@ def keep_released_names() -> None:
         for module in modules:
             sys.modules[f"{_CORE}.{module}"] = sys.modules[f"{_CORE}.{layer}.{module}"]
     for stored in _STORED:
-        setattr(sys.modules[_CORE], stored.__name__, stored)
-        stored.__module__ = _CORE
+        stored.__module__, stored.__qualname__ = _CORE, stored.__name__.lstrip("_")
+        setattr(sys.modules[_CORE], stored.__qualname__, stored)
     publish(_CORE)
 
 

@@ -1,4 +1,4 @@
-"""All generated code: each op class's constructor, operand getter, rebuilder, checker and `==`.
+"""All generated code: what builds, reads, copies, checks, compares and hashes an op.
 
 As in `dataclasses`, only field names enter the text; values arrive as arguments of a factory.
 Classes of the same shape therefore share one compiled factory.
@@ -169,8 +169,15 @@ def type_checker(types: Mapping[str, FieldType]) -> Generated:
     return _define("op", [f"return {' and '.join(tests)}"], values)
 
 
-# How `comparer` treats two values of a field that are not one object.
-_COMPARISONS = {
+Way = Literal["opaque", "encoded", "op", "other"]  # How a field counts in `==` and `hash`.
+_HASH_KEYS: dict[Way, str] = {
+    "opaque": "id(op.{0})",
+    "encoded": "exact(viewed(op, '{0}'))",
+    "op": "x.__hashed__ if isinstance(x := op.{0}, Op) else exact(x)",
+    "other": "x if (x := op.{0}).__class__ in plain else exact(x)",
+}
+# What `comparer` does with two values, `a` and `b`, that are not one object.
+_COMPARISONS: dict[Way, list[str]] = {
     "opaque": ["return False"],
     "encoded": ["pending.append((viewed(op, '{0}'), viewed(other, '{0}')))"],
     "op": [
@@ -185,7 +192,13 @@ _COMPARISONS = {
 }
 
 
-def comparer(ways: Mapping[str, str], depth: int | None, **values: object) -> Generated:
+def hasher(ways: Mapping[str, Way], **values: object) -> Generated:
+    """`(op) -> int`: the hash of an op whose operands have theirs."""
+    keys = "".join(f"{_HASH_KEYS[way].format(name)}, " for name, way in ways.items())
+    return _define("op", [f"return hash((salt, {keys}))"], values | {"Op": Op, "plain": PLAIN})
+
+
+def comparer(ways: Mapping[str, Way], depth: int | None, **values: object) -> Generated:
     """`(op, other, pending, depth) -> bool`: one step of comparing two ops of the class `cls`.
 
     It enters operands to `depth` levels, and adds the pairs that it leaves open to `pending`.

@@ -28,6 +28,8 @@ from .traversal import bottom_up
 _Pending = list[tuple[object, object]]  # Pairs of values that are yet to be compared.
 _Step = Callable[[Op, object, _Pending, int], bool]
 _DEPTH = 2  # The levels of operands that a step enters by calls, which are quicker than the loop.
+_HASH_DEPTH = 16
+_set_hash = getattr(Op, "__hashed__").__set__  # noqa: B009  (The slot, not its value.)
 _NO_FACTS: dict[object, object] = {}
 _LONG = 32  # A comparison of more pairs than this is worth not repeating.
 
@@ -215,23 +217,29 @@ class _OpKey:
 
 def hash_op(op: Op) -> int:
     """`hash`, which is computed once for each op."""
-    try:
-        return op.__hashed__
-    except AttributeError:
-        pass
-    stack = [op]
-    while stack:
-        top, size = stack[-1], len(stack)
-        if top is not op and hasattr(top, "__hashed__"):  # Another of its users came first.
-            stack.pop()
-            continue
-        if (layout := layout_of(type(top))).operand_fields:
-            operands = layout.operands(top)
-            stack += [x for x in operands if isinstance(x, Op) and not hasattr(x, "__hashed__")]
-        if len(stack) == size:
-            keys = [exact(compared_value(top, field)) for field in layout.compared_fields]
-            object.__setattr__(stack.pop(), "__hashed__", hash((layout.cls.__name__, *keys)))
-    return op.__hashed__
+    known: int | None = getattr(op, "__hashed__", None)
+    return _first_hash(op, _HASH_DEPTH) if known is None else known
+
+
+def _first_hash(op: Op, depth: int) -> int:
+    """Hash the operands first: by recursion to `depth` levels, and below that in a loop."""
+    layout = layout_of(type(op))
+    for operand in layout.operands(op) if layout.operand_fields else ():
+        if isinstance(operand, Op) and not hasattr(operand, "__hashed__"):
+            if depth:
+                _first_hash(operand, depth - 1)
+            else:
+                for each in bottom_up(operand, skip=lambda x: hasattr(x, "__hashed__")):
+                    _first_hash(each, 0)
+    known: int = _hasher(layout)(op)
+    _set_hash(op, known)
+    return known
+
+
+@lru_cache(maxsize=512)
+def _hasher(layout: Layout) -> codegen.Generated:
+    values = {"exact": exact, "viewed": view_by_name, "salt": layout.cls.__name__}
+    return codegen.hasher(_ways(layout), **values)
 
 
 # Two long chains may differ only at their ends, and be compared again at each link. So a long
@@ -290,19 +298,23 @@ def first_step(left: Op, right: object, pending: _Pending, depth: int) -> bool:
 
 @lru_cache(maxsize=512)
 def _comparer(layout: Layout, depth: int | None) -> codegen.Generated:
-    def way(field: Field) -> str:
-        if field.opaque or field.coders:
-            return "opaque" if field.opaque else "encoded"
-        return "op" if field.kind == "op" else "other"
-
     return codegen.comparer(
-        {field.name: way(field) for field in layout.compared_fields},
+        _ways(layout),
         depth,
         cls=layout.cls,
         otherwise=first_step if depth is None else equal,
         settle=_settle,
         viewed=view_by_name,
     )
+
+
+def _ways(layout: Layout) -> dict[str, codegen.Way]:
+    def way(field: Field) -> codegen.Way:
+        if field.opaque or field.coders:
+            return "opaque" if field.opaque else "encoded"
+        return "op" if field.kind == "op" else "other"
+
+    return {field.name: way(field) for field in layout.compared_fields}
 
 
 def _is_ours(method: object) -> bool:

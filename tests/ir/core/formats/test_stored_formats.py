@@ -1,5 +1,6 @@
 """The samples in tests/formats are never rewritten: every later release must open them."""
 
+import io
 import json
 import os
 import pickle
@@ -14,8 +15,11 @@ from srdatalog.ir.core import (
     FormatError,
     Manifest,
     ManifestDiff,
+    PassDriver,
     Pipeline,
+    VerificationFailed,
     VerificationReport,
+    dump_ir,
     load_ir,
     parse_ir,
 )
@@ -70,7 +74,7 @@ def test_ir_text_a_pipeline_and_a_reproducer_of_version_2_run(cli):
         assert program.items["first"] is program.arms[0].body
 
 
-@pytest.mark.parametrize("name", ["ir-v1", "ir-v2", "reproducer-v1", "reproducer-v2"])
+@pytest.mark.parametrize("name", ["ir-v1", "ir-v2", "ir-v3", "reproducer-v1", "reproducer-v2"])
 def test_a_file_of_ir_fits_its_schema(cli, name):
     schema = cli(f"schema {name.partition('-')[0]}").json
     jsonschema.validate(json.loads((SAMPLES / f"{name}.json").read_bytes()), schema)
@@ -157,3 +161,45 @@ def test_pickles_of_the_first_release_open(folder):
     assert "a.calc" not in str(stored["result"].report) and "at rhs" in str(stored["result"].report)
     assert stored["diff"].breaking and stored["error"].missing_dialect == "b"
     assert stored["rule"] == calc.CALC.rewrites[0]
+
+
+def sample_module(name, monkeypatch):
+    monkeypatch.syspath_prepend(SAMPLES)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.delitem(sys.modules, name, raising=False)
+    return __import__(name)
+
+
+def test_ir_of_version_3_and_graph_text_open(monkeypatch):
+    sample = sample_module("sample_data", monkeypatch)
+    for name, read in (("ir-v3.json", load_ir), ("text-v2.ir", parse_ir)):
+        program = read((SAMPLES / name).read_bytes(), sample.compiler)
+        assert program.device is program.a.device and program.a.a is program.a.b
+        assert dump_ir(program) == dump_ir(sample.PROGRAM)
+        assert list(program.b.values) == [*range(256)] * 4
+
+
+def test_pickles_with_private_paths_open_and_new_ones_name_none(monkeypatch):
+    sample = sample_module("sample_ops", monkeypatch)
+    stored = pickle.loads((SAMPLES / "objects-v2.pickle").read_bytes())
+    driver, named = PassDriver(sample.compiler), set()
+    good = driver.execute(stored["program"], stored["pipeline"])
+    fresh = {"good": good, "manifest": Manifest.from_compiler(sample.compiler), "stats": good.stats}
+    with pytest.raises(VerificationFailed) as failure:
+        driver.run(sample.PROGRAM, config=[sample.Limit(year=2000)])
+
+    class Spy(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    again, *_ = Spy(io.BytesIO(pickle.dumps((stored, fresh, failure.value)))).load()
+    assert [name for name in named if name.startswith("srdatalog") and "._" in name] == []
+    assert "srdatalog.ir.core.Location" in named and again["rule"] == sample.D.rewrites[0]
+    for each in (stored, again):
+        assert each["program"] == sample.PROGRAM and each["items"] == sample.PROGRAM.items
+        assert each["good"].program == good.program and each["good"].stats.firings
+        assert "too late" in str(each["failure"]) and each["position"].path == 'items["first"]'
+        assert (each["phase"], each["namespace"]) == (sample.AGE, sample.NAMES)
+        assert each["manifest"].plan(["sample"]).stages == each["pipeline"].stages
+        assert each["diff"].changes and each["rules"].findings
