@@ -7,7 +7,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from srdatalog.ir.core import format_ir, parse_ir, walk
+from srdatalog.ir.core import format_ir, parse_ir, rewrite, walk
 from srdatalog.ir.core._formats import Reproducer
 
 LAYERS = 75  # Over 10 ** 22 paths.
@@ -60,3 +60,27 @@ def test_a_stored_reproducer_of_version_3_replays_and_fits_its_schema(cli, nn):
     assert "no such input" in cli("opt -m nn", str(sample)).err
     assert Reproducer.load(sample, nn.compiler).program == nn.residual(1, "crash")
     jsonschema.validate(json.loads(sample.read_text()), cli("schema reproducer").json)
+
+
+def test_the_page_and_the_trace_grow_with_the_nodes_when_rules_count_users(opt_graph, nn):
+    @rewrite(nn.NN, nn.Concat)
+    def keep_first(op, ctx):
+        return op.parts[0]
+
+    @rewrite(nn.NN, nn.Relu)
+    def fuse_last_user(op, ctx):
+        is_alone = isinstance(op.x, nn.Add) and ctx.users(op.x) == 1
+        return nn.AddRelu(op.x.a, op.x.b) if is_alone else None
+
+    def sizes(layers):
+        """Each `Relu` can be fused only after the `Concat` above it has gone."""
+        x = nn.In("x")
+        for _ in range(layers):
+            total = nn.Add(x, nn.In("y"))
+            x = nn.Add(x, nn.Concat((nn.Relu(total), total)))
+        done = opt_graph(x, "--trace --html p.html")
+        assert done.out.count("AddRelu") == layers
+        return len(done.err), Path("p.html").stat().st_size
+
+    for none, some, more in zip(sizes(0), sizes(LAYERS), sizes(4 * LAYERS), strict=True):
+        assert more - none < 5 * (some - none)

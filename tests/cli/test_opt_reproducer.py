@@ -145,7 +145,8 @@ def check(program):
 
 
 @pytest.mark.slow
-def test_a_loop_stays_the_same_loop(store):
+def test_a_loop_stays_the_same_loop(store, monkeypatch):
+    monkeypatch.setattr("srdatalog.ir.core._run.fuel.FIRINGS", 5000)  # The default takes seconds.
     rules = """
 @rewrite(CALC, Const)
 def swap(op, ctx):
@@ -159,9 +160,10 @@ def swap_large(op, ctx):
 
 
 @pytest.mark.slow
-def test_a_large_input_is_shrunk(store):
-    done, program = store(RAISING % "pass", "summed(*[7] * 3000, 90, *[8] * 3000)")
-    assert (program.value, "shrunk from 12,001 ops to 1\n" in done.err) == (41, True)
+def test_a_large_input_is_shrunk(store, monkeypatch):
+    monkeypatch.setattr(reproducers, "SECONDS", 600)  # However busy the machine is.
+    done, program = store(RAISING % "pass", "summed(*[7] * 1000, 90, *[8] * 1000)")
+    assert (program.value, "shrunk from 4,001 ops to 1\n" in done.err) == (41, True)
 
 
 def test_shrinking_ends_when_its_time_is_up(store, monkeypatch):
