@@ -12,7 +12,14 @@ from .._ops.encoding import decoded
 from .._ops.equality import exact, is_same
 from .._ops.field_types import FieldType, Instance, Recursion
 from .._ops.layout import Field, layout_of
-from .._ops.records import build_record, is_unique, missing_values, record_fields
+from .._ops.records import (
+    bare_record,
+    has_post_init,
+    is_unique,
+    missing_values,
+    post_init,
+    record_fields,
+)
 from .._registry.compiler import Compiler
 from .._run import faults
 from .vocabulary import Vocabulary, mentioned_by
@@ -72,8 +79,7 @@ class Builder:
             object.__setattr__(op, key, value)
             if not _fits(field, value):
                 raise ValueError(faults.field_type(op, field).message)
-        if finish := getattr(op, "__post_init__", None):
-            finish()
+        _finish(op, values)
         return op
 
     def data_class(self, name: str, local: Vocabulary, *, is_qualified: bool) -> type | None:
@@ -120,7 +126,25 @@ def _record(cls: type, values: Mapping[str, object]) -> object:
         for key in values.keys() - set(names):
             raise ValueError(with_hint(f'{cls.__name__} has no field "{key}"', suggest(key, names)))
     defaults = {name: frozen(value) for name, value in missing_values(cls, values).items()}
-    return build_record(cls, {**values, **defaults})
+    record = bare_record(cls, {**values, **defaults})
+    _finish(record, values)
+    return record
+
+
+def _finish(new: object, given: Mapping[str, object]) -> None:
+    """Let `__post_init__` check, derive and normalize the fields of an op or a record.
+
+    A field that it changes each time, as by doubling it, was stored with that change already made.
+    """
+    if not has_post_init(type(new)):
+        return
+    post_init(new)
+    changed = {k: x for k in given if not is_same(x := getattr(new, k), given[k])}
+    if changed:
+        post_init(new)
+    for name, once in changed.items():
+        if not is_same(getattr(new, name), once):
+            object.__setattr__(new, name, given[name])
 
 
 def mapping(pairs: list[tuple[object, object]]) -> FrozenMapping[object, object]:

@@ -191,7 +191,7 @@ class _Reader:
             hint = "use the whole text, as format_ir gives it without short=True, or opt with -o"
             tokens.next.fail(
                 with_hint(
-                    f"this text is shortened: it only describes a {tokens.next.text[1:]}", hint
+                    f"this text is shortened, so the {tokens.next.text[1:]} is only described", hint
                 )
             )
         if tokens.next.kind not in ("name", "string", "number", "complex", "label", "(", "[", "{"):
@@ -233,7 +233,8 @@ class _Reader:
             token.fail("expected the number of a record after #")
         if name in _CONSTANTS or name in _NUMBERS:
             return _CONSTANTS[name] if name in _CONSTANTS else _NUMBERS[name](name)
-        owner, _, last = name.rpartition(".")
+        owner, _, last = ("", "", "") if name.startswith("`") else name.rpartition(".")
+        name = name.strip("`")
         try:
             is_op = name in builder.classes and (
                 owner not in local.mentioned or tokens.next.kind == "("
@@ -264,9 +265,13 @@ class _Reader:
         return node
 
     def _call(
-        self, token: Token, tokens: Tokens, enum: type | None, local: Vocabulary, depth: int
+        self, token: Token, tokens: Tokens, enum: type[Enum] | None, local: Vocabulary, depth: int
     ) -> object:
         name = token.text
+        if enum is not None and tokens.skip("["):
+            key = literal(tokens.expect("string", "the name of a member"))
+            tokens.expect("]")
+            return member(enum, str(key))
         if enum is None and name == "frozenset":
             tokens.expect("(")
             listed = _listed(tokens, "}") if tokens.skip("{") else ()

@@ -308,6 +308,16 @@ def _is_container(value: object) -> bool:
     return cls is tuple or cls is FrozenMapping or (is_record(cls) and not hidden_state(cls))
 
 
+def foreign_class(value: object) -> type | None:
+    """Find in a value a subclass of a scalar or a tuple, which looks right but is refused."""
+    is_plain = type(value) is frozenset or _is_container(value)
+    if not is_plain:
+        is_foreign = isinstance(value, (*SCALARS, tuple, frozenset)) and not is_scalar(value)
+        return type(value) if is_foreign else None
+    keys, items = (value, ()) if isinstance(value, frozenset) else parts_of(value) or ((), ())
+    return next(filter(None, map(foreign_class, (*keys, *items))), None)
+
+
 def unrolled(expected: FieldType) -> Iterator[FieldType]:
     """Yield the options of a type, with each recursion followed one step."""
     for option in expected.options():

@@ -114,11 +114,15 @@ def build_record(cls: type, values: Mapping[str, object]) -> object:
     Its constructor may take other arguments, and its validators may not be fit to run twice.
     """
     record = bare_record(cls, values)
+    post_init(record)
+    return record
+
+
+def post_init(record: object) -> None:
     if isinstance(record, BaseModel):
         record.model_post_init(None)
     elif finish := getattr(record, "__post_init__", None):
         finish()
-    return record
 
 
 def has_post_init(cls: type) -> bool:

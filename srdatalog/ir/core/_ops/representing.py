@@ -16,23 +16,31 @@ def represent(root: Op) -> str:
     """Write an op as Python. A shared one with operands is named at its first use, with `:=`."""
     uses = Counter(id(child) for op in walk(root) for child in children(op))
     names: dict[int, str] = {}
+    leaves: dict[int, str] = {}  # Their text is kept, since it may take a digest of long data.
     text: list[str] = []
     stack: list[Op | str] = [root]
     while stack:
         op = stack.pop()
-        if isinstance(op, str) or id(op) in names:
-            text.append(op if isinstance(op, str) else names[id(op)])
-            continue
-        if uses[id(op)] > 1 and children(op):
+        if isinstance(op, str):
+            text.append(op)
+        elif known := names.get(id(op)) or leaves.get(id(op)):
+            text.append(known)
+        elif not children(op):
+            text.append(leaves.setdefault(id(op), "".join(map(_as_text, _call(op)))))
+        elif uses[id(op)] > 1:
             names[id(op)] = f"_{len(names) + 1}"
-            text.append(f"({names[id(op)]} := ")
-            stack.append(")")
-        pieces: list[Op | str] = [f"{type(op).__name__}("]
-        for number, field in enumerate(f for f in layout_of(type(op)).fields if f.spec.repr):
-            pieces.append(f"{', ' if number else ''}{field.name}=")
-            pieces += _pieces(view(op, field), has_cells=bool(field.coders))
-        stack += [")", *reversed(pieces)]
+            stack += [")", *reversed(_call(op)), f"({names[id(op)]} := "]
+        else:
+            stack += reversed(_call(op))
     return "".join(text)
+
+
+def _call(op: Op) -> list[Op | str]:
+    pieces: list[Op | str] = [f"{type(op).__name__}("]
+    for number, field in enumerate(f for f in layout_of(type(op)).fields if f.spec.repr):
+        pieces.append(f"{', ' if number else ''}{field.name}=")
+        pieces += _pieces(view(op, field), has_cells=bool(field.coders))
+    return [*pieces, ")"]
 
 
 def _pieces(value: object, *, has_cells: bool) -> Iterator[Op | str]:
@@ -59,8 +67,12 @@ def _pieces(value: object, *, has_cells: bool) -> Iterator[Op | str]:
         yield repr(value)
 
 
+def _as_text(piece: Op | str) -> str:
+    return piece if isinstance(piece, str) else repr(piece)
+
+
 def _flat(data: object) -> str:
-    return "".join(map(str, _pieces(data, has_cells=True)))
+    return "".join(map(_as_text, _pieces(data, has_cells=True)))
 
 
 def _short_text(value: object) -> str | None:

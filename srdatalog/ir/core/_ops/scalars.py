@@ -21,7 +21,8 @@ from uuid import UUID
 Call = tuple[str, list[str | int]]  # A name and plain arguments, such as `date('2030-01-31')`.
 _MomentT = TypeVar("_MomentT", datetime, time)
 _PATHS = (pathlib.PurePosixPath, pathlib.PureWindowsPath, pathlib.PosixPath, pathlib.WindowsPath)
-PLAIN = frozenset({int, bool, str, bytes, NoneType})  # Python's `==` is exact within each of these.
+# Python's `==` is exact within each of these.
+PLAIN = frozenset[type]({int, bool, str, bytes, NoneType})
 CLASSES = frozenset[type](
     {*PLAIN, float, complex, Decimal, Fraction, UUID, EllipsisType, date, timedelta, *_PATHS}
 )

@@ -39,10 +39,7 @@ class Speller:
         if isinstance(value, Cell):
             return f"encoded({value.name!r}, {self.spell(value.data)})"
         if isinstance(value, Enum):
-            has_name = value.name in type(value).__members__ or "|" in (value.name or "")
-            if has_name and _PLAIN_MEMBER.fullmatch(value.name):
-                return f"{type(value).__name__}.{value.name}"
-            return f"{type(value).__name__}({self.spell(value.value)})"
+            return self._member(value)
         if type(value) is tuple:
             return f"({', '.join(map(self.spell, value))}{',' if len(value) == 1 else ''})"
         if parts := parts_of(value):
@@ -50,6 +47,13 @@ class Speller:
         if isinstance(value, frozenset):
             return f"frozenset({{{', '.join(sorted(map(self.spell, value)))}}})"
         return _spell_scalar(value)
+
+    def _member(self, value: Enum) -> str:
+        owner, name = type(value).__name__, value.name or ""
+        is_member = name in type(value).__members__
+        if (is_member or "|" in name) and _PLAIN_MEMBER.fullmatch(name):
+            return f"{owner}.{name}"
+        return f"{owner}[{name!r}]" if is_member else f"{owner}({self.spell(value.value)})"
 
     def enclose(
         self, value: object, keys: Iterable[object], texts: list[str], *, cut: bool = False
@@ -65,6 +69,7 @@ class Speller:
 
     def record_name(self, record: object) -> str:
         name, numbers = type(record).__name__, self._numbers
+        name = name if name.isidentifier() else f"`{name}`"  # As pydantic has `Box[int]`.
         if numbers is None or not is_unique(type(record)):
             return name
         return f"{name}#{numbers.setdefault(id(record), len(numbers) + 1)}"
@@ -103,12 +108,17 @@ def is_long(value: object, limit: int = _LONG) -> bool:
 
 def shortened(value: object) -> str | None:
     """Describe an encoded value, or long data, by its kind, its size and a digest."""
+    try:
+        return _shortened(value)
+    except EncodeError:  # Whoever shows a value may be reporting that very error.
+        kind = value.name if isinstance(value, Cell) else type(value).__name__
+        return f"<{kind} that cannot be encoded>"
+
+
+def _shortened(value: object) -> str | None:
     if isinstance(value, Cell):
-        try:
-            about = own_repr(value) or f"of {_spell_size(sum(map(len, _chunks(value))))}"
-            return f"<{value.name} {about}, #{_digest(value)}>"
-        except EncodeError:
-            return f"<{value.name} that cannot be encoded>"
+        about = own_repr(value) or f"of {_spell_size(sum(map(len, _chunks(value))))}"
+        return f"<{value.name} {about}, #{_digest(value)}>"
     if isinstance(value, bytes):
         size = _spell_size(len(value))
     elif isinstance(value, str):
