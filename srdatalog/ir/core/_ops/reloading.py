@@ -3,6 +3,7 @@
 import dis
 import inspect
 import sys
+from importlib.machinery import ModuleSpec
 from types import FrameType
 
 
@@ -14,7 +15,7 @@ class ModuleRun:
         self.frame = frame
         self.line = frame.f_lineno if frame else 0
         self.name = str(names.get("__name__"))
-        self.spec = names.get("__spec__") if self.name != "__main__" else None
+        self.spec: ModuleSpec | None = names.get("__spec__") if self.name != "__main__" else None
         # Whether it runs all of a file, unlike a notebook's cell.
         self.is_whole = frame is not None and names.get("__file__") == frame.f_code.co_filename
         self.has_leftovers = False
@@ -43,10 +44,11 @@ class ModuleRun:
         """Tell whether this import has failed, or its module has been loaded again since."""
         if self.frame is None or self.spec is None:
             return False
+        origin = self.spec.origin
         if self.frame.f_globals.get("__spec__") is not self.spec:
             return True
-        latest = getattr(sys.modules.get(self.name), "__spec__", None) or self.spec
-        if latest is not self.spec and latest.origin == self.spec.origin:
+        latest: ModuleSpec | None = getattr(sys.modules.get(self.name), "__spec__", None)
+        if latest and latest is not self.spec and latest.origin == origin:
             return True
         if not self._has_returned:
             last = dis.opname[self.frame.f_code.co_code[self.frame.f_lasti]]

@@ -58,8 +58,10 @@ class _Attempt:
     def _meet(self, term: Term, found: _Value) -> bool:
         value, compared = found
         if isinstance(term, Blank):
-            first = self.bound.setdefault(term.number, found)
-            return term.type.accepts(value) if first is found else is_same(first[1], compared)
+            if term.number in self.bound:
+                return is_same(self.bound[term.number][1], compared)
+            self.bound[term.number] = found
+            return term.type.accepts(value)
         if isinstance(term, Constant):
             return is_same(term.compared, compared)
         if not isinstance(term, Compound):
