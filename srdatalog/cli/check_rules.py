@@ -5,8 +5,9 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -24,7 +25,7 @@ from srdatalog.ir.core import (
     VerificationFailed,
     VerificationReport,
 )
-from srdatalog.ir.core._base import printable, with_hint
+from srdatalog.ir.core._base import STDOUT, Role, identity, printable, refuse_overwriting, with_hint
 from srdatalog.ir.core._formats import Reproducer, Table
 from srdatalog.testing import RuleReport, checking
 from srdatalog.testing._programs.grammar import dialects_below
@@ -54,7 +55,7 @@ from .queries import (
     rule_ids,
     without_rules,
 )
-from .registry import load_compiler, load_function
+from .registry import load_compiler, load_function, load_module
 from .roots import root_classes
 from .settings import ScheduleOption, SetOption, configured, schedule_of
 from .tables import counted
@@ -84,6 +85,23 @@ def check_rules(
     ] = None,
     agree: Annotated[
         str | None, typer.Option(metavar=_FUNCTION, help="Compare two meanings with this, not ==.")
+    ] = None,
+    inputs: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LIST",
+            help="Call meaning(program, input) for each: a JSON list, or a list's MODULE:NAME.",
+        ),
+    ] = None,
+    valid: Annotated[
+        str | None, typer.Option(metavar=_FUNCTION, help="Use only programs for which this holds.")
+    ] = None,
+    unchecked: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RULE", help="Let a rule go unjudged. Repeat it, or use commas."),
+    ] = None,
+    solver: Annotated[
+        bool | None, typer.Option(help="Solve for numbers with z3. It is on if z3 is installed.")
     ] = None,
     reader: Annotated[
         str | None, typer.Option(metavar=_FUNCTION, help="Read the programs with this parser.")
@@ -115,10 +133,12 @@ def check_rules(
 ) -> None:
     """Make programs, and find the rules that go wrong on them."""
     refuse_both(pipeline_file, source, target, schedule)
-    _check_options(effort, meaning, agree, reproducers)
+    _check_options(effort, meaning, {"--agree": agree, "--inputs": inputs}, reproducers)
     compiler = load_compiler(modules, listed_names([*(source or ()), *(target or ())]))
-    evaluate = _function("--meaning", meaning, "program")
+    evaluate = _function("--meaning", meaning, "program", *["input"] * (inputs is not None))
     compare = _function("--agree", agree, "before", "after")
+    admit = _function("--valid", valid, "program")
+    given = None if inputs is None else _inputs(inputs)
     roots, config = root_classes(compiler, root), configured(settings)
     seeds = [_seed(file, reader, compiler) for file in files or ()]
     manifest = Manifest.from_compiler(compiler)
@@ -146,7 +166,11 @@ def check_rules(
                 pipeline,
                 root=roots,
                 meaning=evaluate,
+                inputs=given,
                 agree=compare,
+                valid=admit,
+                unchecked=listed_names(unchecked or ()),
+                solver=solver,
                 seeds=seeds,
                 data=dict(map(_field_values, data or ())),
                 config=config,
@@ -155,27 +179,30 @@ def check_rules(
             )
     except LookupError as error:
         raise UsageError(with_hint(str(error), "--set gives a configuration its fields")) from None
-    except (TypeError, ValueError, RuntimeError) as error:  # It cannot search.
+    except (TypeError, ValueError, RuntimeError, ImportError) as error:  # It cannot search.
         raise UsageError(str(error)) from None
     if output is Format.JSON:
         print_json(report.to_json())
     else:
         print(printable(str(report), keep="\n\t"), flush=True)
     if reproducers:
-        _write_findings(reproducers, report, config, modules or ())
+        read: list[Role] = [("the program", file) for file in files or ()]
+        read.append(("--pipeline", pipeline_file))
+        _write_findings(reproducers, report, config, modules or (), read)
     if not report.ok:
         raise typer.Exit(FINDING)
 
 
 def _check_options(
-    effort: float, meaning: str | None, agree: str | None, reproducers: Path | None
+    effort: float, meaning: str | None, others: Mapping[str, str | None], reproducers: Path | None
 ) -> None:
     if not 0 < effort < math.inf:
         raise UsageError(
             with_hint(f"--effort {effort:g} is no positive number", "1 is the default")
         )
-    if agree and not meaning:
-        raise UsageError(with_hint("--agree has no meanings to compare", "give --meaning too"))
+    for option, given in others.items():
+        if given is not None and not meaning:
+            raise UsageError(with_hint(f"{option} needs an evaluator", "give --meaning too"))
     for path in (reproducers, *reproducers.parents) if reproducers else ():
         if path.exists() and not path.is_dir():
             raise UsageError(f"--reproducers: {path} is not a folder")
@@ -194,6 +221,21 @@ def _function(option: str, given: str | None, *parameters: str) -> Callable[...,
     except ValueError:
         pass  # Some built-ins keep their signatures to themselves.
     return function
+
+
+def _inputs(given: str) -> list[object]:
+    """Read a JSON list, or import a list that is named as `MODULE:NAME`."""
+    hint = "write --inputs '[0, 1]', or --inputs MODULE:NAME for a list in a module"
+    module, _, name = given.rpartition(":")
+    found: object = None
+    if given.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            found = json.loads(given)
+    elif module:
+        found = getattr(load_module(module), name, None)
+    if not isinstance(found, list | tuple | range):
+        raise UsageError(with_hint(f"--inputs {given} is no list", hint))
+    return list(found)
 
 
 def _seed(file: Path, reader: str | None, compiler: Compiler) -> Op:
@@ -251,17 +293,26 @@ def _progress() -> Iterator[None]:
 
 
 def _write_findings(
-    folder: Path, report: RuleReport, config: Sequence[BaseModel], modules: Sequence[str]
+    folder: Path,
+    report: RuleReport,
+    config: Sequence[BaseModel],
+    modules: Sequence[str],
+    read: Sequence[Role],
 ) -> None:
+    """A file that was `read` keeps its content, and the finding takes the next number."""
     named = [(finding.rule, finding) for finding in report.findings]
     named += [("unexplained", finding) for finding in report.unexplained]
-    for number, (name, finding) in enumerate(named, 1):
+    numbers, taken = count(1), {identity(file) for _, file in read}
+    for name, finding in named:
+        stem = re.sub(r"[^A-Za-z0-9_]+", "-", name)[:100]
+        paths = (folder / f"{number}-{stem}.json" for number in numbers)
+        path = next(path for path in paths if identity(path) not in taken)
+        refuse_overwriting([STDOUT, ("the reproducer", path)], read)
         try:
             Table(finding.program)
         except FormatError as error:
             tell(f"warning: no reproducer is written for {name}: {error}")
             continue
-        path = folder / f"{number}-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[:100]}.json"
         found = VerificationError(
             code=finding.kind, message=f"{name} {finding.message}", stage=finding.stage
         )

@@ -1,26 +1,30 @@
 """`check_rules`: find the wrong rule, with no failing input given."""
 
+import inspect
 import math
-from collections.abc import Callable, Iterable
-from typing import TypeVar, cast
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from srdatalog.ir.core import Op, PassDriver, Pipeline
-from srdatalog.ir.core._base import brief, with_hint
+from srdatalog.ir.core._base import brief, suggest, with_hint
+from srdatalog.ir.core._planning import spellings
 
+from ._blame.replay import Replay
 from ._isolation.forking import run_forked, run_here
 from ._isolation.guard import Guard
 from ._programs.given import Data
-from ._programs.grammar import Root, grammar_of
+from ._programs.grammar import Grammar, Root
+from ._search.oracle import Subject
 from ._search.reporting import report_on
 from ._search.search import Progress, Search
-from ._search.subject import Subject
+from ._solver import is_installed
 from .findings import RuleReport
 
 _T = TypeVar("_T")
-_OpT = TypeVar("_OpT", bound=Op)
 _MeaningT = TypeVar("_MeaningT")
+_Program = Any  # An evaluator takes the class of its root, and may raise on any other op.
 
 # For tools that watch every check, such as rule coverage and the command's progress bar.
 EVERY_PROGRESS: list[Callable[[Progress], None]] = []
@@ -32,42 +36,57 @@ def check_rules(
     pipeline: Pipeline,
     *,
     root: Root,
-    meaning: Callable[[_OpT], _MeaningT] | None = None,
+    meaning: Callable[[_Program], _MeaningT] | Callable[[_Program, _T], _MeaningT] | None = None,
+    inputs: Iterable[_T] | None = None,
     agree: Callable[[_MeaningT, _MeaningT], object] | None = None,
+    valid: Callable[[_Program], object] | None = None,
     seeds: Iterable[Op] = (),
     data: Data | None = None,
+    unchecked: Iterable[str] = (),
     config: Iterable[BaseModel] = (),
     state: Iterable[object] = (),
+    solver: bool | None = None,
     effort: float = 1,
     seed: int = 0,
     fork: bool = True,
 ) -> RuleReport:
     """Make programs whose root is a `root`, aim them at each rule, and compare their meanings.
 
-    A program on which `meaning` raises is skipped. With no `meaning`, this still finds crashes,
+    With `inputs`, `meaning(program, input)` is judged for each alone. Where it raises on a source
+    program, or `valid` is false, nothing is judged. With no `meaning`, this still finds crashes,
     invalid IR and loops. `agree(before, after)` replaces `==`. `seeds` are programs to vary, and
-    `data` gives the values of fields, as in `{"Call.name": ["min", "max"]}`. `effort` scales the
-    search. It runs in a forked process, unless `fork` is false or the system has no fork.
+    `data` gives the values of fields, as in `{"Call.name": ["min", "max"]}`. A rule that is never
+    judged is a problem, unless `unchecked` names it. `solver` is on by default if z3 is installed.
+    `effort` scales the search, which runs in a forked process where `fork` and the system allow.
     """
-    _check_arguments(driver, meaning, agree, effort, seed)
+    given = None if inputs is None else _listed(inputs, "inputs")
+    _check_functions(meaning, given, agree, valid)
+    _check_settings(driver, solver, effort, seed)
     seeds, config, state = (
         _listed(seeds, "seeds"),
         _listed(config, "config"),
         _listed(state, "state"),
     )
     driver.execute(Op(), pipeline, state=state, config=config)  # It checks these three.
-    grammar = grammar_of(driver.compiler, root, pipeline.source, data or {}, seeds, seed)
+    replay = Replay(driver, pipeline, state, config)
+    grammar = Grammar(driver.compiler, root, pipeline.source, data or {}, seeds, seed)
     subject = Subject(
-        driver,
-        pipeline,
-        grammar,
-        cast("Callable[[Op], object] | None", meaning),  # It may raise on an op of another class.
-        cast("Callable[[object, object], object] | None", agree),
-        *(seeds, config, state, effort, seed),
+        replay=replay,
+        grammar=grammar,
+        meaning=meaning and _of_an_input(meaning, takes_one=given is not None),
+        inputs=given or (None,),
+        has_inputs=given is not None,
+        agree=agree,
+        valid=valid,
+        seeds=seeds,
+        unchecked=_rules_named(_listed(unchecked, "unchecked"), replay),
+        solver=(is_installed() or None) if solver is None else solver,
+        effort=effort,
+        seed=seed,
     )
 
     def search(guard: Guard, tell: Callable[[Progress], None]) -> RuleReport:
-        (searching := Search(subject, guard)).run(tell)
+        (searching := Search(subject, guard, tell)).run()
         return report_on(searching)
 
     def hear(progress: Progress) -> None:
@@ -81,28 +100,69 @@ def check_rules(
     return report
 
 
-def _check_arguments(
-    driver: object, meaning: object, agree: object, effort: object, seed: object
+def _of_an_input(
+    meaning: Callable[..., object], *, takes_one: bool
+) -> Callable[[Op, object], object]:
+    return meaning if takes_one else lambda program, _: meaning(program)
+
+
+def _rules_named(names: Iterable[str], replay: Replay) -> set[str]:
+    known = {rule: spellings(rule) for rule in replay.rules}
+    for name in names:
+        if not any(name in each for each in known.values()):
+            problem = f"unchecked= names {brief(name)}, which is no rule of the pipeline"
+            raise ValueError(
+                with_hint(problem, suggest(str(name), set[str]().union(*known.values())))
+            )
+    return {rule for rule, each in known.items() if each.intersection(names)}
+
+
+def _check_functions(
+    meaning: object, inputs: tuple[object, ...] | None, agree: object, valid: object
 ) -> None:
+    """One that cannot be called would only raise, and so have every program skipped."""
+    calls = {
+        "meaning": (meaning, ["program"] if inputs is None else ["program", "input"]),
+        "agree": (agree, ["before", "after"]),
+        "valid": (valid, ["program"]),
+    }
+    for name, (function, parameters) in calls.items():
+        if function is None:
+            continue
+        if not callable(function):
+            raise TypeError(f"{name}={brief(function)} is not a function")
+        try:
+            inspect.signature(function).bind(*parameters)
+        except TypeError:
+            problem = f"{name}= cannot be called as ({', '.join(parameters)})"
+            hint = "meaning takes a second argument exactly if inputs= is given"
+            raise TypeError(with_hint(problem, hint) if name == "meaning" else problem) from None
+        except ValueError:
+            pass  # Some built-ins keep their signatures to themselves.
+    if agree is not None and meaning is None:
+        raise ValueError(with_hint("agree= has no meanings to compare", "pass meaning= too"))
+    if inputs is not None and not (inputs and meaning):
+        problem = "inputs= has no evaluator to go to" if inputs else "inputs= is empty"
+        raise ValueError(with_hint(problem, "pass some inputs, and meaning(program, input)"))
+
+
+def _check_settings(driver: object, solver: object, effort: object, seed: object) -> None:
     if not isinstance(driver, PassDriver):
         problem = f"expected a PassDriver, but got {brief(driver)}"
         raise TypeError(with_hint(problem, "pass PassDriver(compiler)"))
-    for name, function in {"meaning": meaning, "agree": agree}.items():
-        if function is not None and not callable(function):
-            raise TypeError(f"{name}={brief(function)} is not a function")
-    if agree is not None and meaning is None:
-        raise ValueError(with_hint("agree= has no meanings to compare", "pass meaning= too"))
+    if not isinstance(solver, bool | None):
+        raise TypeError(f"solver={brief(solver)} is neither true nor false")
+    if solver and not is_installed():
+        raise ImportError(with_hint("the solver needs z3", "pip install z3-solver"))
     if not (isinstance(effort, int | float) and 0 < effort < math.inf):
-        raise ValueError(
-            with_hint(f"effort={brief(effort)} is no positive number", "1 is the default")
-        )
+        problem = f"effort={brief(effort)} is no positive number"
+        raise ValueError(with_hint(problem, "1 is the default"))
     if not isinstance(seed, int):
         raise TypeError(with_hint(f"seed={brief(seed)} is no integer", "programs go in seeds="))
 
 
 def _listed(values: Iterable[_T], option: str) -> tuple[_T, ...]:
-    if isinstance(values, BaseModel) or not isinstance(values, Iterable):
-        raise TypeError(
-            with_hint(f"{option}= is {brief(values)}, not a list", f"write {option}=[...]")
-        )
+    if isinstance(values, BaseModel | str | Mapping) or not isinstance(values, Iterable):
+        problem = f"{option}= is {brief(values)}, not a list"
+        raise TypeError(with_hint(problem, f"write {option}=[...]"))
     return tuple(values)

@@ -1,6 +1,7 @@
 """All that needs Hypothesis. It is imported only when a strategy is made or drawn from."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from srdatalog.ir.core import Op
 
@@ -10,8 +11,10 @@ try:
 except ImportError as error:
     raise ImportError("this needs Hypothesis\n  hint: pip install hypothesis") from error
 
-_EXAMPLES = 400
-_MOST_CHANGES = 6
+if TYPE_CHECKING:
+    from hypothesis.internal.conjecture.data import ConjectureData
+
+_EXAMPLES, _MOST_CHANGES, _KEEP = 400, 6, 0.995
 
 
 def examples(strategy: st.SearchStrategy[object], seed: int) -> list[object]:
@@ -23,7 +26,6 @@ def examples(strategy: st.SearchStrategy[object], seed: int) -> list[object]:
         max_examples=_EXAMPLES,
         database=None,
         deadline=None,
-        derandomize=False,
         phases=[hypothesis.Phase.generate],
         suppress_health_check=list(hypothesis.HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
@@ -36,14 +38,23 @@ def examples(strategy: st.SearchStrategy[object], seed: int) -> list[object]:
     return found
 
 
-def variations(models: Sequence[Op], vary: Callable[[Op, int], Op]) -> st.SearchStrategy[Op]:
-    """Hypothesis shrinks towards the first model, and towards fewer changes to it."""
+class Variations(st.SearchStrategy[Op]):
+    """A model, some random changes, and then a choice for each part that could be smaller.
 
-    def varied(number: int, seeds: list[int]) -> Op:
-        program = models[number]
-        for seed in seeds:
-            program = vary(program, seed)
-        return program
+    A part is nearly always kept. Hypothesis shrinks that choice by giving the part up after all.
+    """
 
-    numbers = st.sampled_from(range(len(models)))
-    return st.builds(varied, numbers, st.lists(st.integers(0, 2**32), max_size=_MOST_CHANGES))
+    def __init__(
+        self,
+        models: Sequence[Op],
+        vary: Callable[[Op, int], Op],
+        reduce: Callable[[Op, Callable[[], bool]], Op],
+    ) -> None:
+        super().__init__()
+        self._models, self._vary, self._reduce = models, vary, reduce
+
+    def do_draw(self, data: "ConjectureData") -> Op:
+        program = self._models[data.draw(st.sampled_from(range(len(self._models))))]
+        for seed in data.draw(st.lists(st.integers(0, 2**32), max_size=_MOST_CHANGES)):
+            program = self._vary(program, seed)
+        return self._reduce(program, lambda: data.draw_boolean(_KEEP))

@@ -7,21 +7,21 @@ from typing import Literal, Self, TypeAlias
 from pydantic import ConfigDict, Field, PrivateAttr, model_validator
 
 from srdatalog.ir.core import FormatError, Location, Op, Pipeline
-from srdatalog.ir.core._base import Document, Model, clip, printable, with_hint
+from srdatalog.ir.core._base import Document, Model, clip, printable, since_version_2, with_hint
 
 Kind: TypeAlias = Literal["changes-meaning", "raises", "invalid-ir", "loops"]
 _LINES_SHOWN = 60
 
 
 class Unknown(Exception):
-    """Raised by an evaluator that cannot tell, say for lack of fuel. That is never a finding."""
+    """Raised by an evaluator that cannot tell, say for lack of fuel. It is never a finding."""
 
 
 class Finding(Model, frozen=True):
     """A faulty rule, and a small program on which `pipeline` shows the fault.
 
-    The meanings are given as text. `others` has the rules that share the blame for a loop or, in
-    an unexplained failure, the other suspects.
+    The `input` and the meanings are text. `others` has the rules that share the blame for a loop
+    or, in an unexplained failure, the other suspects.
     """
 
     model_config = ConfigDict(serialize_by_alias=True)
@@ -35,6 +35,7 @@ class Finding(Model, frozen=True):
     rule_location: Location | None
     program_text: str = Field(alias="program")
     result_text: str | None = Field(alias="result")
+    input: str | None = since_version_2(None)
     meaning_before: str | None
     meaning_after: str | None
     pipeline: Pipeline
@@ -74,6 +75,7 @@ class Finding(Model, frozen=True):
     def _told(self, headline: str) -> str:
         parts = {
             "program": self.program_text,
+            "input": self.input,
             "means": self.meaning_before,
             "becomes": self.result_text,
             "which means": self.meaning_after,
@@ -90,11 +92,12 @@ def _labelled(label: str, text: str) -> str:
 
 
 class RuleReport(Document, frozen=True):
-    """What a search has found. That it is `ok` is no proof that the rules are right.
+    """What a search has found. It is `ok` if every rule was judged and none was found wrong.
 
-    `unexplained` has the failures that could not be put down to one rule. `problems` says why
-    nothing could be checked, and `warnings` what was left unchecked. `checked` counts, for each
-    rule, the programs on which it fired and whose result was judged.
+    That is no proof that they are right. `unexplained` has the failures that could not be put down
+    to one rule, and `problems` says what could not be judged. `checked` counts, for each rule, the
+    programs on which it fired and whose result was judged. `unchecked` has the rules that were not
+    judged, with the caller's leave. `solver` tells whether z3 took part.
     """
 
     findings: tuple[Finding, ...] = ()
@@ -103,9 +106,11 @@ class RuleReport(Document, frozen=True):
     problems: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     checked: dict[str, int]
+    unchecked: tuple[str, ...] = since_version_2(())
     programs: int
     seed: int
     effort: float
+    solver: bool | None = since_version_2(None)
     ok: bool
 
     @model_validator(mode="after")
@@ -130,11 +135,16 @@ class RuleReport(Document, frozen=True):
             )
         yield from (printable(f"error: {text}", keep="\n") for text in self.problems)
         yield from (printable(f"warning: {text}", keep="\n") for text in self.warnings)
-        if self.never_fired and not self.problems:
+        if self.unchecked:
+            yield f"note: left unchecked: {', '.join(self.unchecked)}"
+        if self.never_fired and self.format_version == 1 and not self.problems:
             yield f"warning: never fired, so not checked: {', '.join(self.never_fired)}"
         faulty, rules = len(self.findings), len(self.checked)
         outcome = f"{faulty} faulty rule{'s' * (faulty > 1)}" if faulty else "no faulty rule found"
         if self.unexplained:
             outcome += f", {len(self.unexplained)} unexplained"
+        if self.problems:
+            outcome += ", but the check is incomplete"
         fired = f"{rules - len(self.never_fired)} of {rules} rules fired"
-        yield f"{outcome}; {fired} on {self.programs:,} programs (seed {self.seed})"
+        how = f"seed {self.seed}" + ", no solver" * (self.solver is False)
+        yield f"{outcome}; {fired} on {self.programs:,} programs ({how})"

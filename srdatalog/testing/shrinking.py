@@ -2,32 +2,32 @@
 
 import math
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 
 from srdatalog.ir.core import Binds, Op, Refers, children, exact_key, walk
 from srdatalog.ir.core._base import brief, with_hint
-from srdatalog.ir.core._ops import exact, layout_of
+from srdatalog.ir.core._ops import layout_of, name_faults
 
+from . import _tuning as tuning
+from ._programs import cursors, smaller
+from ._programs.cursors import ANY_OP, Cursor, Unfit, is_graph, positions_in, put_all, size_of
 from ._programs.grammar import Grammar
-from ._programs.naming import is_well_scoped, visible_at
-from ._programs.sharing import put_at_each_use, replace_each_use, shared_ops
-from ._programs.simpler import length_of, plain_names, simpler_values, without
-from ._programs.smaller import NEAR, closed, distant_parts, inlined, near_parts, unwrapped
-from ._programs.sorts import Sort, is_opaque
-from ._programs.spots import ANY_OP, Spot, Unfit, below, put_all, size_of
+from ._programs.naming import visible_at
+from ._programs.sorts import Sort
 
 _Edit = Callable[[], Op]
-_SMALL = 200  # Ops, where a shared one counts for each use.
 
 
 def shrink(program: Op, still_fails: Callable[[Op], object]) -> Op:
     """Reduce a program for as long as `still_fails` holds, and return the smallest one found.
 
     Each candidate is well typed, within its bounds and well scoped, as far as `program` is. One on
-    which `still_fails` raises does not count as failing.
+    which `still_fails` raises does not count as failing. A node of a graph is never copied, so it
+    keeps the users that the failure needs.
     """
     if not isinstance(program, Op):
         raise TypeError(f"expected an op, but got {type(program).__name__}")
@@ -48,8 +48,8 @@ def shrink(program: Op, still_fails: Callable[[Op], object]) -> Op:
 class Shrinker:
     """Sweeps a program from the top, and keeps each edit that still fails, until none does.
 
-    Every edit makes the program smaller or a value simpler, so this ends. A small program is
-    edited as a tree. In a large one, an edit inside a shared op holds for all its uses.
+    Every edit leaves fewer positions or a simpler value, and no more nodes, so this ends. A small
+    tree is edited at each position. Otherwise an edit inside a shared op holds for all its uses.
     """
 
     def __init__(
@@ -58,83 +58,98 @@ class Shrinker:
         *,
         grammar: Grammar | None = None,
         root: Sort | None = None,
-        leaves: Callable[[Spot], Iterable[Op]] = lambda spot: (),
+        leaves: Callable[[Cursor], Iterable[Op]] = lambda cursor: (),
         budget: float = math.inf,
         seconds: float = math.inf,
+        until: Callable[[], bool] = lambda: False,
     ) -> None:
-        """`root` is what the root may be, and `leaves` offers further small ops for a spot.
+        """`root` is what the root may be, and `leaves` offers further small ops for a place.
 
-        `budget` and `seconds` may end the work early. The first counts the ops of all candidates.
+        `budget`, `seconds` and `until` may end the work early. The first counts the ops of all
+        candidates.
         """
-        self._fails, self._more_leaves, self._budget = fails, leaves, budget
-        self._seconds, self._deadline = seconds, math.inf
+        self._fails, self._more_leaves = fails, leaves
+        self._budget, self._deadline, self._until = budget, time.monotonic() + seconds, until
         self._root, self._given = (grammar.root, grammar.given) if grammar else (root, {})
-        self._tried: set[Hashable] = set()
+        self._tried: set[object] = set()
 
     @property
     def is_spent(self) -> bool:
-        return self._budget <= 0 or time.monotonic() >= self._deadline
+        return self._budget <= 0 or time.monotonic() >= self._deadline or self._until()
 
     def shrunk(self, program: Op) -> Op:
+        self._start(program)
+        while self._sweep(self._reduce) or self._rename():
+            pass
+        return self._program
+
+    def trimmed(self, program: Op) -> Op:
+        """Only drop the statements, functions and other items that a program can do without."""
+        self._start(program)
+        self._sweep(lambda cursor, _: cursor.sort.holds_ops and self._thin(cursor))
+        return self._program
+
+    def _start(self, program: Op) -> None:
         classes = dict.fromkeys(map(type, walk(program)))
         spaces = (mark.namespace for cls in classes for _, mark in layout_of(cls).references)
         self._namespaces = {space.name: space for space in spaces if not space.open}
         has_names = self._namespaces or any(layout_of(cls).binders for cls in classes)
-        self._keeps_scopes = has_names and is_well_scoped(program, self._namespaces)
+        self._keeps_scopes = has_names and self._is_closed(program)
         self._take(program)
-        self._deadline = time.monotonic() + self._seconds
-        while self._sweep() or self._first_failing(plain_names(self._program, self._given)):
-            pass
-        return self._program
 
     def _take(self, program: Op) -> None:
         self._program, ops = program, list(walk(program))
-        self._cost = len(ops)
-        self._is_small = size_of(program) <= _SMALL
-        self._shared = set() if self._is_small else shared_ops(ops)
+        self._cost, self._is_small = len(ops), size_of(program) <= tuning.SMALL_PROGRAM
+        is_plain_tree = self._is_small and not is_graph(program)
+        uses = Counter(id(x) for op in ([] if is_plain_tree else ops) for x in children(op))
+        self._shared = {key for key, count in uses.items() if count > 1}
         self._leaves = list({exact_key(op): op for op in ops if not children(op)}.values())
+        self._all = list(self._cursors()) if self._is_small else []
 
-    def _spots(self) -> Iterator[Spot]:
-        root = Spot(self._program, self._root or ANY_OP)
-        return below(root, once=not self._is_small, closed=self._given)
+    def _cursors(self) -> Iterator[Cursor]:
+        root = Cursor(self._program, self._root or ANY_OP)
+        return root.walk(self._given, once=not self._is_small)
 
-    def _sweep(self) -> bool:
-        """Stay at a spot for as long as it gives way."""
+    def _sweep(self, reduce: Callable[[Cursor, bool], bool]) -> bool:
+        """Stay at a place for as long as it gives way."""
         done, changed_at = 0, -1
         while True:
-            for spot in islice(self._spots(), done, None):
+            for cursor in islice(self._all or self._cursors(), done, None):
                 if self.is_spent:
                     return False
                 # Far jumps take long in a large program, so they wait until a near one has worked.
-                may_jump = self._is_small or done in (0, changed_at)
-                if self._thin(spot) or self._first_failing(self._edits(spot, may_jump)):
+                if reduce(cursor, self._is_small or done in (0, changed_at)):
                     changed_at = done
                     break
                 done += 1
             else:
                 return changed_at >= 0
 
-    def _thin(self, spot: Spot) -> bool:
+    def _reduce(self, cursor: Cursor, may_jump: bool) -> bool:
+        return self._thin(cursor) or self._first_failing(self._edits(cursor, may_jump))
+
+    def _rename(self) -> bool:
+        free = [x for x in self._all if x.sort not in self._given]
+        return bool(free) and self._first_failing(smaller.plain_names(free))
+
+    def _thin(self, cursor: Cursor) -> bool:
         """Leave out the items of a container or text: all, each half, each quarter, and so on."""
         before = self._program
-        width = 0 if spot.sort in self._given else length_of(spot)
+        width = 0 if cursor.sort in self._given else len(smaller.items_of(cursor))
         while width:
             start = 0
-            while start < length_of(spot) and not self.is_spent:
-                rest = without(spot.value, start, start + width)
-                may_stand = spot.sort.accepts(rest) and (rest or not isinstance(rest, str))
-                if not (may_stand and self._try(spot, rest)):
+            while start < len(smaller.items_of(cursor)) and not self.is_spent:
+                rest = smaller.without(cursor, start, start + width)
+                may_stand = cursor.sort.accepts(rest) and (rest or not isinstance(rest, str))
+                if not (may_stand and self._first_failing(self._ways_to_put(cursor, [rest]))):
                     start += width
                     continue
                 try:
-                    spot = spot.within(self._program)
-                except Unfit:  # The spot was in a reference that has given way.
+                    cursor = cursor.within(self._program)
+                except Unfit:  # The place was in a reference that has given way.
                     return True
             width = (width + 1) // 2 if width > 1 else 0
         return self._program is not before
-
-    def _try(self, spot: Spot, new: object) -> bool:
-        return self._first_failing(self._ways_to_put(spot, new, self._twins(spot)))
 
     def _first_failing(self, edits: Iterable[_Edit]) -> bool:
         for edit in edits:
@@ -145,80 +160,78 @@ class Shrinker:
             except Unfit:
                 continue
             self._budget -= self._cost
-            for each in filter(self._is_new, self._well_scoped(candidate)):
+            for each in filter(self._is_worth_trying, self._well_scoped(candidate)):
                 if self._fails(each):
                     self._take(each)
                     return True
         return False
 
-    def _is_new(self, candidate: Op) -> bool:
+    def _is_worth_trying(self, candidate: Op) -> bool:
+        if is_graph(candidate) and size_of(candidate) > self._cost:
+            return False
         if not self._is_small:
             return True  # To remember large ones would take much memory.
-        is_new = (key := exact_key(candidate)) not in self._tried
+        is_new = (key := cursors.identity_of(candidate)) not in self._tried
         self._tried.add(key)
         return is_new
 
     def _well_scoped(self, candidate: Op) -> Iterable[Op]:
         """An edit may take away a binder. What referred to it then has to give way too."""
-        if not self._keeps_scopes or is_well_scoped(candidate, self._namespaces):
+        if not self._keeps_scopes or self._is_closed(candidate):
             return [candidate]
-        mended = closed(candidate, self._namespaces.values(), self._leaves)
-        return (each for each in mended if is_well_scoped(each, self._namespaces))
+        mended = smaller.closed(candidate, self._namespaces.values(), self._leaves)
+        return (each for each in mended if self._is_closed(each))
 
-    def _edits(self, spot: Spot, may_jump: bool) -> Iterator[_Edit]:
-        twins = self._twins(spot)
-        for new in self._replacements(spot, may_jump):
-            yield from self._ways_to_put(spot, new, twins)
-        if spot.above is not None:
-            for items in filter(spot.above.sort.accepts, unwrapped(spot)):
-                yield from self._ways_to_put(spot.above, items, [])
+    def _is_closed(self, program: Op) -> bool:
+        return not any(name_faults(program, self._namespaces))
 
-    def _ways_to_put(self, spot: Spot, new: object, twins: list[Spot]) -> Iterator[_Edit]:
+    def _edits(self, cursor: Cursor, may_jump: bool) -> Iterator[_Edit]:
+        yield from self._ways_to_put(cursor, self._replacements(cursor, may_jump))
+        if parent := cursor.parent:
+            yield from self._ways_to_put(
+                parent, filter(parent.sort.accepts, smaller.unwrapped(cursor))
+            )
+
+    def _ways_to_put(self, cursor: Cursor, values: Iterable[object]) -> Iterator[_Edit]:
         """A fault may need two values to be equal, so that neither can shrink alone."""
-        if len(twins) > 1 and all(twin.sort.accepts(new) for twin in twins):
-            yield partial(put_all, [(twin, new) for twin in twins])
-        if id(spot.value) in self._shared and isinstance(spot.value, Op) and isinstance(new, Op):
-            yield partial(replace_each_use, self._program, spot.value, new)
-        holders = spot.above.upwards() if spot.above and self._shared else ()
-        if any(id(each.value) in self._shared for each in holders):
-            yield partial(put_at_each_use, self._program, spot, new)
-        else:
-            yield partial(spot.put, new)
+        same = cursors.equals(cursor, self._all)
+        holders = cursor.parent.upwards() if cursor.parent and self._shared else ()
+        is_in_shared = any(id(each.value) in self._shared for each in holders)
+        for new in values:
+            if id(cursor.value) in self._shared and isinstance(new, Op):
+                yield partial(cursors.replace_each_use, self._program, cursor.op, new)
+            elif same and all(other.sort.accepts(new) for other in same):
+                yield partial(put_all, [(other, new) for other in (cursor, *same)])
+            yield partial(cursor.put, new, at_each_use=is_in_shared)
 
-    def _twins(self, spot: Spot) -> list[Spot]:
-        if not self._is_small or is_opaque(spot.sort):
-            return []
-        cls, key = type(spot.value), exact(spot.value)
-        alike = (x for x in self._spots() if type(x.value) is cls and not is_opaque(x.sort))
-        return [x for x in alike if exact(x.value) == key]
-
-    def _replacements(self, spot: Spot, may_jump: bool) -> Iterable[object]:
-        value, mark = spot.value, spot.sort.mark
-        if (given := self._given.get(spot.sort)) is not None:
+    def _replacements(self, cursor: Cursor, may_jump: bool) -> Iterable[object]:
+        value, mark = cursor.value, cursor.sort.mark
+        if (given := self._given.get(cursor.sort)) is not None:
             at = next((n for n, x in enumerate(given) if x is value), len(given))
-            return given[: min(at, NEAR)]
-        if isinstance(value, Op) and not is_opaque(spot.sort):
-            found = self._smaller_ops(spot, value, may_jump)
-            return (op for op in found if self._may_stand(op, spot))
+            return given[: min(at, tuning.SEVERAL)]
+        if isinstance(value, Op) and not cursor.sort.is_opaque:
+            return (x for x in self._smaller_ops(cursor, may_jump) if self._may_stand(x, cursor))
         if isinstance(value, str) and isinstance(mark, Refers | Binds):
-            names = visible_at(spot, mark.namespace.name) if isinstance(mark, Refers) else []
-            return [name for name in names if name < value][:NEAR]
-        return filter(spot.sort.accepts, simpler_values(spot))
+            names = visible_at(cursor, mark.namespace.name) if isinstance(mark, Refers) else []
+            return [name for name in names if name < value][: tuning.SEVERAL]
+        return filter(cursor.sort.accepts, smaller.simpler_values(cursor))
 
-    def _smaller_ops(self, spot: Spot, op: Op, may_jump: bool) -> Iterator[Op | None]:
+    def _smaller_ops(self, cursor: Cursor, may_jump: bool) -> Iterator[Op | None]:
+        op, most = cursor.op, tuning.SEVERAL if self._is_small else 3
         yield None
-        yield from distant_parts(op) if may_jump else ()
-        yield from near_parts(op, NEAR if may_jump else 2)
-        yield from inlined(op)
-        if size_of(op) > 1:
-            own = islice(filter(spot.sort.accepts, self._leaves), NEAR if self._is_small else 3)
-            yield from (x for x in (*own, *self._more_leaves(spot)) if size_of(x) < size_of(op))
+        yield from smaller.distant_parts(op) if may_jump else ()
+        yield from smaller.near_parts(op, tuning.SEVERAL if may_jump else 2)
+        yield from smaller.inlined(op)
+        if children(op):
+            own = islice(filter(cursor.sort.accepts, self._leaves), most)
+            leaves = (*own, *self._more_leaves(cursor))
+            yield from (x for x in leaves if positions_in(x) < positions_in(op))
 
-    def _may_stand(self, new: Op | None, spot: Spot) -> bool:
+    def _may_stand(self, new: Op | None, cursor: Cursor) -> bool:
         """With no type for the root, it gives way only to an op whose place it could take."""
-        if spot.above is not None or self._root is not None:
-            return spot.sort.accepts(new)
-        if new is None or type(new) is type(spot.value):
+        if cursor.parent is not None or self._root is not None:
+            return cursor.sort.accepts(new)
+        if new is None or type(new) is type(cursor.value):
             return new is not None
-        places = (x for x in self._spots() if type(x.value) is type(new))
-        return next(places, spot).sort.accepts(spot.value)
+        places = (x for x in self._cursors() if type(x.value) is type(new))
+        return next(places, cursor).sort.accepts(cursor.value)

@@ -1,36 +1,29 @@
 """Plant faults one at a time, and see whether `check_rules` names them with its default settings.
 
-    python tests/benchmarks/planted.py [--with-seeds] [PART OF A FAULT'S NAME ...]
+    python tests/benchmarks/planted.py [--with-seeds] [--quick] [PART OF A FAULT'S NAME ...]
 
 Each fault is planted in a copy of the sources, and checked in a process of its own.
 """
 
 import argparse
 import importlib
-import json
 import multiprocessing
-import runpy
+import os
 import shutil
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from planted_faults import FAULTS
 
-from srdatalog.ir.core import Compiler, PassDriver, walk_paths
+from srdatalog.ir.core import Compiler, PassDriver, walk
 from srdatalog.testing import check_rules
+from srdatalog.testing._search.search import Search
 
 ROOT = Path(__file__).resolve().parents[2]
 EXPR = "srdatalog.ir.dialects.expr"
 SECONDS = 60
-BRIL_SEEDS = [  # Only for --with-seeds.
-    "@main(n) { k = const 2; x = add k n; y = mul k k; print x y; }",
-    "@main(n) { x = call @f n; print x; } @f(a): int { print a; ret a; }",
-    """@main(n) { i = const 0; one = const 1; .head: p: bool = lt i n; br p .body .done;
-    .body: x = add n one; print x; i = add i one; jmp .head; .done: print i; }""",
-]
 
 
 def arguments_for(compiler, with_seeds=False):
@@ -45,15 +38,14 @@ def arguments_for(compiler, with_seeds=False):
         module, opcodes = load("bril"), list(load("bril.primitives").PRIMITIVES)
         own = {"root": module.ops.Program, "data": {"Apply.opcode": opcodes}}
         meaning = load("bril.meaning").meaning
-        if with_seeds:
-            parse = runpy.run_path(str(ROOT / "tests/examples/bril_programs.py"))["parse"]
-            own["seeds"] = [load("bril.reader").read(json.dumps(parse(x))) for x in BRIL_SEEDS]
     elif compiler == "query":
         module, meaning = load("query_optimizer"), load("query_meaning").meaning
         own = {"root": module.Plan}
     else:
         module, meaning = load("lambda_compiler"), load("lambda_meaning").meaning
         own = {"root": module.Program}
+    if with_seeds:
+        own["seeds"] = getattr(load("planted_seeds"), compiler)()
     return {"driver": module.driver, "pipeline": module.pipeline, "meaning": meaning, **own}
 
 
@@ -69,16 +61,24 @@ def plant(fault, folder):
 
 
 def check(fault, options):
-    """Return the ops in the program of each rule that is named, and the seconds taken."""
+    """Return the ops in the program of each rule that is named, any doubt, and the CPU seconds."""
     with tempfile.TemporaryDirectory() as folder:
         plant(fault, Path(folder))
         arguments = arguments_for(fault.name.partition(":")[0], options.with_seeds)
-        started = time.perf_counter()
-        report = check_rules(**arguments, seed=options.seed, effort=options.effort)
-        seconds = time.perf_counter() - started
-    return {
-        x.rule.split(":")[1]: len(list(walk_paths(x.program))) for x in report.findings
-    }, seconds
+        if options.quick:
+            end_at_the_first_finding()
+        started = sum(os.times()[:4])
+        report = check_rules(**arguments, seed=options.seed, effort=options.effort, fork=False)
+        seconds = sum(os.times()[:4]) - started
+    sizes = {x.rule.split(":")[1]: len(list(walk(x.program))) for x in report.findings}
+    return sizes, bool(report.unexplained), seconds
+
+
+def end_at_the_first_finding():
+    still_open = Search._open
+    Search._open = lambda search, targets: (
+        [] if search.triage.findings else still_open(search, targets)
+    )
 
 
 def main():
@@ -86,18 +86,20 @@ def main():
     parser.add_argument("parts", nargs="*", default=[""])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--effort", type=float, default=1)
-    parser.add_argument("--with-seeds", action="store_true", help="give three Bril programs")
+    parser.add_argument("--with-seeds", action="store_true", help="give the examples' programs")
+    parser.add_argument("--quick", action="store_true", help="end each check at its first finding")
     options = parser.parse_args()
     faults = [fault for fault in FAULTS if any(part in fault.name for part in options.parts)]
     named = accused = 0
     for fault in faults:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            sizes, seconds = process.submit(check, fault, options).result()
+            sizes, is_unexplained, seconds = process.submit(check, fault, options).result()
         wrongly = sizes.keys() - set(fault.guilty.split())
         found = [size for rule, size in sizes.items() if rule not in wrongly]
         named += bool(found) and seconds <= SECONDS
         accused += len(wrongly)
-        outcome = f"named, {max(found):2} ops" if found else "MISSED"
+        missed = "unexplained" if is_unexplained else "MISSED"
+        outcome = f"named, {max(found):2} ops" if found else missed
         print(f"{fault.name:52} {outcome:14} {seconds:5.1f} s", *sorted(wrongly), flush=True)
     print(f"{named} of {len(faults)} named within {SECONDS} s; {accused} right rules accused")
 

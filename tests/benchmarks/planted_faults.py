@@ -223,7 +223,7 @@ FAULTS = [
         "bril/out_of_ssa.py",
         "name_constants",
         "exact_key(operand)",
-        "operand",
+        "operand.value",
     ),
     Fault(
         "bril: merged blocks are out of order",

@@ -13,7 +13,7 @@ import pytest
 from srdatalog.ir.core import format_ir
 from srdatalog.testing import RuleReport, checking
 
-BASE = "check-rules -m lambda_compiler --root Program --effort 0.01"
+BASE = "check-rules -m lambda_compiler --root Program --effort 0.01 --no-solver"
 CHECK = f"{BASE} --meaning lambda_meaning:meaning"
 WRONG_FOLD = "Num(a + b)", "Num(a * b)"
 
@@ -115,6 +115,35 @@ def test_options_reach_the_search(cli, asked):
     assert (asked["meaning"](lam.EXAMPLE), asked["agree"](1, 2)) == (7, False)
 
 
+def test_inputs_a_precondition_and_unchecked_rules_reach_the_search(cli, asked):
+    Path("envs.py").write_text("ENVS = [{'x': 1}]\nrun = lambda program, env: 0\nok = bool")
+    more = "--meaning envs:run --valid envs:ok --unchecked fold_add,drop_alias --unchecked x"
+    assert cli(f"{BASE} {more} --inputs envs:ENVS").status == 0
+    assert (asked["inputs"], asked["valid"], asked["solver"]) == ([{"x": 1}], bool, False)
+    assert list(asked["unchecked"]) == ["fold_add", "drop_alias", "x"]
+    assert cli(f"{BASE} {more} --solver", "--inputs", '[{"x": 2}, 3]').status == 0
+    assert (asked["inputs"], asked["solver"]) == ([{"x": 2}, 3], True)
+
+
+@pytest.mark.slow
+def test_a_rule_that_never_fires_exits_1_unless_it_is_unchecked(cli):
+    Path("idle.py").write_text(
+        "from calc import *\nrewrite(CALC, Const, name='idle')(lambda *_: None)"
+    )
+    done = cli(line := "check-rules -m idle --root Const,Add --effort 0.02 --no-solver")
+    assert (done.status, "never fired, so not checked: calc:idle:Const" in done.out) == (1, True)
+    assert cli(f"{line} --unchecked idle").status == 0
+
+
+@pytest.mark.slow
+def test_a_reproducer_does_not_replace_the_seed_that_it_came_from(cli, tutorial):
+    tutorial(*WRONG_FOLD)
+    cli(f"{CHECK} --reproducers found")
+    before = (first := Path("found/1-lam-fold_add-Add.json")).stat().st_ino
+    assert cli(f"{CHECK} {first} --reproducers found").status == 1
+    assert first.stat().st_ino == before and Path("found/2-lam-fold_add-Add.json").exists()
+
+
 def test_programs_are_read_by_a_parser(cli, asked):
     Path("sums.py").write_text("from lambda_compiler import *\nread = lambda text: Num(int(text))")
     Path("n.txt").write_text("7")
@@ -142,6 +171,11 @@ def test_a_failed_plan_is_a_finding(cli, tutorial):
         (f"{BASE} --meaning lambda_meaning:meanig", 'did you mean "meaning"'),
         (f"{BASE} --meaning lambda_compiler:add", "cannot be called as (program)"),
         (f"{BASE} --agree operator:eq", "give --meaning too"),
+        (f"{BASE} --inputs [1]", "give --meaning too"),
+        (f"{BASE} --meaning operator:add --inputs [1", "is no list"),
+        (f"{BASE} --meaning operator:add --inputs operator:absent", "is no list"),
+        (f"{BASE} --meaning operator:neg --inputs [1]", "cannot be called as (program, input)"),
+        (f"{BASE} --unchecked fold_ad", 'did you mean "fold_add"'),
         (f"{BASE} --effort 0", "no positive number"),
         (f"{BASE} --effort nan", "no positive number"),
         (f"{BASE} --seed x", "Invalid value"),

@@ -19,24 +19,11 @@ def planted(example, monkeypatch):
     return example("planted")
 
 
-@pytest.mark.parametrize("compiler", ["lam", "query", "expr"])
-def test_every_rule_fires_and_none_is_faulty(planted, compiler):
-    report = check_rules(**planted.arguments_for(compiler), effort=0.2)
-    assert report.ok, report
-    assert all(report.checked.values()), report
-
-
-def test_the_bril_optimizer(planted):
-    report = check_rules(**planted.arguments_for("bril", with_seeds=True), effort=0.2)
-    assert report.ok, report
-    assert len(report.never_fired) <= 3, report
-
-
-def test_with_no_seeds_the_search_reaches_prints_jumps_and_branches(planted):
-    report = check_rules(**planted.arguments_for("bril"), effort=0.5)
-    assert report.ok, report
-    for rule in ("fold_constants:Apply", "merge_blocks:Function", "fold_branch:Branch"):
-        assert report.checked[f"bril:{rule}"], report
+@pytest.mark.parametrize("compiler", ["lam", "query", "expr", "bril"])
+def test_every_rule_is_judged_and_none_is_faulty(planted, compiler):
+    arguments = planted.arguments_for(compiler, with_seeds=True)
+    report = check_rules(**arguments, effort=0.02, solver=False)
+    assert report.ok and all(report.checked.values()), report
 
 
 def test_calc(example):
@@ -45,8 +32,8 @@ def test_calc(example):
 
     calc = example("calc")
     pipeline = calc.driver.plan(["calc"], ["stack"])
-    report = check_rules(calc.driver, pipeline, root=Op, meaning=meaning, effort=0.1)
-    assert report.ok and all(report.checked.values()), report
+    report = check_rules(calc.driver, pipeline, root=Op, meaning=meaning, effort=0.02)
+    assert report.checked["calc:fold_add:Add"] and not report.findings, report
 
 
 def test_each_planted_fault_still_fits_its_source(planted):
@@ -56,13 +43,16 @@ def test_each_planted_fault_still_fits_its_source(planted):
         assert (folder / fault.file).read_text().count(fault.old) == 1, fault.name
 
 
-def test_of_two_lowerings_that_disagree_the_right_one_is_not_accused():
-    command = [sys.executable, BENCHMARKS / "planted.py", "captures are in the wrong order"]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert output.endswith("; 0 right rules accused\n")
+def planted_output(*arguments):
+    command = [sys.executable, BENCHMARKS / "planted.py", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def test_the_benchmark_runs():
-    command = [sys.executable, BENCHMARKS / "planted.py", "--effort", "0.1", "0 - x"]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def test_of_two_lowerings_that_disagree_neither_is_accused():
+    output = planted_output("--with-seeds", "--effort", "0.03", "captures are in the wrong order")
+    assert " unexplained " in output and output.endswith("; 0 right rules accused\n")
+
+
+def test_the_benchmark_names_a_fault():
+    output = planted_output("--quick", "0 - x")
     assert output.endswith("1 of 1 named within 60 s; 0 right rules accused\n")

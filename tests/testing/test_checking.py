@@ -2,7 +2,8 @@
 
 import json
 import math
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import jsonschema
 import pytest
@@ -12,15 +13,18 @@ from toy_language import VARS, Toy, accused, wrap
 
 from srdatalog.ir.core import (
     FormatError,
+    Lower,
     Phase,
     VerificationError,
     parse_ir,
+    rewrite,
     select,
     transform,
     verifier,
     walk_paths,
 )
-from srdatalog.testing import RuleReport, check_rules
+from srdatalog.testing import RuleReport, Unknown, check_rules, checking
+from srdatalog.testing._search.oracle import same
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -28,6 +32,12 @@ pytestmark = pytest.mark.filterwarnings("error")
 @pytest.fixture
 def t():
     return Toy()
+
+
+@pytest.fixture(params=[0, 1, 2])
+def seed(request):
+    """A search that ends at its finding is cheap enough to be shown not to rest on luck."""
+    return request.param
 
 
 def size(program):
@@ -100,46 +110,52 @@ NEEDLES = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("pattern", NEEDLES.values(), ids=NEEDLES)
-def test_programs_are_aimed_at_a_rule(t, pattern):
+def test_programs_are_aimed_at_a_rule(t, pattern, seed):
     scope = {**vars(t), "MAGIC": MAGIC}
     exec(f"def needle(op, ctx):\n match op:\n  case {pattern}: return Num(5)", scope)
     t.rewrite(t.Expr)(scope["needle"])
-    report = t.check(effort=1 if "77" in pattern else 0.5)
+    report = t.check(effort=0.03 if "77" in pattern else 2, seed=seed, solver="77" in pattern)
     assert accused(report) == {"needle": "changes-meaning"}
     assert size(report.findings[0].program) <= 10
 
 
 @pytest.mark.slow
-def test_a_rule_that_is_wrong_only_on_overflow(t):
+def test_a_rule_that_is_wrong_only_on_overflow(t, seed):
     @t.rewrite(t.Div)
     def halve(op, ctx):
         match op:
             case t.Div(t.Sub(t.Num(0), x), t.Num(2)):
                 return t.Div(x, t.Num(-2))
 
-    [finding] = t.check(effort=0.5).findings
+    [finding] = t.check(effort=2, seed=seed).findings
     assert finding.program == t.Main(t.Div(t.Sub(t.Num(0), t.Num(-128)), t.Num(2)))
 
 
 @pytest.mark.slow
-def test_a_rule_that_misreads_its_context(t):
+def test_a_rule_that_misreads_its_context(t, seed):
     @t.rewrite(t.Var)
     def propagate_outermost(op, ctx):
         lets = [x for x, part, _ in ctx.ancestors() if isinstance(x, t.Let) and part == "body"]
         value = [let.value for let in lets if let.name == op.name][-1]
         return value if isinstance(value, t.Num) else None
 
-    assert accused(t.check(effort=0.2)) == {"propagate_outermost": "changes-meaning"}
+    assert accused(t.check(effort=2, seed=seed)) == {"propagate_outermost": "changes-meaning"}
 
 
 @pytest.mark.slow
-def test_a_substitution_that_captures(t):
+def test_a_substitution_that_captures(t, seed):
     @t.rewrite(t.Add)
     def float_let(op, ctx):
         return replace(op.lhs, body=t.Add(op.lhs.body, op.rhs)) if type(op.lhs) is t.Let else None
 
-    [finding] = t.check(effort=0.5).findings
+    [finding] = t.check(effort=2, seed=seed).findings
     assert len({let.name for let in select(finding.program, t.Let)}) == 1
+
+
+def shadowing(t):
+    """Each wrong lowering shows on this, so that naming it rests on no luck of the search."""
+    inner = t.Let("x", t.Num(2), t.Div(t.Var("x"), t.Num(-1)))
+    return t.Main(t.Let("x", t.Num(5), t.Sub(inner, t.Var("x"))))
 
 
 WRONG_LOWERINGS = {
@@ -151,9 +167,9 @@ WRONG_LOWERINGS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", WRONG_LOWERINGS)
-def test_the_wrong_lowering_is_named_among_those_of_its_stage(t, name):
+def test_the_wrong_lowering_is_named_among_those_of_its_stage(t, name, seed):
     t.add_lowerings(**{name: lambda op, ctx: WRONG_LOWERINGS[name](t, op)})
-    report = t.check(effort=0.07 if name == "Sub" else 0.2)
+    report = t.check(effort=0.02, seeds=[shadowing(t)], seed=seed)
     assert accused(report) == {f"lower_{name.lower()}": "changes-meaning"}, report
 
 
@@ -169,7 +185,7 @@ def test_a_binder_is_told_from_a_reference_that_reads_its_context(t, wrong):
         return [t.Step("pick", depths[-1 if wrong == "var" else 0])]
 
     t.add_lowerings(Let=lower_let, Var=lower_var)
-    report = t.check(effort=0.1)
+    report = t.check(effort=0.02, seeds=[shadowing(t)])
     assert accused(report) == {f"lower_{wrong}": "changes-meaning"}, report
 
 
@@ -202,16 +218,33 @@ def test_two_rules_that_undo_each_other_are_both_named(t):
     zero = t.Num(0)
     t.rewrite(t.Sub, name="there")(lambda op, ctx: t.Add(op.lhs, zero) if op.rhs == zero else None)
     t.rewrite(t.Add, name="back")(lambda op, ctx: t.Sub(op.lhs, zero) if op.rhs == zero else None)
-    report = t.check(effort=0.1)
+    report = t.check(seeds=[t.Main(t.Sub(t.Num(3), zero))])
     assert accused(report) == {"there": "loops", "back": "loops"}
     assert {x.others for x in report.findings} == {("toy:there:Sub",), ("toy:back:Add",)}
 
 
-def test_a_rule_that_is_not_reached_is_listed(t):
+def test_a_rule_that_is_not_reached_is_a_problem(t):
     t.rewrite(t.Num, name="unreachable")(lambda op, ctx: t.Num(0) if op.value > 127 else None)
     report = t.check()
-    assert report.ok and report.never_fired == ("toy:unreachable:Num",)
-    assert "warning: never fired, so not checked: toy:unreachable:Num" in str(report)
+    assert not report.ok and report.never_fired == ("toy:unreachable:Num",)
+    assert "error: never fired, so not checked: toy:unreachable:Num\n  hint: give seeds=" in str(
+        report
+    )
+    assert "the check is incomplete" in str(report)
+
+
+@pytest.mark.parametrize("name", ["unreachable", "toy:unreachable:Num"])
+def test_a_rule_may_be_left_unchecked_but_is_still_searched(t, name):
+    t.rewrite(t.Num, name="unreachable")(lambda op, ctx: t.Num(0) if op.value > 127 else None)
+    report = t.check(unchecked=[name])
+    assert report.ok and report.unchecked == report.never_fired == ("toy:unreachable:Num",)
+    assert "note: left unchecked: toy:unreachable:Num" in str(report)
+    add_swap(t)
+    assert accused(t.check(unchecked=[name, "zero_minus"])) == {"zero_minus": "changes-meaning"}
+
+
+def test_a_pipeline_with_no_rule_is_no_success(t):
+    assert "the pipeline has no rule to check" in t.check().problems[0]
 
 
 def test_only_valid_programs_reach_a_rule(t):
@@ -223,7 +256,7 @@ def test_only_valid_programs_reach_a_rule(t):
     t.rewrite(t.Num)(lambda op, ctx: t.Num(8) if op.value == 7 else None)
     t.rewrite(t.Var)(lambda op, ctx: None if ctx.lookup(VARS, op.name) else t.Num(0))
     report = t.check()
-    assert report.ok and len(report.never_fired) == 2
+    assert not report.findings and len(report.never_fired) == 2 and report.programs > 50
 
 
 @pytest.mark.slow
@@ -232,7 +265,7 @@ def test_a_rule_may_rely_on_a_required_phase(t):
     later = Phase(name="later", after=(expand,))
     t.rewrite(t.Add, phase=expand)(lambda op, ctx: t.Sub(op.lhs, t.Sub(t.Num(0), op.rhs)))
     t.rewrite(t.Add, phase=later, name="relies")(lambda op, ctx: t.Num(0))
-    report = t.check()
+    report = t.check(unchecked=["relies"])
     assert report.ok and report.never_fired == ("toy:relies:Add",)
 
 
@@ -245,7 +278,7 @@ def test_agree_replaces_equality(t):
     def refines(before, after):
         return after[0] == before[0] and after[1] <= before[1]
 
-    assert not t.check(meaning=meaning).ok
+    assert t.check(meaning=meaning).findings
     assert t.check(meaning=meaning, agree=refines).ok
 
 
@@ -257,7 +290,7 @@ def test_nan_agrees_with_itself(t):
 
 
 @pytest.mark.slow
-def test_seeds_are_varied(t):
+def test_seeds_are_varied(t, seed):
     def is_known(name):
         return sum(map(ord, name)) == 1223
 
@@ -265,9 +298,9 @@ def test_seeds_are_varied(t):
     def special(op, ctx):
         return t.Num(0) if is_known(op.name) and op.value == t.Num(0) else None
 
-    seed = t.Main(t.Let("abracadabras", t.Num(3), t.Add(t.Num(1), t.Num(2))))
+    given = t.Main(t.Let("abracadabras", t.Num(3), t.Add(t.Num(1), t.Num(2))))
     assert is_known("abracadabras") and t.check().never_fired
-    assert accused(t.check(seeds=[seed], effort=0.2)) == {"special": "changes-meaning"}
+    assert accused(t.check(seeds=[given], seed=seed)) == {"special": "changes-meaning"}
 
 
 def test_a_seed_that_is_of_no_use_is_reported(t):
@@ -290,17 +323,17 @@ def test_config_reaches_the_rules(t):
         reckless: bool = False
 
     t.rewrite(t.Div)(lambda op, ctx: op.lhs if ctx.config(Options).reckless else None)
-    assert t.check().ok
-    assert not t.check(config=[Options(reckless=True)]).ok
+    assert t.check().never_fired
+    assert t.check(config=[Options(reckless=True)]).findings
 
 
 @pytest.mark.slow
 def test_effort_scales_the_search_and_a_seed_repeats_it(t):
     add_right_rules(t)
-    first = t.check(seed=1, effort=0.03)
-    assert first == t.check(seed=1, effort=0.03, fork=False)
-    assert first.checked != t.check(seed=2, effort=0.03).checked
-    assert t.check(seed=1, effort=0.09).programs > 1.5 * first.programs
+    first = t.check(seed=1, effort=0.01)
+    assert first == t.check(seed=1, effort=0.01, fork=False)
+    assert first.checked != t.check(seed=2, effort=0.01).checked
+    assert t.check(seed=1, effort=0.04).programs > 1.5 * first.programs
 
 
 def test_an_evaluator_that_reads_nothing_is_no_success(t):
@@ -313,15 +346,129 @@ def test_an_evaluator_that_reads_nothing_is_no_success(t):
 def test_an_evaluator_that_cannot_read_the_target_accuses_no_lowering(t):
     t.add_lowerings()
     report = t.check(meaning=lambda program: t.meaning(program.body))
-    assert not report.findings
-    assert report.warnings[0].startswith("fired, but no result could be judged: ")
+    assert not report.findings and not report.ok
+    assert report.problems[0].startswith("fired, but no result could be judged: ")
 
 
 def test_an_evaluator_that_is_not_repeatable_accuses_no_rule(t):
     add_right_rules(t)
     calls = iter(range(10**9))
     report = t.check(meaning=lambda program: next(calls), effort=0.02)
-    assert not report.findings and "no result could be judged" in str(report)
+    assert not report.findings and "one program gives two that do not agree" in str(report)
+
+
+def test_each_input_is_judged_alone(t):
+    """Every program traps on the first input, and the rule is wrong only on the last."""
+    t.rewrite(t.Add, name="wrong")(lambda op, ctx: op.lhs)
+
+    def meaning(program, scale):
+        return t.meaning(program) * (scale > 1) // scale
+
+    [finding] = t.check(meaning=meaning, inputs=[0, 1, 2]).findings
+    assert (finding.input, finding.meaning_before != finding.meaning_after) == ("2", True)
+    assert "  input:       2\n" in str(finding)
+    assert t.check(meaning=meaning, inputs=[0, 1]).ok
+
+
+def test_a_result_that_traps_on_one_input_is_a_finding(t):
+    t.rewrite(t.Add, name="traps")(lambda op, ctx: t.Sub(op.lhs, t.Sub(t.Num(0), op.rhs)))
+
+    def meaning(program, has_sub):
+        return t.meaning(program) // (has_sub or not any(select(program, t.Sub)))
+
+    [finding] = t.check(meaning=meaning, inputs=[True, False]).findings
+    assert finding.input == "False" and "ZeroDivisionError" in finding.meaning_after
+
+
+def test_valid_limits_the_source_programs_but_not_the_results(t):
+    t.rewrite(t.Div)(lambda op, ctx: t.Sub(op.lhs, t.Num(0)))
+
+    def valid(program):
+        divisors = {op.rhs for op in select(program, t.Div)}
+        return divisors <= {t.Num(1)} and not any(select(program, t.Sub))
+
+    assert t.check().findings
+    assert t.check(valid=valid, seeds=[t.Main(t.Div(t.Num(5), t.Num(1)))]).ok
+    assert "most often: valid= rejects it" in str(t.check(valid=lambda program: False))
+
+
+@pytest.mark.parametrize(("error", "kinds"), [(Unknown, []), (KeyError, ["changes-meaning"])])
+def test_an_evaluator_that_cannot_tell_is_never_a_finding(t, error, kinds):
+    t.rewrite(t.Add)(lambda op, ctx: t.Sub(op.lhs, t.Sub(t.Num(0), op.rhs)))
+
+    def meaning(program):
+        if size(program) > 6:
+            raise error
+        return t.meaning(program)
+
+    report = t.check(meaning=meaning, seeds=[t.Main(t.Sub(t.Num(0), t.Num(0)))])
+    assert [finding.kind for finding in report.findings] == kinds
+    assert kinds or report.ok
+
+
+@dataclass
+class Boxed:
+    value: object
+
+
+@pytest.mark.parametrize(
+    "box", [lambda x: x, lambda x: [(x,)], lambda x: Counter([(x,)]), lambda x: {0: {x}}, Boxed]
+)
+@pytest.mark.parametrize(
+    ("before", "after", "agree"),
+    [(0.0, -0.0, False), (1, 1.0, False), (math.nan, -math.nan, True), (0.5, 0.25 * 2, True)],
+)
+def test_floats_agree_only_if_no_program_could_tell_them_apart(box, before, after, agree):
+    assert bool(same(box(before), box(after))) is agree
+
+
+def test_the_sign_of_zero_is_part_of_the_meaning(t):
+    add_swap(t)
+    [finding] = t.check(meaning=lambda program: 0.0 * t.meaning(program)).findings
+    assert {finding.meaning_before, finding.meaning_after} == {"0.0", "-0.0"}
+
+
+def test_a_comparison_that_raises_is_a_problem_even_if_others_succeed(t):
+    add_swap(t)
+    report = t.check(agree=lambda before, after: before == after or 1 // 0)
+    assert not report.ok and report.checked["toy:zero_minus:Sub"]
+    assert "after toy:zero_minus:Sub raises ZeroDivisionError" in report.problems[0]
+
+
+@pytest.mark.parametrize("wrong", [None, "widen", "lower_num"])
+def test_a_lowering_is_judged_once_the_required_rewrites_have_made_it_legal(t, wrong):
+    def lower_num(op, ctx):
+        return [t.Step("push", op.value + (wrong == "lower_num"))]
+
+    @rewrite(t.target, t.Step, phase=Phase(name="legal", after=(Lower("toy"),), required=True))
+    def widen(op, ctx):
+        is_wide = op.opcode == "push" and abs(op.argument) > 7
+        return t.Step("wide", op.argument + (wrong == "widen")) if is_wide else None
+
+    def meaning(op):
+        if any(x.opcode == "push" and abs(x.argument) > 7 for x in select(op, t.Step)):
+            raise ValueError("the machine cannot run this yet")
+        return t.meaning(
+            transform(op, t.Step, lambda x: replace(x, opcode="push") if x.opcode == "wide" else x)
+        )
+
+    t.add_lowerings(Num=lower_num)
+    report = t.check(meaning=meaning, effort=0.015)
+    assert list(accused(report)) == ([wrong] if wrong else []), report
+    assert wrong or report.ok, report
+
+
+def test_the_report_says_whether_the_solver_took_part(t, monkeypatch):
+    add_swap(t)
+    assert t.check(solver=None).solver is True
+    assert str(t.check(solver=False)).endswith("(seed 0, no solver)")
+    monkeypatch.setattr(checking, "is_installed", lambda: False)
+    report = t.check(solver=None)
+    assert (
+        report.findings and report.solver is False and "z3 is not installed" in report.warnings[0]
+    )
+    with pytest.raises(ImportError, match="pip install z3-solver"):
+        t.check(solver=True)
 
 
 def test_a_report_is_a_document(t, cli):
@@ -344,6 +491,15 @@ def test_a_report_is_a_document(t, cli):
         ({"root": int}, TypeError, "is no op class"),
         ({"meaning": 3}, TypeError, "meaning=3 is not a function"),
         ({"meaning": None, "agree": max}, ValueError, "no meanings to compare"),
+        ({"meaning": abs, "inputs": [1]}, TypeError, r"cannot be called as \(program, input\)"),
+        ({"meaning": max, "inputs": []}, ValueError, "inputs= is empty"),
+        ({"meaning": None, "inputs": [1]}, ValueError, "no evaluator"),
+        ({"meaning": max, "inputs": {"x": 1}}, TypeError, r"write inputs=\[...\]"),
+        ({"meaning": lambda program, env: 0}, TypeError, "exactly if inputs= is given"),
+        ({"valid": True}, TypeError, "valid=True is not a function"),
+        ({"unchecked": "fold"}, TypeError, r"write unchecked=\[...\]"),
+        ({"unchecked": ["fold"]}, ValueError, "no rule of the pipeline"),
+        ({"solver": "z3"}, TypeError, "neither true nor false"),
         ({"effort": 0}, ValueError, "effort=0 is no positive number"),
         ({"seed": [1]}, TypeError, "programs go in seeds="),
         ({"seeds": [1]}, TypeError, "seeds= holds 1, which is no op"),

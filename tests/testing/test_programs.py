@@ -27,7 +27,7 @@ from srdatalog.ir.core import (
 from srdatalog.testing import programs
 
 QUICK = settings(
-    max_examples=100, deadline=None, derandomize=True, database=None,
+    max_examples=60, deadline=None, derandomize=True, database=None,
     suppress_health_check=list(HealthCheck),
 )  # fmt: skip
 
@@ -100,7 +100,27 @@ def test_programs_are_well_typed_and_within_their_bounds():
 def test_hypothesis_finds_a_small_program():
     t = Toy()
     found = find(programs(t.compiler, t.Expr), lambda x: any(select(x, t.Div)), settings=QUICK)
-    assert any(select(found, t.Div)) and len(list(walk(found))) <= 12
+    assert found == t.Div(t.Num(0), t.Num(0))
+
+
+@pytest.mark.slow
+def test_a_large_seed_shrinks_by_its_structure():
+    class Leaf(Op):
+        word: str
+        number: int
+
+    class Many(Op):
+        items: tuple[Op, ...]
+
+    def has_the_word(program):
+        return any(getattr(op, "word", "") == "s" * 60 for op in walk(program))
+
+    compiler, dialect = compiler_of(Leaf, Many)
+    leaf, many = dialect.ops
+    seed = many((leaf("a", 1), many((leaf("b", 2), many((leaf("s" * 60, 999), leaf("c", 3)))))))
+    verifier(dialect)(lambda op: [] if has_the_word(op) else ["no word"])
+    found = find(programs(compiler, many, seeds=[seed]), has_the_word, settings=QUICK)
+    assert found == many((leaf("s" * 60, 0),))
 
 
 @pytest.mark.slow

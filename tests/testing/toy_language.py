@@ -114,7 +114,7 @@ class Toy:
     def check(self, **options):
         """Check the rules, by default with little effort."""
         pipeline = self.driver.plan(["toy"], ["vm"] if self.target.lowerings else [])
-        defaults = {"root": self.Main, "meaning": self.meaning, "effort": 0.05}
+        defaults = {"root": self.Main, "meaning": self.meaning, "effort": 0.03, "solver": False}
         return check_rules(self.driver, pipeline, **defaults | options)
 
 

@@ -1,5 +1,6 @@
-"""Making and editing programs of any dialect, from the declared types of their fields.
+"""Making and editing programs, from what the ops' fields declare.
 
-`sorts` says what a field may hold, and `spots` edits one value of a program. `building` makes new
-values, `mutation` varies a program, and `naming` mends its names. `generator` puts these together.
+The `grammar` says what may stand at each place, and `cursors` point at the places. Values come
+from `building`, which draws on the `corpus` and on a rule's `dictionary`. A program changes by
+`mutation`, after which `naming` mends its scopes.
 """

@@ -1,6 +1,6 @@
 """The constraints of `annotated_types`, which pydantic's `Field` also gives."""
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,10 +24,6 @@ class Bounds:
         except Exception:  # A predicate is the user's, and a bound may be of another type.
             return False
 
-    def ranges(self) -> "Bounds":
-        """Return only the lower and upper limits."""
-        return Bounds(tuple(self._of((at.Ge, at.Gt, at.Le, at.Lt))))
-
     def lower(self) -> list[object]:
         return [c.ge if isinstance(c, at.Ge) else c.gt for c in self._of((at.Ge, at.Gt))]
 
@@ -37,11 +33,12 @@ class Bounds:
     def steps(self) -> list[object]:
         return [c.multiple_of for c in self._of((at.MultipleOf,))]
 
-    def shortest(self) -> int:
-        return max((int(c.min_length) for c in self._of((at.MinLen,))), default=0)
+    def limits(self) -> list[object]:
+        return [*self.lower(), *self.upper(), *self.steps()]
 
-    def longest(self, default: int) -> int:
-        return min([default, *(int(c.max_length) for c in self._of((at.MaxLen,)))])
+    def lengths(self) -> tuple[int, int]:
+        shortest = max((int(c.min_length) for c in self._of((at.MinLen,))), default=0)
+        return shortest, min((int(c.max_length) for c in self._of((at.MaxLen,))), default=2**32)
 
     def _of(self, kinds: tuple[type, ...]) -> list[Any]:  # Each kind has a field of its own.
         return [constraint for constraint in self.constraints if isinstance(constraint, kinds)]
@@ -59,20 +56,12 @@ def _constraints(marks: Iterable[object]) -> Iterator[object]:
 
 def _holds(constraint: object, value: Any) -> object:  # Whatever can be compared with the bound.
     match constraint:
-        case at.Gt(bound):
-            return value > bound
-        case at.Ge(bound):
-            return value >= bound
-        case at.Lt(bound):
-            return value < bound
-        case at.Le(bound):
-            return value <= bound
+        case at.Gt(bound) | at.Ge(bound):
+            return value > bound if isinstance(constraint, at.Gt) else value >= bound
+        case at.Lt(bound) | at.Le(bound):
+            return value < bound if isinstance(constraint, at.Lt) else value <= bound
         case at.MultipleOf(step):
             return value % step == 0
-        case at.MinLen(length):
-            return isinstance(value, Sized) and len(value) >= length
-        case at.MaxLen(length):
-            return isinstance(value, Sized) and len(value) <= length
-        case at.Predicate(holds):
-            return holds(value)
-    return True
+        case at.MinLen(length) | at.MaxLen(length):
+            return len(value) >= length if type(constraint) is at.MinLen else len(value) <= length
+    return constraint.func(value) if isinstance(constraint, at.Predicate) else True

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 from srdatalog.ir.core._base import brief, display_name, suggest, with_hint
+from srdatalog.ir.core._ops import field_types as types
 from srdatalog.ir.core._ops import frozen
 
-from .sorts import Sort, is_opaque
+from .sorts import Sort
 
 
 class Strategy(Protocol):
@@ -18,9 +19,12 @@ class Strategy(Protocol):
 
 Values: TypeAlias = Strategy | Iterable[object]
 FieldName: TypeAlias = str | tuple[type, str]
-Data: TypeAlias = (
-    Mapping[str, Values] | Mapping[tuple[type, str], Values] | Mapping[FieldName, Values]
-)
+
+
+class Data(Protocol):
+    """A mapping from fields to their values. As a `Mapping`, its keys could be of one type only."""
+
+    def items(self) -> Iterable[tuple[FieldName, Values]]: ...
 
 
 def given_values(data: Data, fields: Sequence[Sort], seed: int) -> dict[Sort, list[object]]:
@@ -38,7 +42,7 @@ def given_values(data: Data, fields: Sequence[Sort], seed: int) -> dict[Sort, li
             raise ValueError(with_hint(problem, hint))
         values = _listed(source, seed)
         for sort in named:
-            found[sort] = values if is_opaque(sort) else _fitting(values, sort)
+            found[sort] = _fitting(values, sort)
     return found
 
 
@@ -60,7 +64,8 @@ def _listed(source: object, seed: int) -> list[object]:
 
 
 def _fitting(values: list[object], sort: Sort) -> list[object]:
-    held = list(map(frozen, values))
+    is_foreign = any(isinstance(x, types.Coded | types.Anything) for x in sort.declared.nested())
+    held = values if is_foreign else list(map(frozen, values))
     for value in held:
         if not sort.declared.accepts(value):
             problem = f"data= gives {brief(value)} for {sort.owner.__name__}.{sort.field}"

@@ -3,62 +3,49 @@
 import inspect
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
 from types import UnionType
 from typing import Never, TypeAlias, get_args, get_origin
 
-from srdatalog.ir.core import Compiler, Op
+from srdatalog.ir.core import Binds, Compiler, Op, walk
 from srdatalog.ir.core._base import brief, display_name, with_hint
 from srdatalog.ir.core._ops import field_types as types
 from srdatalog.ir.core._ops import layout_of
 
+from .. import _tuning as tuning
+from .cursors import Cursor
 from .given import Data, given_values
 from .scalars import Integers, samples
-from .sorts import Option, Sort, any_of, fields_of, is_opaque
-from .spots import spots
+from .sorts import Option, Sort, any_of, fields_of, value_field
 
 Root: TypeAlias = type[Op] | type[Never] | tuple[type[Op], ...] | UnionType
 _ANY_DATA: tuple[type, ...] = (int, str, float, bool, type(None))
 
 
-@dataclass(eq=False)
 class Form:
     """One way to fill a place: an op class, or another option. `size` counts ops and records."""
 
-    option: Option
-    cls: type[Op] | None
-    size: float = math.inf
-
-    @cached_property
-    def parts(self) -> list[Sort]:
-        return list(fields_of(self.cls).values()) if self.cls else self.option.parts
-
-    @cached_property
-    def is_leaf(self) -> bool:
-        return self.cls is not None and not layout_of(self.cls).operand_fields
-
-    @cached_property
-    def is_null(self) -> bool:
-        """`None` as data is one value among many, and tends to swallow those that it meets."""
-        return not self.option.sort.holds_ops and self.option.type.accepts(None)
-
-    @cached_property
-    def is_choice(self) -> bool:
-        """Tell whether the `samples` are all that there is."""
-        is_listed = any(isinstance(x, Enum | bool) for x in self.samples[:1])
-        return is_listed or isinstance(self.option.type, types.Choice)
-
-    @cached_property
-    def integers(self) -> Integers:
-        return Integers(self.option.bounds)
-
-    @cached_property
-    def samples(self) -> Sequence[object]:
-        if isinstance(declared := self.option.type, types.Choice):
-            return declared.values
-        return samples(declared.cls) if isinstance(declared, types.Instance) else ()
+    def __init__(self, option: Option, cls: type[Op] | None = None) -> None:
+        self.option, self.cls, self.size, declared = option, cls, math.inf, option.type
+        self.parts = list(fields_of(cls).values()) if cls else option.parts
+        self.is_leaf = cls is not None and not layout_of(cls).operand_fields
+        self.is_literal = cls is not None and len(self.parts) == 1 and bool(value_field(cls))
+        self.has_words = any(part.is_text and not part.mark for part in self.parts)
+        inner = tuple(x for part in self.parts for x in part.declared.mentioned())
+        self.may_nest = cls is None or issubclass(cls, inner)
+        # `None` as data is one value among many, and tends to swallow those that it meets.
+        self.is_null = not option.sort.holds_ops and declared.accepts(None)
+        self.is_integer, self.integers = declared == types.Instance(int), Integers(option.bounds)
+        self.samples: Sequence[object] = declared.values if type(declared) is types.Choice else ()
+        if isinstance(declared, types.Instance) and not cls:
+            self.samples = samples(declared.cls)
+        # The name of a plain reference, or of a binder that has its own scope, by their marks.
+        self.names = {
+            type(mark): part
+            for part in self.parts
+            if cls and part.is_text and (mark := part.mark)
+            if (isinstance(mark.over, tuple) if isinstance(mark, Binds) else self.is_leaf)
+        }
 
 
 class Grammar:
@@ -66,26 +53,37 @@ class Grammar:
 
     def __init__(
         self,
-        classes: Sequence[type[Op]],
-        roots: Sequence[type[Op]],
+        compiler: Compiler,
+        root: Root,
+        dialects: Iterable[str],
         data: Data,
         seeds: Collection[Op],
         seed: int,
     ) -> None:
+        roots, names = root_classes(root), sorted(dialects)
+        if others := [each for each in seeds if type(each) not in compiler._op_owners()]:
+            raise TypeError(f"seeds= holds {brief(others[0])}, which is no op of this compiler")
+        classes = [cls for name in names for cls in compiler.get_dialect(name).ops]
+        if not any(issubclass(cls, roots) for cls in classes):
+            wanted = " or ".join(cls.__name__ for cls in roots)
+            hint = "pass the class of the input's root, or a base class"
+            raise ValueError(with_hint(f"no op of {', '.join(names)} is a {wanted}", hint))
         self.classes = [cls for cls in classes if not inspect.isabstract(cls)]
         self._known = set(self.classes)
         binders = [mark for cls in self.classes for _, mark in layout_of(cls).binders]
-        self.has_binders = bool(binders)
-        self.has_references = any(layout_of(cls).references for cls in self.classes)
+        uses = [mark for cls in self.classes for _, mark in layout_of(cls).references]
+        self.has_names = bool(binders or uses)
+        self.closed = {x.namespace.name for x in uses if not x.namespace.open}
+        self.is_graph = any(cls.__graph__ for cls in self.classes)
         # The classes throughout which some names are bound.
         self.scopes = tuple({x.over: None for x in binders if isinstance(x.over, type)})
-        self.root = any_of(*roots)
+        self.roots, self.root = roots, any_of(*roots)
         self.forms: dict[Sort, list[Form]] = {}
         fields = self._explore()
         self.given = given_values(data, fields, seed)
-        for sort in fields:
-            if is_opaque(sort) and sort not in self.given:
-                self.given[sort] = _opaque_values(sort, seeds)
+        inner = {(x.owner, x.field) for x in self.given if not x.is_opaque}
+        for sort in (x for x in self.forms if x.is_opaque and (x.owner, x.field) not in inner):
+            self.given[sort] = _opaque_values(sort, seeds, self.given.get(sort))
         self.sizes = dict.fromkeys(self.forms, math.inf)
         self._measure()
         for forms in self.forms.values():
@@ -103,8 +101,15 @@ class Grammar:
         self.sizes[sort] = min((form.size for form in self.forms[sort]), default=math.inf)
         return sort
 
-    def allows(self, sort: Sort, op: Op) -> bool:
-        return self.has(op) and sort not in self.given and sort.accepts(op)
+    def admits(self, program: Op) -> bool:
+        """Tell whether the result of some rules could also be an input."""
+        return self.root.accepts(program) and all(map(self.has, walk(program)))
+
+    def opcodes(self, sort: Sort) -> list[object]:
+        """List the values of a place that has only a few."""
+        own = (x for form in self.forms.get(sort, ()) for x in form.samples)
+        kinds = str | Enum | bool if sort.is_choice or sort in self.given else Enum | bool
+        return [x for x in self.given.get(sort, own) if isinstance(x, kinds)][: tuning.MANY]
 
     def _explore(self) -> list[Sort]:
         """Find the forms of each sort that a program may have, and return those that are fields."""
@@ -124,13 +129,13 @@ class Grammar:
                 yield from (Form(option, cls) for cls in self.classes if issubclass(cls, base))
             case types.DATA:
                 for plain in map(types.Instance, _ANY_DATA):
-                    yield Form(Option(option.sort, plain, option.bounds), None)
+                    yield Form(Option(option.sort, plain, option.bounds))
             case _:
-                yield Form(option, None)
+                yield Form(option)
 
     def _measure(self) -> None:
-        is_settled = False
-        while not is_settled:
+        before = None
+        while before != self.sizes:
             before = dict(self.sizes)
             for sort, forms in self.forms.items():
                 for form in forms:
@@ -138,48 +143,20 @@ class Grammar:
                 self.sizes[sort] = min((form.size for form in forms), default=math.inf)
                 if sort in self.given:
                     self.sizes[sort] = 0 if self.given[sort] else math.inf
-            is_settled = before == self.sizes
 
     def _size(self, form: Form) -> float:
         parts = sum(self.sizes[part] for part in form.parts)
         if form.cls or isinstance(form.option.type, types.Record | types.Fixed):
             return 1 + parts
         if isinstance(form.option.type, types.Many | types.Keyed):
-            shortest = form.option.bounds.shortest()
+            shortest = form.option.bounds.lengths()[0]
             return shortest * parts if shortest else 0
         return 0 if form.samples else math.inf
 
 
-def grammar_of(
-    compiler: Compiler,
-    root: Root,
-    dialects: Iterable[str] | None,
-    data: Data,
-    seeds: Sequence[Op],
-    seed: int,
-) -> Grammar:
-    """With no `dialects`, take those that the root belongs to, and those that their fields name."""
-    roots = root_classes(root)
-    for program in seeds:
-        if not isinstance(program, Op):
-            raise TypeError(f"seeds= holds {brief(program)}, which is no op")
-    names = dialects_below(compiler, roots) if dialects is None else sorted(dialects)
-    classes = [cls for name in names for cls in compiler.get_dialect(name).ops]
-    if not any(issubclass(cls, roots) for cls in classes):
-        wanted = " or ".join(cls.__name__ for cls in roots)
-        problem = f"no op of {', '.join(names) or 'any dialect'} is a {wanted}"
-        raise ValueError(with_hint(problem, "pass the class of the input's root, or a base class"))
-    return Grammar(classes, roots, data, seeds, seed)
-
-
 def root_classes(root: Root) -> tuple[type[Op], ...]:
-    members = (
-        root
-        if isinstance(root, tuple)
-        else get_args(root)
-        if isinstance(root, UnionType)
-        else (root,)
-    )
+    united = get_args(root) if isinstance(root, UnionType) else (root,)
+    members = root if isinstance(root, tuple) else united
     classes = tuple(get_origin(member) or member for member in members)
     if not classes or not all(isinstance(cls, type) and issubclass(cls, Op) for cls in classes):
         hint = "pass the class of the root" + (", and programs as seeds=" * isinstance(root, Op))
@@ -201,17 +178,19 @@ def dialects_below(compiler: Compiler, roots: Sequence[type[Op]]) -> list[str]:
     return sorted(names)
 
 
-def _opaque_values(sort: Sort, seeds: Collection[Op]) -> list[object]:
-    """Nothing can be made up for an opaque field, but its default and the seeds may have values."""
-    found = [x.value for seed in seeds for x in spots(seed, once=True) if x.sort is sort]
-    if (
-        issubclass(sort.owner, Op)
-        and not (field := layout_of(sort.owner).field(sort.field)).required
-    ):
-        found.append(field.default())
-    if not found:
-        name = f"{sort.owner.__name__}.{sort.field}"
-        problem = f"{display_name(sort.owner)}.{sort.field} is Opaque, so no value can be made up"
+def _opaque_values(sort: Sort, seeds: Collection[Op], given: list[object] | None) -> list[object]:
+    """Nothing can be made up for an opaque or encoded field, so take what the caller has given."""
+    is_encoded = any(isinstance(option.type, types.Coded) for option in sort.options)
+    if given is not None and not (given and is_encoded):
+        return given
+    found = [x.value for seed in seeds for x in Cursor(seed).walk(once=True) if x.sort is sort]
+    found += given or ()
+    if issubclass(sort.owner, Op) and sort is fields_of(sort.owner)[sort.field]:
+        field = layout_of(sort.owner).field(sort.field)
+        found += [] if field.required else [field.default()]
+    if not found and not (is_encoded and seeds):
+        name, mark = f"{sort.owner.__name__}.{sort.field}", "Encoded" if is_encoded else "Opaque"
+        problem = f"{display_name(sort.owner)}.{sort.field} is {mark}, so no value can be made up"
         hint = f'pass data={{"{name}": [...]}} with some values, or with none to leave the op out'
         raise ValueError(with_hint(problem, hint))
     return list({id(value): value for value in found}.values())

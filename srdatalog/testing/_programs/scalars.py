@@ -1,7 +1,8 @@
 """Numbers, text and the other plain values: those at which rules tend to go wrong."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum, Flag
@@ -10,6 +11,7 @@ from pathlib import Path, PurePath
 from random import Random
 from uuid import UUID
 
+from .. import _tuning as tuning
 from .bounds import Bounds
 
 NAMES = ("a", "b", "c")
@@ -39,6 +41,10 @@ SAMPLES: dict[type, Sequence[object]] = {
 }
 
 
+def weighted(random: Random, weights: Mapping[str, float]) -> str:
+    return random.choices(list(weights), list(weights.values()))[0]
+
+
 def samples(cls: type) -> Sequence[object]:
     """List values of a class, the simplest first. A subclass is built from those of its base."""
     if cls in SAMPLES:
@@ -51,14 +57,11 @@ def samples(cls: type) -> Sequence[object]:
         return found
     base = SAMPLES[type(PurePath())] if issubclass(cls, PurePath) else ()
     base = next((SAMPLES[each] for each in cls.__mro__ if each in SAMPLES), base)
-    return [made for value in base for made in _converted(cls, value)]
-
-
-def _converted(cls: type, value: object) -> list[object]:
-    try:
-        return [cls(value)]
-    except Exception:  # The subclass is the user's.
-        return []
+    build: Callable[[object], object] = cls
+    for value in base:
+        with suppress(Exception):  # The subclass is the user's.
+            found.append(build(value))
+    return found
 
 
 class Integers:
@@ -67,42 +70,38 @@ class Integers:
     def __init__(self, bounds: Bounds) -> None:
         lower, upper = _finite(bounds.lower()), _finite(bounds.upper())
         self._step = math.lcm(*(x for x in bounds.steps() if isinstance(x, int)))
-        self._low = math.floor(max(lower)) if lower else None
-        self._high = math.ceil(min(upper)) if upper else None
-        limits = bounds.ranges()
-        if self._low is not None and not limits.admit(self._low):
-            self._low += 1
-        if self._high is not None and not limits.admit(self._high):
-            self._high -= 1
-        ends = [x for x in (self._low, self._high) if x is not None]
-        if self._low is not None and self._high is not None:
-            self._widths: Sequence[int] = range(1, max(map(abs, ends)).bit_length() + 1)
-        else:
-            self._widths = _WIDTHS
-        self.ends = ends
+        self._low = (low := math.floor(max(lower))) + (not bounds.admit(low)) if lower else None
+        self._high = (high := math.ceil(min(upper))) - (not bounds.admit(high)) if upper else None
+        self.ends = [x for x in (self._low, self._high) if x is not None]
+        bits = max(map(abs, self.ends)).bit_length() if len(self.ends) > 1 else 0
+        self._widths = range(1, bits + 1) if bits else _WIDTHS
 
     def draw(
-        self, random: Random, mentioned: Sequence[int], nearby: Sequence[int], boldness: float
+        self, random: Random, named: Sequence[int], nearby: Sequence[int], boldness: float
     ) -> int:
         """`boldness`, up to 1, scales the share of large numbers."""
-        roll = random.random()
-        if roll < 0.25 and mentioned:
-            number = random.choice(mentioned) + random.choice((0, 0, 0, 0, 0, 0, 1, -1))
-        elif roll < 0.4 and nearby:
-            number = _related(random, random.choice(nearby), random.choice([*mentioned, *nearby]))
-        elif roll < 0.65 or random.random() > boldness:
-            number = random.choice(_SMALL)
-        elif roll < 0.77 and self.ends:
-            number = random.choice(self.ends) + random.choice((0, 0, 0, 1, -1))
-        elif roll < 0.88:
-            power = 2 ** random.choice(self._widths or (0,))
-            number = random.choice((power, power - 1, -power, power + 1))
-        elif self._low is not None and self._high is not None and self._low <= self._high:
-            number = random.randint(self._low, self._high)
-        else:
-            number = random.randint(-300, 300)
+        is_bold, near = random.random() < boldness, random.choice((0, 0, 0, 0, 1, -1))
+        match weighted(random, tuning.SOURCES_OF_A_NUMBER):
+            case "rule" if named:
+                number = random.choice(named) + near
+            case "near" if nearby:
+                number = _related(random, random.choice(nearby), random.choice([*named, *nearby]))
+            case "end" if is_bold and self.ends:
+                number = random.choice(self.ends) + near
+            case "end" | "power" if is_bold:
+                number = random.choice((1, 1, -1)) * 2 ** random.choice(self._widths)
+                number += random.choice((0, 0, -1, -1, 1))
+            case "any" if is_bold:
+                number = random.randint(*sorted(self.ends if len(self.ends) > 1 else (-300, 300)))
+            case _:
+                number = random.choice(_SMALL)
         number = self.wrapped(number)
         return number - number % self._step
+
+    def edges(self) -> list[int]:
+        """List the numbers near zero, and those at which machine words end."""
+        words = (x for bits in (63, 31) for x in (2**bits - 1, -(2**bits), 2**bits))
+        return [0, 1, -1, 2, *self.ends, *words, 3, -2]
 
     def many(self) -> list[int]:
         """List all of a range of 8 bits. Of a wider one, list those near zero and at the edges."""
@@ -132,8 +131,7 @@ def _related(random: Random, x: int, y: int) -> int:
 
 def near_limits(random: Random, bounds: Bounds) -> object:
     """Return a limit of some range that is not one of integers, or a value just inside it."""
-    limits = [*bounds.lower(), *bounds.upper(), *bounds.steps()]
-    one, other = random.choice(limits), random.choice(limits)
+    one, other = random.choices(bounds.limits(), k=2)
     if isinstance(one, int | float) and isinstance(other, int | float):
         between = one + (other - one) * random.random()
         beside = [math.nextafter(one, way) for way in (-math.inf, math.inf)]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import cast
@@ -30,6 +31,7 @@ class Sort:
     ) -> None:
         self.declared, self.owner, self.field, self.mark = declared, owner, field, mark
         self._family = {} if family is None else family  # It keeps a recursive type finite.
+        self._classes: set[type] = set()  # Those of which it takes every value.
 
     @cached_property
     def options(self) -> list[Option]:
@@ -45,14 +47,21 @@ class Sort:
         return any(option.type == types.Instance(str) for option in self.options)
 
     @cached_property
-    def _classes(self) -> tuple[type, ...] | None:
-        """The classes for which `isinstance` alone decides `accepts`, if there are any."""
-        is_bounded = any(option.bounds.constraints for option in self.options)
-        return None if is_bounded else self.declared.as_classes()
+    def is_choice(self) -> bool:
+        return all(isinstance(option.type, types.Choice) for option in self.options)
+
+    @cached_property
+    def is_opaque(self) -> bool:
+        """Tell whether its values cannot be made up or looked into, as `Encoded` ones cannot."""
+        return any(isinstance(x.type, types.Anything | types.Coded) for x in self.options)
 
     def accepts(self, value: object) -> bool:
-        if self._classes is not None:
-            return isinstance(value, self._classes)
+        if type(value) in self._classes:
+            return True
+        unbounded = (option.type for option in self.options if not option.bounds.constraints)
+        if any(declared.accepts_every(type(value)) for declared in unbounded):
+            self._classes.add(type(value))
+            return True
         return any(option.accepts(value) for option in self.options)
 
     def option_for(self, value: object) -> Option | None:
@@ -142,4 +151,20 @@ def any_of(*classes: type[Op]) -> Sort:
 
 
 def is_opaque(sort: Sort) -> bool:
-    return any(isinstance(option.type, types.Anything) for option in sort.options)
+    return sort.is_opaque
+
+
+def value_field(cls: type[Op]) -> str | None:
+    """A literal has no operands, and needs only one value, which is no name."""
+    needed = [x for x in layout_of(cls).fields if x.required]
+    is_literal = len(needed) == 1 and not (layout_of(cls).operand_fields or needed[0].mark)
+    return needed[0].name if is_literal else None
+
+
+def literals(cls: type[Op], values: Iterable[object]) -> Iterator[Op]:
+    """Yield an op for each of the values that a class of literals takes."""
+    build: Callable[..., Op] = cls
+    name = value_field(cls) or ""
+    for value in filter(fields_of(cls)[name].accepts, values) if name in fields_of(cls) else ():
+        with suppress(Exception):  # The op's own checks may refuse the value.
+            yield build(**{name: value})

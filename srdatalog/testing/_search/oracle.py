@@ -5,198 +5,214 @@ import dataclasses
 import math
 import reprlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Set
+from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal
+from functools import partial
+from typing import Any, NamedTuple
 
-from srdatalog.ir.core import Op, transform, walk
+from srdatalog.ir.core import Op, walk
 from srdatalog.ir.core._base import describe_exception
 from srdatalog.ir.core._ops import layout_of
 
+from .. import _tuning as tuning
+from .._blame.locating import Verdict
+from .._blame.replay import Replay
 from .._isolation.guard import Guard, Stuck
-from .metering import Meter, Runaway
-from .subject import Subject
-
-Comparison = Literal["same", "different", "unknown"]
-_TWINS = 200  # Attempts to show that the evaluator knows a class.
-_REMEMBERED = 500
-_INCOMPARABLE = "meanings that cannot be compared"
+from .._programs.grammar import Grammar
+from ..findings import Unknown
+from .tracing import Meter
 
 
-@dataclass(frozen=True)
+class Subject(NamedTuple):
+    """The arguments of `check_rules`. Without `inputs=`, there is one input that is ignored."""
+
+    replay: Replay
+    grammar: Grammar
+    meaning: Callable[[Op, object], object] | None
+    inputs: tuple[object, ...]
+    has_inputs: bool
+    agree: Callable[[Any, Any], object] | None  # Any: whatever `meaning` gives.
+    valid: Callable[[Op], object] | None
+    seeds: tuple[Op, ...]
+    unchecked: Set[str]
+    solver: bool | None  # `None` if it is wanted but not installed.
+    effort: float
+    seed: int
+
+
+@dataclass
 class Reading:
-    """What `meaning` gave: a value, or else an `error`."""
+    """What `meaning` gave for one program, by the number of each input."""
 
-    value: object = None
+    values: dict[int, object] = field(default_factory=dict)
+    errors: dict[int, Exception] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.values)
+
+    def spell(self, number: int) -> str:
+        if error := self.errors.get(number):
+            return str(error) if isinstance(error, Stuck) else f"raises {describe_exception(error)}"
+        return shortened(self.values[number])
+
+
+class Comparison(NamedTuple):
+    """`input` is the one that decided the verdict. `error` is what comparing raised."""
+
+    verdict: Verdict
+    after: Reading
+    input: int = 0
     error: Exception | None = None
-
-    def __str__(self) -> str:
-        if isinstance(self.error, Stuck):
-            return str(self.error)
-        if self.error:
-            return f"raises {describe_exception(self.error)}"
-        shortened = reprlib.Repr()
-        shortened.maxtuple = shortened.maxlist = shortened.maxdict = 300
-        shortened.maxstring = shortened.maxother = 2000
-        try:
-            return shortened.repr(self.value)
-        except ValueError:  # Python refuses to spell a very long number.
-            return f"<{type(self.value).__name__} too large to show>"
 
 
 class Oracle:
     def __init__(self, subject: Subject, guard: Guard) -> None:
-        self._meaning, self._agree, self._guard = subject.meaning, subject.agree, guard
-        self._owners = subject.driver.compiler._op_owners()
-        self._mixes: set[frozenset[str | None]] = set()  # Of dialects, which it has read.
-        self._words: set[object] = set()  # Op classes and their opcodes, likewise.
-        self._twins: Counter[type] = Counter()
-        self._remembered: dict[int, tuple[Op, Reading]] = {}
-        self._meter = Meter(subject.meaning) if subject.meaning else None
-        self.obstacles: Counter[str] = Counter()  # Why programs had no meaning.
+        self.meter, self.reads = Meter(), 0
+        self.obstacle: Callable[[], str] = str  # It says why the latest program had no meaning.
+        self._subject, self._guard = subject, guard
+        self._owners = subject.replay.driver.compiler._op_owners()
+        # What it has read: mixes of dialects, and op classes and their opcodes.
+        self._mixes, self._words = set[frozenset[str | None]](), set[object]()
 
-    def original(self, program: Op, seconds: float | None = None) -> Reading | None:
-        """Return the meaning of an input, unless it has none that could be compared."""
-        reading = self.read(program, seconds, slack=1)
-        if reading.error is not None:
-            self.obstacles[f"meaning {reading}"] += 1
-        elif self._agree is None and _is_function(reading.value):
-            self.obstacles[f"{_INCOMPARABLE}: they are functions"] += 1
-        else:
+    def admits(self, program: Op) -> bool:
+        """Tell whether a source program meets the precondition."""
+        valid = self._subject.valid
+        try:
+            if valid is None or self._guard.call(lambda: bool(valid(program))):
+                return True
+            self.obstacle = lambda: "valid= rejects it"
+        except Exception as error:
+            self.obstacle = partial("valid= raises {}".format, describe_exception(error))
+        return False
+
+    def original(self, program: Op, seconds: float = 0) -> Reading | None:
+        """Return the meaning of a source program, unless no input gives one to compare."""
+        if not self.admits(program):
+            return None
+        reading = self._read(program, range(len(self._subject.inputs)), seconds, 1)
+        if self._subject.agree is None and any(map(_is_function, reading.values.values())):
+            self.obstacle = lambda: "meanings that cannot be compared: they are functions"
+        elif reading:
             self._note_readable(program)
             return reading
+        else:
+            self.obstacle = lambda: f"meaning {reading.spell(0)}"
         return None
 
-    def remembered(self, program: Op) -> Reading:
-        """Read a program that is varied again and again."""
-        if id(program) not in self._remembered:
-            if len(self._remembered) > _REMEMBERED:
-                self._remembered.clear()
-            self._remembered[id(program)] = program, self.read(program, slack=1)
-        return self._remembered[id(program)][1]
-
-    def read(self, program: Op, seconds: float | None = None, slack: float = 10) -> Reading:
-        """With `seconds`, nothing but the clock stops the evaluator."""
-        if (meter := self._meter) is None:
-            return Reading()
-        slack = math.inf if seconds else slack
-        try:
-            return Reading(self._guard.call(lambda: meter.call(program, slack), seconds))
-        except Runaway:
-            return Reading(error=Stuck())
-        except Exception as error:
-            return Reading(error=error)
-
-    @property
-    def lines(self) -> int:
-        """About how many lines of the evaluator have run."""
-        return self._meter.lines if self._meter else 0
-
-    def compare(self, program: Op, before: Reading, result: Op, after: Reading) -> Comparison:
-        """Compare the meanings of a program and of what it has become."""
-        if after.error is not None:
-            return "different" if self._reads(result) or self._reads_a_twin(result) else "unknown"
-        if (agrees := self._agrees(before, after)) is not False:
-            if agrees:
-                self._note_readable(result)
-            return "same" if agrees else "unknown"
-        if not self._reads(result) and type(before.value) is not type(after.value):
-            return "unknown"  # Such as `None`, from an evaluator that does not know an op.
-        if self._agrees(before, self.read(_copied(program))) is not True:
-            self.obstacles[f"{_INCOMPARABLE}: one program gives two that differ"] += 1
-            return "unknown"
-        return "different"
+    def compare(self, program: Op, before: Reading, result: Op, seconds: float = 0) -> Comparison:
+        """Compare a program with what it has become, on each input for which it is defined."""
+        after, has_held = self._read(result, before.values, seconds, tuning.SLACK), False
+        for number, value in after.values.items():
+            agrees = self._agrees(old := before.values[number], value)
+            if agrees is True:
+                has_held = True
+            elif not self._reads(result) and type(old) is not type(value):
+                continue  # Such as `None`, from an evaluator that does not know an op.
+            elif error := agrees or self._unrepeatable(program, old, number):
+                return Comparison("unread", after, number, error)
+            else:
+                return Comparison("fails", after, number)
+        for number, error in after.errors.items():
+            if not isinstance(error, Unknown):
+                return Comparison("raises" if self._reads(result) else "unread", after, number)
+        if has_held:
+            self._note_readable(result)
+        return Comparison("holds" if has_held else "unread", after)
 
     def differ(self, one: Reading, other: Reading) -> bool:
-        return self._agrees(one, other) is False
+        """Tell whether two programs give different values for some input."""
+        both = (n for n in one.values if n in other.values)
+        return any(self._agrees(one.values[n], other.values[n]) is not True for n in both)
 
-    def _agrees(self, one: Reading, other: Reading) -> bool | None:
-        if self._meaning is None:
-            return True
-        if one.error or other.error:
-            return None
-        agree = self._agree or _equal
+    def _read(self, program: Op, numbers: Collection[int], seconds: float, slack: float) -> Reading:
+        """With `seconds`, nothing but the clock stops the evaluator."""
+        meaning, inputs, reading = self._subject.meaning, self._subject.inputs, Reading()
+        if meaning is None:
+            return Reading({0: None})
+
+        def read_all() -> Reading:
+            for number in numbers:
+                try:
+                    call = partial(meaning, program, inputs[number])
+                    reading.values[number] = self.meter.call(call, math.inf if seconds else slack)
+                except Exception as error:
+                    reading.errors[number] = error
+            return reading
+
+        self.reads += 1
         try:
-            return self._guard.call(lambda: bool(agree(one.value, other.value)))
+            return self._guard.call(read_all, seconds or None)
+        except Stuck as stuck:
+            return Reading(errors=dict.fromkeys(numbers, stuck))
+
+    def _agrees(self, one: object, other: object) -> bool | Exception:
+        agree = self._subject.agree
+        if agree is None and type(one) is type(other) in (int, str, type(None)):
+            return one == other
+        try:
+            return self._guard.call(lambda: bool((agree or same)(one, other)))
         except Exception as error:
-            self.obstacles[f"{_INCOMPARABLE}: {describe_exception(error)}"] += 1
-            return None
+            return error
+
+    def _unrepeatable(self, program: Op, value: object, number: int) -> Exception | None:
+        """A copy makes an evaluator that caches by identity start again."""
+        has_opaque = any(x.opaque for op in walk(program) for x in layout_of(type(op)).fields)
+        again = self._read(program if has_opaque else copy.deepcopy(program), [number], 0, math.inf)
+        is_repeated = not again or self._agrees(value, again.values[number]) is True
+        return None if is_repeated else ValueError("one program gives two that do not agree")
 
     def _note_readable(self, program: Op) -> None:
-        if self._meaning is not None:
-            ops = list(walk(program))
-            self._mixes.add(self._mix(ops))
-            self._words.update(_words(ops))
+        mix, words = self._vocabulary(program)
+        self._mixes.add(mix)
+        self._words |= words
 
     def _reads(self, program: Op) -> bool:
         """Tell whether `meaning` has read such ops before, and so should read these."""
+        mix, words = self._vocabulary(program)
+        return words <= self._words and any(mix <= known for known in self._mixes)
+
+    def _vocabulary(self, program: Op) -> tuple[frozenset[str | None], set[object]]:
+        """Return the dialects of a program, and its classes with what may be their opcodes."""
         ops = list(walk(program))
-        is_known_mix = any(map(self._mix(ops).issubset, self._mixes))
-        return is_known_mix and self._words.issuperset(_words(ops))
-
-    def _reads_a_twin(self, program: Op) -> bool:
-        """Look for proof that `meaning` knows an op, although it has raised on each one so far.
-
-        That is so if a lowering swaps the operands of every call, say.
-        """
-        ops = list(walk(program))
-        if not any(map(self._mix(ops).issubset, self._mixes)):
-            return False
-        for cls in {type(op): None for op in ops if type(op) not in self._words}:
-            self._twins[cls] += 1
-            if self._twins[cls] <= _TWINS:
-                with suppress(Exception):  # The op may refuse its operands in that order.
-                    if self.read(twin := transform(program, cls, _mirrored)).error is None:
-                        self._note_readable(twin)
-        return self._reads(program)
-
-    def _mix(self, ops: list[Op]) -> frozenset[str | None]:
-        return frozenset(map(self._owners.get, map(type, ops)))
+        data = ((op, x.name) for op in ops for x in layout_of(type(op)).data_fields if not x.mark)
+        values = ((type(op), name, getattr(op, name)) for op, name in data)
+        classes, opcodes = set(map(type, ops)), (x for x in values if isinstance(x[2], str | Enum))
+        return frozenset(map(self._owners.get, classes)), {*classes, *opcodes}
 
 
-def _words(ops: list[Op]) -> Iterable[object]:
-    """Yield the classes of some ops, and whatever in their data may be an opcode."""
-    for op in ops:
-        yield (cls := type(op))
-        for field in layout_of(cls).data_fields:
-            if isinstance(value := getattr(op, field.name), str | Enum) and not field.mark:
-                yield cls, field.name, value
+def same(one: object, other: object) -> object:
+    """`==`, except that a float equals only a float of its sign, and any NaN equals any other."""
+    return one is other or _exactly(one) == _exactly(other)
 
 
-def _mirrored(op: Op) -> Op:
-    layout = layout_of(type(op))
-    return layout.rebuild(op, layout.operands(op)[::-1], None)
-
-
-def _copied(program: Op) -> Op:
-    """Copy a program, so that an evaluator which caches by identity has to start again."""
-    has_opaque = any(field.opaque for op in walk(program) for field in layout_of(type(op)).fields)
-    return program if has_opaque else copy.deepcopy(program)
-
-
-def _equal(one: object, other: object) -> bool:
-    """`==`, except that NaN equals itself."""
-    if one == other:
-        return True
-    if isinstance(one, float) and isinstance(other, float):
-        return math.isnan(one) and math.isnan(other)
-    if type(one) is not type(other):
-        return False
-    if isinstance(one, Mapping) and isinstance(other, Mapping):
-        return one.keys() == other.keys() and all(_equal(one[key], other[key]) for key in one)
-    ours, theirs = _parts(one), _parts(other)
-    return bool(ours) and len(ours) == len(theirs) and all(map(_equal, ours, theirs))
-
-
-def _parts(value: object) -> list[object]:
-    if isinstance(value, tuple | list):
-        return list(value)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return [getattr(value, each.name) for each in dataclasses.fields(value) if each.compare]
-    return []
+def _exactly(value: object) -> object:
+    """Put a key in the place of each float, in the containers that have no `==` of their own."""
+    equal: object = type(value).__eq__
+    if isinstance(value, float | complex):
+        return float, float(value.real).hex(), float(value.imag).hex()
+    if isinstance(value, tuple | list | set | frozenset):
+        plain = next(x for x in (tuple, list, set, frozenset) if isinstance(value, x))
+        return plain(map(_exactly, value)) if equal is plain.__eq__ else value
+    if isinstance(value, Mapping) and equal in (dict.__eq__, Counter.__eq__):
+        items = (x for x in value.items() if x[1] or equal is dict.__eq__)
+        return {_exactly(key): _exactly(item) for key, item in items}
+    is_generated = getattr(getattr(equal, "__code__", None), "co_filename", "") == "<string>"
+    if dataclasses.is_dataclass(value) and is_generated:
+        names = (each.name for each in dataclasses.fields(value) if each.compare)
+        return type(value), *(_exactly(getattr(value, name)) for name in names)
+    return value
 
 
 def _is_function(value: object) -> bool:
     return callable(value) and not isinstance(value, type)
+
+
+def shortened(value: object) -> str:
+    short = reprlib.Repr()
+    short.maxtuple = short.maxlist = short.maxdict = 300
+    short.maxstring = short.maxother = 2000
+    try:
+        return short.repr(value)
+    except ValueError:  # Python refuses to spell a very long number.
+        return f"<{type(value).__name__} too large to show>"

@@ -2,65 +2,73 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from textwrap import indent
 
 from srdatalog.ir.core import Op, format_ir
-from srdatalog.ir.core._base import brief, clip, describe_exception, with_hint
+from srdatalog.ir.core._base import brief, clip, describe_exception, display_name, with_hint
 from srdatalog.ir.core._registry import defined_at
 
+from .. import _tuning as tuning
 from .._isolation.guard import Stuck
 from ..findings import Finding, RuleReport
-from .inquest import Charge
+from .oracle import shortened
 from .search import Search
-from .trials import PATIENCE, Fault
+from .triage import Charge
+from .trials import Fault
 
 
 def report_on(search: Search) -> RuleReport:
-    subject, inquest = search.subject, search.inquest
-    charges = [inquest.findings[rule] for rule in subject.rules if rule in inquest.findings]
-    findings = tuple(_finding(search, charge) for charge in charges)
-    unexplained = tuple(_finding(search, charge) for charge in inquest.unexplained)
-    problems = tuple(_problems(search))
-    reached = {*search.fired, *inquest.findings}
+    subject, triage, rules = search.subject, search.triage, search.subject.replay.rules
+    findings = tuple(_finding(search, triage.findings[x]) for x in rules if x in triage.findings)
+    unexplained = tuple(_finding(search, charge) for charge in triage.unexplained)
+    failed = Counter({*triage.findings, *(x for each in triage.unexplained for x in each.rules)})
+    checked = {rule: triage.judged[rule] + failed[rule] for rule in rules}
+    never_fired = tuple(rule for rule in rules if not (checked[rule] or triage.fired[rule]))
+    unjudged = [rule for rule in rules if not checked[rule] and rule not in subject.unchecked]
+    problems = tuple(map(_storable, _problems(search, unjudged)))
     return RuleReport(
         findings=findings,
         unexplained=unexplained,
-        never_fired=tuple(rule for rule in subject.rules if rule not in reached),
+        never_fired=never_fired,
         problems=problems,
-        warnings=tuple(_warnings(search)),
-        checked={rule: search.compared[rule] for rule in subject.rules},
-        programs=search.bench.verdicts.total() - search.bench.verdicts["invalid"],
+        warnings=tuple(map(_storable, _warnings(search))),
+        checked=checked,
+        unchecked=tuple(rule for rule in rules if not checked[rule] and rule in subject.unchecked),
+        programs=triage.programs,
         seed=subject.seed,
         effort=subject.effort,
+        solver=bool(subject.solver),
         ok=not (findings or unexplained or problems),
     )
 
 
 def _finding(search: Search, charge: Charge) -> Finding:
-    trial, [rule, *others], fault = charge.trial, charge.rules, charge.trial.fault
-    assert fault is not None
-    has_meaning = search.subject.meaning is not None
+    subject, (trial, fault, [rule, *others], _) = search.subject, charge
+    number = fault.comparison.input if fault.comparison else min(trial.reading.values)
     finding = Finding(
         rule=rule,
         kind=fault.kind,
         message=_storable(_message(fault, others)),
         hint=_hint(search, charge),
         others=tuple(others),
-        stage=fault.stage,
-        rule_location=defined_at(search.subject.rules[rule].apply),
-        program=_text(trial.program),
+        stage=subject.replay.stages[fault.stage].name,
+        rule_location=defined_at(subject.replay.rules[rule].apply),
+        program=_text(trial.log.program),
         result=_text(fault.result) if fault.result else None,
-        meaning_before=_storable(str(trial.reading)) if has_meaning else None,
-        meaning_after=_storable(str(fault.reading)) if fault.reading else None,
-        pipeline=search.bench.routes.pipeline(trial.route),
+        input=_storable(shortened(subject.inputs[number])) if subject.has_inputs else None,
+        meaning_before=_storable(trial.reading.spell(number)) if subject.meaning else None,
+        meaning_after=_storable(fault.comparison.after.spell(number)) if fault.comparison else None,
+        pipeline=subject.replay.pipeline(trial.log.route),
     )
-    return finding._with_ops(trial.program, fault.result)
+    return finding._with_ops(trial.log.program, fault.result)
 
 
 def _message(fault: Fault, others: list[str]) -> str:
     if fault.kind == "changes-meaning":
         return "changes the meaning"
     if isinstance(fault.cause, Stuck):
-        return str(fault.cause) if fault.cause.ended_process else f"runs for over {PATIENCE:g} s"
+        hangs = f"runs for over {tuning.PATIENCE:g} s"
+        return str(fault.cause) if fault.cause.ended_process else hangs
     if fault.kind == "raises" and fault.cause:
         return f"raises {describe_exception(fault.cause)}"
     if fault.kind == "loops":
@@ -70,57 +78,69 @@ def _message(fault: Fault, others: list[str]) -> str:
 
 
 def _hint(search: Search, charge: Charge) -> str | None:
-    trial, bench = charge.trial, search.bench
-    assert trial.fault is not None
-    if (
-        charge.rules[0] not in search.inquest.findings
-        or search.inquest.findings[charge.rules[0]] is not charge
-    ):
+    (trial, fault, [rule, *_], is_by_elimination), replay = charge, search.subject.replay
+    if search.triage.findings.get(rule) is not charge:
         return "to have the rule named, let meaning read the IR in between, half-lowered IR too"
-    if charge.is_by_elimination:
-        others = ", ".join(x for x in trial.fault.suspects if x != charge.rules[0])
+    if is_by_elimination and rule in replay.optional:
+        return (
+            "found by elimination: the result is right without this rule. Since meaning cannot "
+            "read the IR just after it, a later rule may be the one that mishandles its result"
+        )
+    if is_by_elimination:
+        others = ", ".join(x for x in fault.suspects if x != rule)
         return f"found by elimination: {others} also fired, but passed without it"
-    if trial.fault.kind == "raises" and not trial.fault.is_exhaustion:
-        after_all = search.inquest.adjusted(bench.routes.after_all(trial.route))
-        if after_all != trial.route and bench.attempt(trial.program, after_all).fault is None:
+    if fault.kind == "raises" and not fault.is_exhaustion:
+        route = replay.whole.with_stage(fault.stage, trial.log.route.rules[fault.stage])
+        route = route.until(fault.stage).without(search.triage.closed & replay.optional - {rule})
+        if search.runner.attempt(trial.log.program, route).fault is None:
             return "an optional rewrite hides this; if the rule relies on that, mark it as required"
     return None
 
 
-def _problems(search: Search) -> Iterator[str]:
-    """Say why a search has checked nothing."""
-    bench, verdicts = search.bench, search.bench.verdicts
-    if search.generator.stock.programs:
+def _problems(search: Search, unjudged: list[str]) -> Iterator[str]:
+    """Say what was not checked, and what to give so that it is."""
+    runner, fired = search.runner, search.triage.fired
+    if not search.generator.corpus.programs:
+        why = search.seeding.obstacles or search.generator.obstacles or Counter(["none was made"])
+        hint = "check the evaluator and root=, give valid programs as seeds=, or values as data="
+        yield with_hint(f"no program has a meaning; most often: {_commonest(why)}", hint)
         return
-    if verdicts["undefined"]:
-        problem = f"no program has a meaning; most often: {_commonest(bench.oracle.obstacles)}"
-        hint = "check the evaluator, give seeds= that it reads, or compare meanings with agree="
-    elif verdicts["invalid"]:
-        problem = f"the verifiers reject every program; most often: {_commonest(bench.rejections)}"
-        hint = "give valid programs as seeds=, or values for fields as data="
-    else:
-        obstacles = search.generator.obstacles
-        problem = "no program could be made" + (f": {_commonest(obstacles)}" if obstacles else "")
-        hint = "check that root= can be built from the source's ops, or give seeds= or data="
-    yield _storable(with_hint(problem, hint))
+    if not search.subject.replay.rules:
+        yield with_hint("the pipeline has no rule to check", "plan it with the rules' dialects")
+    for cls, (program, other) in search.uncommuting.items():
+        problem = f"{display_name(cls)} is declared commutative, but these two differ in meaning"
+        programs = "".join(f"\n{indent(_text(x), '    ')}" for x in (program, other))
+        yield with_hint(f"{problem}:{programs}", "leave out commutative=")
+    for error, log in runner.incomparable.values():
+        rules = ", ".join(dict.fromkeys(firing.rule for firing in log.firings))
+        problem = f"comparing the meanings before and after {rules} raises"
+        hint = "give agree= a function that returns true or false for any two meanings"
+        yield with_hint(f"{problem} {describe_exception(error)}\n  on: {brief(log.program)}", hint)
+    if rules := ", ".join(rule for rule in unjudged if not fired[rule]):
+        hint = (
+            "give seeds= on which each fires, or more effort=; list in unchecked= any that cannot"
+        )
+        yield with_hint(f"never fired, so not checked: {rules}", hint)
+    if rules := ", ".join(rule for rule in unjudged if fired[rule]):
+        hint = "let meaning read what these rules give, or list them in unchecked="
+        yield with_hint(f"fired, but no result could be judged: {rules}", hint)
 
 
 def _warnings(search: Search) -> Iterator[str]:
-    inquest = search.inquest
-    if (stock := search.generator.stock).programs and not stock.telling:
+    subject, triage, corpus = search.subject, search.triage, search.generator.corpus
+    if corpus.programs and not corpus.interesting:
         problem = "every program that was made has the same meaning, so a change would hardly show"
         yield with_hint(problem, "give programs that do something as seeds=")
-    unread = [x for x in search.subject.rules if search.fired[x] and not search.compared[x]]
-    if unread := [rule for rule in unread if rule not in inquest.findings]:
-        yield f"fired, but no result could be judged: {', '.join(unread)}"
-    if search.refused:
-        problem = "the pipeline refuses some valid programs"
-        yield _storable(f"{problem}; most often: {_commonest(search.refused)}")
-    for stage, count in inquest.given_up.items():
-        problem = f'stage "{stage}" ran out of steps, time or memory'
+    if triage.refused:
+        yield f"the pipeline refuses some valid programs; most often: {_commonest(triage.refused)}"
+    for number, count in triage.given_up.items():
+        problem = f'stage "{subject.replay.stages[number].name}" ran out of steps, time or memory'
         yield f"{problem} on {count:,} programs, which were skipped"
-    if unfit := search.stocker.unfit_seeds:
+    if unfit := len(subject.seeds) - len(search.seeding.seeds):
         yield f"{unfit} of the seeds are invalid or have no meaning, and were not used"
+    if subject.solver is None:
+        problem = "z3 is not installed, so a fault that needs several exact numbers may be missed"
+        yield with_hint(problem, "pip install z3-solver, or pass solver=False")
 
 
 def _commonest(reasons: Counter[str]) -> str:

@@ -1,29 +1,30 @@
-"""The main loop: each aim gets turns, until the work is done that `effort` allows."""
+"""The main loop: each rule's target gets turns, until the work is done that `effort` allows."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from random import Random
 from typing import NamedTuple
 
-from srdatalog.ir.core import Op, walk
-from srdatalog.ir.core._ops import references
+from srdatalog.ir.core import Firing, Op, walk
+from srdatalog.ir.core._patterns import commutative_fields, commuted
 
-from .._isolation.guard import Guard
-from .._programs.generator import Generator, background_of
-from .._programs.mentions import Mentions
-from .._programs.spots import Spot
-from .aims import Aim
-from .inquest import Inquest
-from .probing import Prober
-from .routes import Route
-from .stocking import Stocker
-from .subject import Subject
-from .trials import MAKING, Bench, Trial
-from .windows import Windows
-
-# Work, as the bench counts it. These scale with `effort`.
-_IN_ALL = 20_000_000
-_FOR_A_RULE = 330_000, 6_000_000  # At least and at most, whatever that makes in all.
-_TURN = 30_000
+from .. import _tuning as tuning
+from .._blame.replay import Log
+from .._isolation.guard import Guard, Stuck
+from .._programs.building import Builder
+from .._programs.cursors import size_of
+from .._programs.dictionary import Dictionary, background_of
+from .._programs.generator import Generator
+from .._solver import Problem, Solver
+from ..shrinking import Shrinker
+from .oracle import Subject
+from .seeding import Seeding
+from .targets import Target, shape_of
+from .triage import Triage
+from .trials import Runner
 
 
 class Progress(NamedTuple):
@@ -34,139 +35,131 @@ class Progress(NamedTuple):
 
 
 class Search:
-    def __init__(self, subject: Subject, guard: Guard) -> None:
-        self.subject, self.bench = subject, Bench(subject, guard)
-        dialects = subject.driver.compiler.dialects
-        background = background_of(dialects, subject.meaning, *subject.config)
-        self.generator = Generator(subject.grammar, background, subject.seed)
-        self._windows = Windows(self.bench, self.generator)
-        self.inquest = Inquest(self.bench, self.generator, self._windows)
-        self.stocker = Stocker(self.bench, self.generator, self._windows)
-        self.fired: Counter[str] = Counter()  # For each rule, on how many programs,
-        self.compared: Counter[str] = Counter()  # and how many of those results were judged.
-        self.refused: Counter[str] = Counter()  # Why the whole pipeline did not take programs.
-        self._random = self.generator.random
+    def __init__(self, subject: Subject, guard: Guard, tell: Callable[[Progress], None]) -> None:
+        self.subject, self.runner, replay = subject, Runner(subject, guard), subject.replay
+        background = background_of(replay.driver.compiler.dialects, subject.meaning, *replay.config)
+        self.generator = Generator(Builder(subject.grammar, background, Random(subject.seed)))
+        self.seeding = Seeding(self.runner, self.generator)
+        self.triage = Triage(self.runner, self.generator, self.seeding)
+        self.uncommuting: dict[type[Op], tuple[Op, Op]] = {}  # Two programs that should agree.
+        least, most = (len(replay.rules) * each for each in tuning.WORK_FOR_A_RULE)
+        self._allowance = subject.effort * max(least, min(most, tuning.WORK_IN_ALL), 1)
+        self._tell, self._targets = tell, {rule: Target(rule, self.triage) for rule in replay.rules}
 
-    def run(self, tell: Callable[[Progress], None]) -> None:
-        self.stocker.warm_up(self._allowance())
-        if not self.generator.stock.programs or not self.subject.rules:
+    def run(self) -> None:
+        self.seeding.warm_up(self._allowance)
+        if not (self.generator.corpus.programs and self._targets):
             return
-        aims = [self._aim_at(rule) for rule in self.subject.rules]
-        everything = Mentions(*(rule.apply for rule in self.subject.rules.values()))
-        together = Aim(None, [self.bench.routes.whole], everything, self.generator)
-        self._take_turns(aims, 0.85, tell)
-        together.waiting = [x for aim in aims for x in aim.programs()]
-        self._random.shuffle(together.waiting)
-        together.waiting += self.subject.seeds
-        self._take_turns([together], 1, tell)
-        self.inquest.conclude()
+        together, targets = Target(None, self.triage), list(self._targets.values())
+        self._survey(together)
+        self._take_turns(targets, tuning.BEFORE_SOLVING)
+        self._solve(targets if self.subject.solver else [])
+        self._take_turns(targets, tuning.AFTER_SOLVING)
+        kept = [program for target in targets for program in target.examples()]
+        together.seeds += [
+            *self.seeding.seeds,
+            *self.generator.builder.random.sample(kept, len(kept)),
+        ]
+        self._take_turns([together] if self._open(targets) else [], tuning.TOGETHER)
+        self.triage.conclude()
+        for cls in filter(commutative_fields, self.subject.grammar.classes):
+            self._check_commutative(cls)
 
-    def _aim_at(self, rule: str) -> Aim:
-        subject, focus = self.subject, self.subject.mentions[rule]
-        wanted = (*focus.classes, subject.rules[rule].matches)
-        for name in reversed(list(filter(subject.is_lowering, subject.rules))):
-            if any(issubclass(cls, wanted) for cls in subject.mentions[name].classes):
-                wanted += () if subject.is_lowering(rule) else (subject.rules[name].matches,)
-        focus.classes += [cls for cls in wanted if cls not in focus.classes]
-        prober = Prober(self.bench, self.generator, self._windows, rule)
-        aim = Aim(rule, self.bench.routes.alone(rule), focus, self.generator, prober)
-        aim.waiting += subject.seeds
-        return aim
+    def _survey(self, together: Target) -> None:
+        """Run the whole pipeline on the seeds and the corpus, to see where each rule fires."""
+        seeds, end = self.seeding.seeds, self.runner.work + tuning.SURVEY * self._allowance
+        others, shapes = sorted(self.generator.corpus.interesting, key=size_of), set[object]()
+        for number, program in enumerate([*seeds, *others]):
+            if (is_seed := number < len(seeds)) or self.runner.work < end:
+                trial = together.check(program, None, tuning.PATIENCE * is_seed)
+                for firing in trial.log.firings if trial else ():
+                    if trial and not shapes.issuperset(shape := shape_of(firing)):
+                        shapes.update(shape)
+                        self._targets[firing.rule].seeds.append(self._before(trial.log, firing))
+                self._report()
+        for target in self._targets.values():
+            target.seeds += seeds
 
-    def _allowance(self) -> float:
-        least, most = (len(self.subject.rules) * each for each in _FOR_A_RULE)
-        return self.subject.effort * max(least, min(most, _IN_ALL), 1)
+    def _before(self, log: Log, firing: Firing) -> Op:
+        """Return the program as it stood before a firing, if that can be an input."""
+        own, admits = log.round_of(firing), self.subject.grammar.admits
+        program, steps = own.before, firing.step - own.firings[0].step
+        with suppress(Stuck):
+            if steps and not own.is_lowering and admits(program):
+                route = replace(log.route, first=own.number, last=own.number)
+                program = self.subject.replay.run(program, route, steps).result.program
+        return program if admits(program) else log.program
 
-    def _take_turns(self, aims: list[Aim], until: float, tell: Callable[[Progress], None]) -> None:
-        """The aim that has had the least goes next. Each has a turn, however little is allowed."""
-        most = self.subject.effort * _FOR_A_RULE[1]
-        end = min(until * self._allowance(), self.bench.spent + most * len(aims))
-        end = max(end, self.bench.spent + 0.1 * self._allowance())
-        while aims := [aim for aim in aims if aim.rule not in self.inquest.findings]:
-            aim = min(aims, key=self._served)
-            if aim.work and (self.bench.spent >= end or aim.work > most):
+    def _take_turns(self, targets: Sequence[Target], share: float) -> None:
+        """The one that has had the least goes next. Each has a turn, however little is allowed."""
+        end = self.runner.work + share * self._allowance
+        most = self.subject.effort * tuning.WORK_FOR_A_RULE[1]
+        while target := min(self._open(targets), key=Target.served, default=None):
+            if (spent := target.work.total()) and (self.runner.work >= end or spent > most):
                 break
-            turn_end = aim.work + _TURN
-            while aim.work < turn_end and aim.rule not in self.inquest.findings:
-                self._shoot(aim)
-            done = min(self.bench.spent / self._allowance(), 1)
-            programs = self.bench.verdicts.total()
-            tell(Progress(done, programs, len(self.fired), len(self.inquest.findings)))
+            while target.work.total() < spent + tuning.TURN and self._open([target]):
+                target.step()
+            self._report()
 
-    def _served(self, aim: Aim) -> float:
-        """A lowering needs less, since the runs for the others of its stage check it too."""
-        is_lowering = aim.rule is not None and self.subject.is_lowering(aim.rule)
-        return aim.work / aim.weight * (1.5 if is_lowering else 1)
+    def _solve(self, targets: Sequence[Target]) -> None:
+        """The solver has a budget of its own. What it proposes is tried like any other program."""
+        solvers = {target: self._solver_for(target) for target in self._open(targets)}
+        effort, most = self.subject.effort, self.subject.effort * tuning.SOLVING_FOR_A_RULE
+        while sum(x.work for x in solvers.values()) < effort * tuning.SOLVING_IN_ALL:
+            busy = [x for x in self._open(solvers) if not solvers[x].is_idle]
+            target = min(busy, key=lambda x: solvers[x].work, default=None)
+            if not target or (spent := (solver := solvers[target]).work) > most:
+                break
+            while solver.work < spent + tuning.TURN and not solver.is_idle and self._open([target]):
+                target.check(solver.step())
+            self._report()
 
-    def _shoot(self, aim: Aim) -> None:
-        """Make one program and try it."""
-        started = self.bench.spent
-        self.bench.work += MAKING
-        self.generator.builder.boldness = max(0.02, 0.8**self.bench.guard.hangs)
-        if aim.prober and aim.should_probe():
-            self._try(aim, aim.prober.next_program())
-            aim.probing_work += self.bench.spent - started
-        else:
-            trial = self._try(aim, self.bench.guarded(aim.next_program))
-            aim.judged += trial is not None and trial.verdict != "idle"
-        aim.work += self.bench.spent - started
+    def _solver_for(self, target: Target) -> Solver:
+        """It gets the user's functions with nothing around them, since its numbers are proxies."""
+        subject, replay, grammar = self.subject, self.subject.replay, self.subject.grammar
+        rule, route = target.rule or "", self.runner.readable(target.routes[0])
 
-    def _try(self, aim: Aim, program: Op | None) -> Trial | None:
-        """Return the trial of a program, unless that is old, invalid or undefined."""
-        if program is None:
-            self.generator.judged(accepted=False)
-            return None
-        if not aim.is_new(program, route := self._route(aim)):
-            return None
-        with aim.reach.gathering() as points:
-            trial = self.bench.attempt(program, route, only_if=aim.rule, observers=[aim.reach])
-        self.bench.verdicts[trial.verdict] += 1
-        accepted = trial.verdict not in ("invalid", "undefined")
-        model = self.generator.latest_model
-        if trial.verdict != "idle":  # Nothing has asked for its meaning.
-            self.stocker.judged(accepted=accepted, reading=trial.reading if accepted else None)
-        if not accepted:
-            return None
-        self._learn(aim, trial, sorted(points), model)
-        self._count(trial)
-        self.inquest.consider(trial)
-        return trial
+        def run(program: Op) -> Op | None:
+            if (result := replay.execute(log := Log(program, route), "none", tuning.STEPS)).cause:
+                raise result.cause
+            return result.program if result.report.ok and log.has_fired(rule) else None
 
-    def _route(self, aim: Aim) -> Route:
-        route = self._random.choice(aim.routes)
-        if self._random.random() < (0.3 if aim.rule not in self.compared else 0.1):
-            route = self.bench.routes.after_all(route)
-        return self.inquest.adjusted(route)
+        def is_valid(program: Op) -> object:
+            report = replay.driver.verify(program, config=replay.config)
+            return report.ok and (subject.valid is None or subject.valid(program))
 
-    def _learn(self, aim: Aim, trial: Trial, points: list[int], model: Op | None) -> None:
-        is_idle = trial.verdict == "idle"
-        firings = [x for x in trial.log.firings if aim.rule in (None, x.rule)]
-        site, shape = aim.site_in(trial.program, firings)
-        features = [*points, *shape]
-        if firings and (names := _names_in(site)):  # A smallest program would seldom have any.
-            features += [(feature, min(names, 2)) for feature in features]
-        if firings and not is_idle and self._windows.is_window(site, trial.reading):
-            features += [(feature, "in a window") for feature in features]
-            aim.note_window(site)
-            if aim.prober:
-                aim.prober.adopt(site)
-        if not (gains := aim.gains(trial.program, features)):
-            return
-        if reading := self.bench.oracle.original(trial.program) if is_idle else trial.reading:
-            aim.keep(aim.worth_varying(site, model), gains)
-            self.stocker.take(trial.program, reading)
-            for op in (op for firing in firings[:20] for op in firing.result):
-                aim.focus.add_names(op)
+        meaning = subject.meaning or (lambda program, _: 0)
+        fixed = {(sort.owner, sort.field): values for sort, values in grammar.given.items()}
+        how = replay.rules[rule], run, meaning, subject.inputs, subject.agree, is_valid
+        what = grammar.classes, grammar.roots, fixed, replay.config, replay.state, subject.seed
+        solver = Solver(Problem(*how, *what), self.runner.guard)
+        for program in target.examples()[: 2 * tuning.FEW]:
+            solver.offer(program)
+        return solver
 
-    def _count(self, trial: Trial) -> None:
-        rules = dict.fromkeys(firing.rule for firing in trial.log.firings).keys()
-        self.fired.update(rules)
-        if trial.verdict in ("passed", "failed"):
-            self.compared.update(rules)
-        if trial.verdict == "refused" and trial.route == self.bench.routes.whole:
-            self.refused[trial.log.result.report.diagnostics[-1].message] += 1
+    def _check_commutative(self, cls: type[Op]) -> None:
+        """A pattern matches such operands in any order, so their order must not show."""
+        runner, generator, focus = self.runner, self.generator, Dictionary(cls)
 
+        def shows(program: Op) -> bool:
+            sites = [x for x in generator.cursors(program) if type(x.value) is cls][: tuning.FEW]
+            reading = self.seeding.accepted(program) if sites else None
+            others = (runner.made(partial(x.put, new)) for x in sites for new in commuted(x.op))
+            for other in filter(None, others) if reading else ():
+                if reading and runner.oracle.compare(program, reading, other).verdict == "fails":
+                    self.uncommuting[cls] = program, other
+                    return True
+            return False
 
-def _names_in(site: Spot) -> int:
-    ops = walk(site.value) if isinstance(site.value, Op) else ()
-    return len({key for op in ops for key in references(op)})
+        known = [x for x in generator.corpus.programs if any(type(y) is cls for y in walk(x))]
+        models = (known or generator.corpus.programs) * tuning.MANY
+        varied = (runner.made(partial(generator.make, focus, x)) for x in models[: tuning.COMMUTED])
+        if found := next(filter(shows, chain(known, filter(None, varied))), None):
+            Shrinker(shows, grammar=generator.grammar, budget=tuning.OPS_TO_SHRINK).shrunk(found)
+
+    def _open(self, targets: Iterable[Target]) -> list[Target]:
+        return [target for target in targets if target.rule not in self.triage.closed]
+
+    def _report(self) -> None:
+        triage, done = self.triage, min(self.runner.work / self._allowance, 1)
+        self._tell(Progress(done, triage.programs, len(triage.fired), len(triage.findings)))

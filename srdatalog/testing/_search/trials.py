@@ -1,48 +1,29 @@
 """Running one program along one route, and saying what came of it."""
 
-import copy
 import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias, TypeVarTuple
+from functools import cached_property, partial
+from typing import Literal
 
-from srdatalog.ir.core import Firing, Observer, Op, VerificationError
+from srdatalog.ir.core import Firing, Op, VerificationError, walk
 from srdatalog.ir.core._base import is_core
 
+from .. import _tuning as tuning
+from .._blame.locating import Window, first_break
+from .._blame.replay import Log, Round, Route
 from .._isolation.forking import Refusal
 from .._isolation.guard import Guard, Stuck
-from .._programs.spots import Unfit, size_of
+from .._programs.cursors import Unfit, size_of
 from ..findings import Kind
-from ..replay import Log, StageEnd
-from .oracle import Oracle, Reading
-from .routes import Route, Routes
-from .subject import Subject
+from .oracle import Comparison, Oracle, Reading, Subject
+from .tracing import Coverage
 
-_Ts = TypeVarTuple("_Ts")
-Case: TypeAlias = tuple[str, type[Op]]  # A rule, and the class of an op that it fired on.
-Verdict: TypeAlias = Literal[
-    "invalid",  # The verifiers reject the program.
-    "undefined",  # It has no meaning.
-    "idle",  # The rule in question did not fire, so nothing more was asked.
-    "refused",  # A stage did not take it, which is no rule's fault.
-    "unread",  # `meaning` cannot read the result.
-    "passed",
-    "failed",
-]
-
-PATIENCE = 5.0  # Seconds, after which a rule is taken to hang.
-MAKING = 300  # The work of making one program.
-_HANG = 30_000
-_LINES_PER_WORK = 10  # Of the evaluator.
-_PATIENT_STEPS = 20_000
-_KINDS: dict[str, Kind] = {
-    "rule-raised": "raises",
-    "no-fixpoint": "loops",
-    "bad-result": "invalid-ir",
-    "undeclared-dialect": "invalid-ir",
-}
-_NAMING = ("rule-raised", "undeclared-dialect", "field-type")  # The driver knows whose these are.
+# The driver knows whose fault the first three are.
+_NAMING = ("rule-raised", "undeclared-dialect", "field-type")
+_KINDS: dict[str, Kind] = dict.fromkeys((*_NAMING, "bad-result"), "invalid-ir")
+_KINDS |= {"rule-raised": "raises", "no-fixpoint": "loops"}
 
 
 @dataclass(frozen=True)
@@ -50,26 +31,22 @@ class Fault:
     """What went wrong in the `firings` after the last program that was known to be good."""
 
     kind: Kind
-    stage: str
+    stage: int
     firings: Sequence[Firing] = ()
     result: Op | None = None
-    reading: Reading | None = None  # That of the result.
-    diagnostic: VerificationError | None = None
     cause: BaseException | None = None
+    diagnostic: VerificationError | None = None
+    window: Window | None = None
+    comparison: Comparison | None = None
     running: Sequence[str] = ()  # The rules of which one was running when it got stuck.
 
-    @property
-    def cases(self) -> list[Case]:
-        found = [(firing.rule, type(firing.op)) for firing in self.firings]
-        if (named := self.diagnostic) and named.rule and not named.blame and named.op:
-            found.append((named.rule, type(named.op)))  # It has failed before it could fire.
-        return list(dict.fromkeys(found))
-
-    @property
+    @cached_property
     def suspects(self) -> list[str]:
-        if self.diagnostic and self.diagnostic.rule and self.diagnostic.code in _NAMING:
-            return [self.diagnostic.rule]
-        return list(dict.fromkeys(self.running or (rule for rule, _ in self.cases)))
+        named = [x.rule] if (x := self.diagnostic) and x.rule else []
+        if x and named and x.code in _NAMING:
+            return named
+        unfired = [] if x and x.blame else named
+        return list(dict.fromkeys([*self.running, *(each.rule for each in self.firings), *unfired]))
 
     @property
     def is_exhaustion(self) -> bool:
@@ -79,168 +56,154 @@ class Fault:
 
 @dataclass(frozen=True)
 class Trial:
-    program: Op
-    route: Route
-    verdict: Verdict
-    log: Log = field(default_factory=Log)
-    reading: Reading = field(default_factory=Reading)  # That of the program.
-    fault: Fault | None = None
+    """The `outcome` is one of these:
 
-    def has_fired(self, rule: str) -> bool:
-        return any(firing.rule == rule for firing in self.log.firings)
+    invalid, undefined: the verifiers reject the program, or it has no meaning or is not `valid`.
+    idle: the rule in question did not fire, so nothing more was asked.
+    refused, unread: a stage did not take the program, or `meaning` cannot read the result.
+    """
+
+    log: Log
+    outcome: Literal["invalid", "undefined", "idle", "refused", "unread", "passed", "failed"]
+    reading: Reading = field(default_factory=Reading)  # That of the program.
+    judged: Sequence[Firing] = ()  # Those whose effect was seen.
+    fault: Fault | None = None
 
 
 class Unconfigured(Refusal, LookupError):
     """A rule has asked for a configuration or a state that was not given."""
 
 
-class Bench:
-    """`work` counts about a microsecond for each, but is the same on every machine."""
-
+class Runner:
     def __init__(self, subject: Subject, guard: Guard) -> None:
-        self.subject, self.guard = subject, guard
-        self.routes, self.oracle = Routes(subject), Oracle(subject, guard)
-        self.work = 0
-        self._weight = 70 if subject.grammar.has_references else 35  # Of one op in one stage.
-        self.rejections: Counter[str] = Counter()  # Why programs were invalid.
-        self.verdicts: Counter[str] = Counter()
+        self.subject, self.guard, self.replay = subject, guard, subject.replay
+        self.oracle, self.charged = Oracle(subject, guard), 0
+        self.incomparable: dict[type, tuple[Exception, Log]] = {}  # What comparing has raised.
+        self.replay.guard = lambda call: guard.call(call, tuning.PATIENCE)
+        self._runs = self._running = 0
+        self._weight = tuning.WORK_FOR_AN_OP["named" if subject.grammar.has_names else "plain"]
+        self._doubt: Counter[int] = Counter()  # By stage: whether `meaning` can read its result.
 
     @property
-    def spent(self) -> int:
-        """`work`, with that of the evaluator and of the calls that hung."""
-        return self.work + self.oracle.lines // _LINES_PER_WORK + _HANG * self.guard.hangs
+    def work(self) -> int:
+        return self.charged + self.oracle.meter.work + tuning.WORK_TO_HANG * self.guard.hangs
 
-    def guarded(self, make: Callable[[*_Ts], Op | None], *arguments: *_Ts) -> Op | None:
+    def made(self, make: Callable[[], Op | None], work: int = tuning.WORK_TO_EDIT) -> Op | None:
         """Make a program, unless that fails or hangs: an op's own checks are a user's code too."""
         try:
-            return self.guard.call(lambda: make(*arguments))
-        except (Stuck, Unfit):
-            return None
+            program = self.guard.call(make)
+        except (Stuck, Unfit, RecursionError):
+            program = None
+        self.charged += work + (self._weight * size_of(program) if program else work)
+        return program
 
     def attempt(
-        self,
-        program: Op,
-        route: Route,
-        *,
-        only_if: str | None = None,
-        observers: Sequence[Observer] = (),
-        is_patient: bool = False,
+        self, program: Op, route: Route, coverage: Coverage | None = None, seconds: float = 0
     ) -> Trial:
-        """Judge a run, `only_if` a rule fires in it. It goes on until its result can be read."""
-        trial = self._attempt(program, route, only_if, observers, is_patient)
-        while trial.verdict == "unread" and (longer := trial.route.longer()):
-            further = self._attempt(program, longer, only_if, (), is_patient)
-            if further.verdict == "refused":
-                break
-            trial = further
+        """Judge a run, if any rule that `coverage` watches fires. It goes on until it can be read.
+
+        With `seconds`, the limits are generous.
+        """
+        trial = self._attempt(program, route := self.readable(route), coverage, seconds)
+        while trial.outcome == "unread" and any(route.rules[route.last + 1 :]):
+            self._doubt[route.last] += 1
+            route = self.readable(route.until(route.last + 1))
+            further = self._attempt(program, route, None, seconds)
+            trial = further if further.outcome in ("unread", "passed", "failed") else trial
         return trial
 
-    def run(
-        self,
-        program: Op,
-        route: Route,
-        *,
-        steps: int | None = None,
-        observers: Sequence[Observer] = (),
-        is_patient: bool = False,
-    ) -> Log:
-        """Run a program, perhaps only for some `steps`, or raise `Stuck`."""
-        subject, log, size = self.subject, Log(steps), min(size_of(program), 10_000)
-
-        def execute() -> None:
-            log.result = subject.driver.execute(
-                program,
-                self.routes.pipeline(route),
-                max_steps=(_PATIENT_STEPS if is_patient else 100) + 20 * size,
-                state=copy.deepcopy(subject.state) if subject.state else (),
-                observers=[log, *observers],
-                config=subject.config,
-            )
-
-        try:
-            self.guard.call(execute, PATIENCE if is_patient else None)
-        except MemoryError as error:
-            raise Stuck(error) from None
-        self.work += (
-            200 + self._weight * size * (1 + len(log.begun)) + 80 * min(len(log.firings), 1000)
-        )
-        return log
+    def readable(self, route: Route) -> Route:
+        """Extend a route to the first stage whose result `meaning` may well read."""
+        later = [n for n in range(route.last, len(route.rules)) if n < 0 or route.rules[n]]
+        hopeful = (n for n in later if self._doubt[n] < tuning.FEW)
+        return route.until(next(hopeful, max(later, default=route.last)))
 
     def _attempt(
-        self,
-        program: Op,
-        route: Route,
-        only_if: str | None,
-        observers: Sequence[Observer],
-        is_patient: bool,
+        self, program: Op, route: Route, coverage: Coverage | None, seconds: float
     ) -> Trial:
-        seconds = PATIENCE if is_patient else None
+        oracle, rule = self.oracle, coverage.rule if coverage else None
+        log = Log(program, route, needs=rule)
+        # The cheaper of the two comes first, since it may save the other.
+        is_cheap = oracle.meter.work * self._runs <= self._running * oracle.reads
+        reading = oracle.original(program, seconds) if is_cheap else None
+        if not (reading if is_cheap else oracle.admits(program)):
+            return Trial(log, "undefined")
+        # Verifying takes much of the time, so most runs leave it for the end.
+        is_thorough = bool(seconds) or self._runs % tuning.FEW == 0 or not self.subject.meaning
+        error = self._run(log, coverage, seconds, is_thorough)
+        if isinstance(error, VerificationError) and len(log.rounds) > 1 and not is_thorough:
+            error = self._run(log := Log(program, route, needs=rule), None, seconds, True)
+        if isinstance(error, VerificationError) and not log.rounds:
+            oracle.obstacle = partial("the verifiers say: {}".format, error.message)
+            return Trial(log, "invalid")
+        if rule and not (error or log.has_fired(rule)):
+            return Trial(log, "idle", reading or Reading())
+        if not (reading := reading or oracle.original(program, seconds)):
+            return Trial(log, "undefined")
+        if isinstance(error, Stuck):
+            number = log.rounds[-1].number if log.rounds else route.last
+            fault = Fault("raises" if error.ended_process else "loops", number, cause=error)
+            return Trial(log, "failed", reading, fault=fault)
+        trial = self._judged(log, reading, log.rounds[: -1 if error else None], seconds)
+        return self._with_error(trial, error) if error and not trial.fault else trial
+
+    def _run(
+        self, log: Log, coverage: Coverage | None, seconds: float, is_thorough: bool
+    ) -> Stuck | VerificationError | None:
+        steps, size = tuning.PATIENT_STEPS if seconds else tuning.STEPS, size_of(log.program)
+        steps += tuning.STEPS_FOR_AN_OP * min(size, tuning.PATIENT_STEPS)
+        run = partial(self.replay.execute, log, "each" if is_thorough else "ends", steps, coverage)
         try:
-            log = self.run(program, route, observers=observers, is_patient=is_patient)
-        except Stuck as stuck:
-            if (reading := self.oracle.original(program)) is None:
-                return Trial(program, route, "undefined")
-            stage = self.subject.pipeline.stages[route.last].name if route.rules else ""
-            fault = Fault("raises" if stuck.ended_process else "loops", stage, cause=stuck)
-            return Trial(program, route, "failed", reading=reading, fault=fault)
-        error = next((x for x in log.result.report.diagnostics if x.severity == "error"), None)
-        trial = Trial(program, route, "idle", log)
-        if error and _is_unconfigured(log.result.cause):
-            raise Unconfigured(error.message)
-        if error and not log.begun:
-            self.rejections[error.message] += 1
-            return replace(trial, verdict="invalid")
-        if only_if and not error and not trial.has_fired(only_if):
-            return trial
-        if (reading := self.oracle.original(program, seconds)) is None:
-            return replace(trial, verdict="undefined")
-        trial = replace(trial, reading=reading)
-        return self._judge_error(trial, error) if error else self._judge_meaning(trial, seconds)
+            call = partial(coverage.of, run, is_run=True) if coverage else run
+            log.result = self.guard.call(call, seconds or None)
+        except (Stuck, MemoryError) as error:
+            return error if isinstance(error, Stuck) else Stuck(error)
+        changed = sum(1 for x in log.rounds if x.after and x.firings for _ in walk(x.after))
+        ops = (5 + len(log.rounds)) * size + (8 if is_thorough else 5) * changed
+        work = tuning.WORK_TO_RUN + self._weight * ops + tuning.WORK_TO_FIRE * len(log.firings)
+        self._runs, self._running = self._runs + 1, self._running + work
+        self.charged += work + (len(coverage.points) if coverage else 0)
+        found = next((x for x in log.result.report.diagnostics if x.severity == "error"), None)
+        frames = traceback.walk_tb(getattr(log.result.cause, "__traceback__", None))
+        if found and any(is_core(x) and x.f_code.co_name in ("config", "state") for x, _ in frames):
+            raise Unconfigured(found.message)
+        return found
 
-    def _judge_meaning(self, trial: Trial, seconds: float | None) -> Trial:
-        program, result = trial.program, trial.log.result.program
-        if result is program:
-            return replace(trial, verdict="passed")
-        reading = self.oracle.read(result, seconds)
-        comparison = self.oracle.compare(program, trial.reading, result, reading)
-        if comparison != "different":
-            return replace(trial, verdict="passed" if comparison == "same" else "unread")
-        *earlier, last = trial.log.ends
-        good, fault = self._first_change(trial, [x for x in earlier if x.steps < last.steps])
-        return replace(trial, verdict="failed", fault=fault or _change(trial, good, last, reading))
+    def _judged(self, log: Log, reading: Reading, rounds: Sequence[Round], seconds: float) -> Trial:
+        """The last result that can be read decides. If it is wrong, look for the first that is."""
+        seen: list[tuple[Round, Comparison]] = []
+        for each, after in reversed([(x, x.after) for x in rounds if x.firings and x.after]):
+            found = self.oracle.compare(log.program, reading, after, seconds)
+            if found.error:
+                self.incomparable.setdefault(type(found.error), (found.error, log))
+            # The evaluator may refuse IR that a required rewrite has yet to make legal.
+            last = self.replay.last_to_finish(each.number)
+            later = [x.verdict for y, x in seen[:1] if y.number <= last]
+            is_unfinished = last > log.route.last or (
+                later and (each.is_lowering or "fails" in later)
+            )
+            if found.verdict == "raises" and is_unfinished:
+                found = found._replace(verdict="unread")
+            seen.insert(0, (each, found))
+            self._doubt[each.number] -= tuning.MANY * (found.verdict != "unread")
+            if found.verdict == "holds":
+                break
+        if window := first_break(log, [(each, x.verdict) for each, x in seen]):
+            found, number = dict(seen)[window.rounds[-1]], window.rounds[-1].number
+            cause = found.after.errors.get(found.input)
+            fault = Fault("changes-meaning", number, window.firings, window.after, cause)
+            return Trial(
+                log, "failed", reading, (), replace(fault, window=window, comparison=found)
+            )
+        good = seen[0][0].firings[-1].step if seen and seen[0][1].verdict == "holds" else 0
+        return Trial(log, "unread" if log.firings[good:] else "passed", reading, log.firings[:good])
 
-    def _judge_error(self, trial: Trial, error: VerificationError) -> Trial:
-        log, stage = trial.log, trial.log.begun[-1]
-        earlier = log.ends[: len(log.begun) - 1]
-        _, fault = self._first_change(trial, earlier)
-        is_verified = len(log.ends) == len(log.begun) and (error.blame or not error.rule)
-        is_invalid = is_verified or error.code == "field-type"
-        if not fault and (kind := _KINDS.get(error.code, "invalid-ir" if is_invalid else None)):
-            firings = log.firings[earlier[-1].steps if earlier else 0 :]
-            firings = firings[len(firings) // 2 :] if kind == "loops" else firings
-            result = log.ends[-1].program if is_verified else None
-            cause = log.result.cause if kind == "raises" else None
-            fault = Fault(kind, stage.name, firings, result, diagnostic=error, cause=cause)
-        return replace(trial, verdict="failed" if fault else "refused", fault=fault)
-
-    def _first_change(self, trial: Trial, ends: Sequence[StageEnd]) -> tuple[int, Fault | None]:
-        """Return the last step that is known to keep the meaning, and any change after it."""
-        good = seen = 0
-        for end in ends:
-            if end.steps > seen:
-                reading, seen = self.oracle.read(end.program), end.steps
-                comparison = self.oracle.compare(trial.program, trial.reading, end.program, reading)
-                if comparison == "different":
-                    return good, _change(trial, good, end, reading)
-                good = end.steps if comparison == "same" else good
-        return good, None
-
-
-def _change(trial: Trial, good: int, end: StageEnd, reading: Reading) -> Fault:
-    stage, firings = trial.log.stages[end.steps - 1], trial.log.firings[good : end.steps]
-    return Fault("changes-meaning", stage.name, firings, end.program, reading, cause=reading.error)
-
-
-def _is_unconfigured(cause: BaseException | None) -> bool:
-    frames = (frame for frame, _ in traceback.walk_tb(cause.__traceback__ if cause else None))
-    return any(is_core(frame) and frame.f_code.co_name in ("config", "state") for frame in frames)
+    def _with_error(self, trial: Trial, error: VerificationError) -> Trial:
+        last = trial.log.rounds[-1]
+        is_rejected = last.after is not None and (error.blame or not error.rule)
+        if not (kind := _KINDS.get(error.code, "invalid-ir" if is_rejected else None)):
+            return replace(trial, outcome="refused")
+        firings = last.firings[len(last.firings) // 2 :] if kind == "loops" else last.firings
+        cause = trial.log.result.cause if kind == "raises" else None
+        fault = Fault(kind, last.number, firings, last.after if is_rejected else None, cause, error)
+        return replace(trial, outcome="failed", fault=fault)

@@ -7,6 +7,7 @@ from .documents import (
     decode,
     read_bytes,
     replacing,
+    since_version_2,
     write_atomically,
 )
 from .op import display_name, facts_of
@@ -31,6 +32,7 @@ __all__ = [
     "read_bytes",
     "refuse_overwriting",
     "replacing",
+    "since_version_2",
     "suggest",
     "with_hint",
     "write_atomically",

@@ -1,4 +1,4 @@
-"""What some code mentions: its constants, the op classes it names, and the helpers it calls.
+"""A fuzzer's dictionary: the constants, op classes and helpers that some code mentions.
 
 These only steer the search, so to miss one, or to take in one too many, costs no correctness.
 """
@@ -7,7 +7,8 @@ import dis
 import functools
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum
 from itertools import islice
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -15,14 +16,15 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from srdatalog.ir.core import Compiler, Dialect, Op, PassDriver, Phase, Pipeline, walk
 from srdatalog.ir.core._ops import bound_by, exact, field_types, is_record, layout_of, record_values
 
-_MOST_OBJECTS = 5000
-_MOST_ITEMS = 300  # Of one table.
-_LONGEST_TEXT = 40
+from .. import _tuning as tuning
+from .scalars import NAMES
+
+_MOST_OBJECTS, _MOST_ITEMS, _LONGEST_TEXT = 5000, 300, 40
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _REGISTRY = (Compiler, Dialect, PassDriver, Phase, Pipeline)
 
 
-class Mentions:
+class Dictionary:
     """What can be reached from some functions or values, in an order that never varies."""
 
     def __init__(self, *sources: object) -> None:
@@ -38,34 +40,36 @@ class Mentions:
             if id(each) not in self._seen and len(self._seen) < _MOST_OBJECTS:
                 self._seen[id(each)] = each
                 found += self._take(each)
+        self.binders = [x for x in self.values(str) if isinstance(x, str) and x.isidentifier()][:2]
 
     def values(self, cls: type) -> list[object]:
         return list(self._values.get(cls, {}).values())
 
+    def words(self, cls: type) -> list[object]:
+        """List the texts that are no sentences, such as opcodes."""
+        return [x for x in self.values(cls) if isinstance(x, str | bytes) and len(x.split()) == 1]
+
     def appeal(self, op: Op) -> int:
         """Tell whether an op's class is mentioned, and count its words that are."""
         words = (x for x in _contents(op) if isinstance(x, str | Enum))
-        return (type(op) in self.classes) + sum(
-            exact(x) in self._values.get(type(x), ()) for x in words
-        )
+        known = (exact(x) in self._values.get(type(x), ()) for x in words)
+        return (type(op) in self.classes) + sum(known)
 
-    def add(self, value: object) -> None:
-        """Take in a constant, unless it is too long to be anything but a message."""
-        is_long = isinstance(value, str | bytes) and len(value) > _LONGEST_TEXT
-        if not is_long and not (isinstance(value, int) and value.bit_length() > 256):
-            self._values.setdefault(type(value), {}).setdefault(exact(value), value)
-
-    def add_names(self, built: Op) -> None:
+    def add_names(self, *built: Op) -> None:
         """Take in the names that a rule has made up, which a program may have as well."""
-        for op in islice(walk(built), 20):
-            for bound in bound_by(op) if len(self._values.get(str, ())) < _MOST_ITEMS else ():
-                self.add(bound.key[1])
+        ops = islice((op for each in built for op in walk(each)), tuning.SEVERAL)
+        names = (x.key[1] for op in ops for x in bound_by(op) if x.key[1] not in NAMES)
+        self.binders = list(dict.fromkeys([*self.binders, *names]))[: tuning.FEW]
 
     def _take(self, found: object) -> Iterable[object]:
         """Note one object, and return those that it leads to."""
         match found:
             case _ if isinstance(found, field_types.SCALARS):
-                self.add(found)
+                is_long = (
+                    isinstance(found, str | bytes) and len(found) > _LONGEST_TEXT
+                )  # A message.
+                if not is_long and not (isinstance(found, int) and found.bit_length() > 256):
+                    self._values.setdefault(type(found), {}).setdefault(exact(found), found)
             case Op():
                 self.ops.append(found)
                 return [x for op in islice(walk(found), _MOST_ITEMS) for x in _contents(op)]
@@ -114,7 +118,10 @@ class Mentions:
         self.names.update(names)
         yield from (constant for code in codes for constant in _constants(code))
         outer = [function.__globals__[name] for name in names if name in function.__globals__]
-        outer += [*_captured(function), function.__defaults__, function.__kwdefaults__]
+        outer += [function.__defaults__, function.__kwdefaults__]
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # The variable is not assigned yet.
+                outer.append(cell.cell_contents)
         for each in outer:  # It grows, as `module.Enum.MEMBER` is followed.
             if isinstance(each, ModuleType | type) and len(outer) < _MOST_ITEMS:
                 scope = {**vars(each), **getattr(each, "_member_map_", {})}
@@ -122,27 +129,27 @@ class Mentions:
         yield from outer
 
     def _is_users(self, found: object) -> bool:
-        # The `__module__` of a wrapper is that of the function it wraps.
-        module = str(
-            found.__globals__.get("__name__")
-            if isinstance(found, FunctionType)
-            else getattr(found, "__module__", "")
-        )
-        if module.startswith(("srdatalog.ir.core", "srdatalog.testing")):
-            return False
         if not isinstance(found, FunctionType):
-            return any(isinstance(x, FunctionType) and self._is_users(x) for x in _members(found))
-        file = found.__code__.co_filename
-        is_library = file.startswith(_LIBRARIES) or file.startswith("<frozen")
-        return not is_library or _package(found) in self._packages
+            members = vars(found).values() if isinstance(found, type) else ()
+            return any(isinstance(x, FunctionType) and self._is_users(x) for x in members)
+        module = str(found.__globals__.get("__name__"))  # A wrapper has a borrowed `__module__`.
+        is_library = found.__code__.co_filename.startswith((*_LIBRARIES, "<frozen"))
+        is_ours = module.startswith(("srdatalog.ir.core", "srdatalog.testing"))
+        return not is_ours and (not is_library or _package(found) in self._packages)
+
+
+def background_of(dialects: Sequence[Dialect], *others: object) -> Dictionary:
+    """Gather what the verifiers, the ops' own methods and the rules mention, and `others`."""
+    members = (x for dialect in dialects for cls in dialect.ops for x in vars(cls).values())
+    methods = [x for x in members if isinstance(x, FunctionType)]
+    rules = [rule.apply for d in dialects for rule in (*d.rewrites, *d.lowerings)]
+    found = Dictionary(*others, *(dialect.verifier for dialect in dialects), *rules, *methods)
+    found.classes.clear()  # No class is to be preferred to another.
+    return found
 
 
 def _package(found: object) -> str:
     return str(getattr(found, "__module__", "")).partition(".")[0]
-
-
-def _members(found: object) -> Iterable[object]:
-    return vars(found).values() if isinstance(found, type) else ()
 
 
 def _public(attributes: Mapping[str, object]) -> list[object]:
@@ -159,11 +166,3 @@ def _constants(code: CodeType) -> list[object]:
     """List the constants that are loaded, which leaves out a docstring."""
     loads = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
     return [each.argval for each in dis.get_instructions(code) if each.opname in loads]
-
-
-def _captured(function: FunctionType) -> Iterator[object]:
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:  # The variable is not assigned yet.
-            continue

@@ -1,0 +1,272 @@
+"""From a trial that failed to the rule at fault. In doubt, no rule is named."""
+
+import traceback
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from srdatalog.ir.core import Op
+from srdatalog.ir.core._ops import layout_of
+from srdatalog.ir.core._registry import layers
+
+from .. import _tuning as tuning
+from .._blame.elimination import Evidence, Failure
+from .._blame.locating import Verdict, narrowed, verdict_at
+from .._blame.replay import Log, Route
+from .._isolation.guard import Stuck
+from .._programs.cursors import Cursor, is_graph, size_of
+from .._programs.generator import Generator
+from .._programs.mutation import Mutator
+from .._programs.naming import edited
+from .._programs.sorts import literals
+from ..shrinking import Shrinker
+from .seeding import Seeding
+from .trials import Fault, Runner, Trial
+
+
+class Charge(NamedTuple):
+    """A failed trial, and the rules that it is put down to."""
+
+    trial: Trial
+    fault: Fault
+    rules: list[str]
+    is_by_elimination: bool = False
+
+
+class Triage:
+    def __init__(self, runner: Runner, generator: Generator, seeding: Seeding) -> None:
+        self.runner, self.generator, self.seeding = runner, generator, seeding
+        self.findings: dict[str, Charge] = {}
+        self.unexplained: list[Charge] = []
+        self.closed: set[str] = set()  # The rules that need no further search.
+        # For each rule, on how many programs it fired, and on how many its result was judged.
+        self.programs, self.fired, self.judged = 0, Counter[str](), Counter[str]()
+        self.refused: Counter[str] = Counter()  # Why the whole pipeline did not take programs.
+        self.given_up: Counter[int] = Counter()  # By stage: runs that exhausted some limit.
+        self._replay, self._undecided = runner.replay, dict[Failure, Charge]()
+        self._evidence = Evidence(runner.replay, self._matters, self._passing)
+        self._excused, self._doubted = Counter[str](), Counter[object]()
+
+    def adjusted(self, route: Route) -> Route:
+        """Leave out the faulty rewrites, and give its stage back to a rule that leans on others."""
+        if self._excused and any(map(self._leans, route.rules[route.last])):
+            route = route.with_stage(route.last, self._replay.whole.rules[route.last])
+        return route.without(self.closed & self._replay.optional) if self.closed else route
+
+    def consider(self, trial: Trial) -> None:
+        self.programs += trial.outcome != "invalid"
+        if trial.outcome not in ("invalid", "undefined"):
+            self.fired.update({firing.rule for firing in trial.log.firings})
+            self.judged.update({firing.rule for firing in trial.judged})
+        if trial.outcome == "refused" and trial.log.route == self._replay.whole:
+            self.refused[trial.log.result.report.diagnostics[-1].message] += 1
+        if trial.outcome == "passed":
+            self._evidence.passed(trial.log)
+        if (fault := trial.fault) is None or self._is_explained(trial, fault):
+            return
+        if self._is_excused(trial, fault):
+            self._excused.update(fault.suspects)
+        elif fault.is_exhaustion or fault.kind == "loops":
+            self._consider_exhaustion(trial, fault)
+        else:
+            self._charge(*self._reduced(trial, fault))
+
+    def conclude(self) -> None:
+        """Decide the failures in which several rules took part, now that all evidence is in."""
+        left = {failure: self._undecided[failure] for failure in self._evidence.failures}
+        for failure, charge in left.items():
+            if charge.fault.window and self._reads_half_lowered(failure):
+                self._charge(charge.trial, charge.fault, trusts=True)
+        # An optional rewrite is suspect only if no failure without it explains the same.
+        for is_required in (True, False):
+            own = [
+                x
+                for x, y in left.items()
+                if self._replay.optional.isdisjoint(y.rules) is is_required
+            ]
+            for failure, rules in self._evidence.blames(
+                [x for x in own if not self._is_known(left[x].fault)]
+            ):
+                charge = left[failure]._replace(rules=rules or left[failure].rules)
+                if len(rules) == 1:
+                    self._convict(charge._replace(is_by_elimination=True))
+                else:
+                    self.unexplained.append(charge)
+
+    def _charge(self, trial: Trial, fault: Fault, *, trusts: bool = False) -> None:
+        firings, rules, is_direct = fault.firings, fault.suspects, True
+        with suppress(Stuck):
+            if len(rules) > 1 and fault.window:
+                judge = partial(self._judge, trial, trusts, len(fault.window.rounds) == 1)
+                window = narrowed(self._replay, judge, fault.window)
+                firings, rules, is_direct = window.firings, window.rules, window.is_direct
+        if (fault.kind == "loops" and fault.diagnostic) or (len(rules) == 1 and is_direct):
+            for rule in rules:
+                self._convict(Charge(trial, fault, [rule, *(x for x in rules if x != rule)]))
+        elif not trusts and not self._is_explained(trial, fault):
+            self._evidence.failed(failure := Failure(trial.log, firings))
+            self._undecided[failure] = Charge(trial, fault, rules)
+            self.closed |= set() if is_direct else self._replay.optional & {rules[0]}
+            self._vary(trial.log)
+
+    def _vary(self, log: Log) -> None:
+        """The evidence that tells most comes from programs that are one edit from a failure."""
+        builder, end = self.generator.builder, self.runner.work + tuning.WORK_TO_TRIM
+        for edit in Mutator(builder, self.generator.cursors(log.program)).other_classes():
+            if self.runner.work < end and (
+                other := self.runner.made(partial(edited, builder, edit))
+            ):
+                self.consider(self.runner.attempt(other, log.route))
+
+    def _convict(self, charge: Charge) -> None:
+        self.findings.setdefault(charge.rules[0], charge)
+        self.closed.add(charge.rules[0])
+        self._excused.clear()  # It may have been what hid another rule's fault.
+
+    def _is_known(self, fault: Fault) -> bool:
+        known = [self.findings[x].fault for x in fault.suspects if x in self.findings]
+        return any(len(fault.suspects) == 1 or x.kind != "raises" for x in known)
+
+    def _is_explained(self, trial: Trial, fault: Fault) -> bool:
+        failure = Failure(trial.log, fault.firings if len(fault.suspects) > 1 else ())
+        return self._is_known(fault) or self._evidence.explains(failure)
+
+    def _leans(self, rule: str) -> bool:
+        return self._excused[rule] >= tuning.DOUBTS
+
+    def _is_excused(self, trial: Trial, fault: Fault) -> bool:
+        """A rewrite may count on a required rule, or do one half of a job that another finishes."""
+        log, attempt = trial.log, partial(self.runner.attempt, trial.log.program)
+        own, whole = log.route.rules[fault.stage], self._replay.whole.rules[fault.stage]
+        required = tuple(x for x in whole if x in own or self._replay.rules[x].required)
+        whole = tuple(x for x in whole if x in required or x not in self.closed)
+        if required != own and not attempt(log.route.with_stage(fault.stage, required)).fault:
+            return True
+        both = attempt(log.route.with_stage(fault.stage, whole)) if whole != required else trial
+        return both.outcome == "passed" and all(map(both.log.has_fired, fault.suspects or own))
+
+    def _reduced(self, trial: Trial, fault: Fault) -> tuple[Trial, Fault]:
+        """Find the fewest rules and the smallest program that fail in the same way."""
+        runner, gist, end = self.runner, _gist(fault), self.runner.work + tuning.WORK_TO_SHRINK
+
+        def fails(program: Op, route: Route | None = None) -> bool:
+            nonlocal trial, fault
+            if (new := runner.attempt(program, route or trial.log.route)).outcome == "passed":
+                self._evidence.passed(new.log)
+            if not new.fault or _gist(new.fault) != gist or self._is_excused(new, new.fault):
+                return False
+            if is_own := self.closed.isdisjoint(set(new.fault.suspects) - set(fault.suspects)):
+                trial, fault = new, new.fault
+            return is_own
+
+        is_spent = lambda: runner.work > end  # noqa: E731
+        shrinker = Shrinker(
+            fails, grammar=self.generator.grammar, leaves=self._leaves, until=is_spent
+        )
+        for is_first in (True, False, False):
+            route, last = trial.log.route, self._replay.end_of_loop(fault.stage)
+            fails(trial.log.program, route.until(min(last, route.last)))
+            spare = [x for x in route.used() if x in self._replay.optional and not self._leans(x)]
+            for group in ([x for x in spare if not trial.log.has_fired(x)], *([x] for x in spare)):
+                if set(group) & set(trial.log.route.used()):
+                    fails(trial.log.program, trial.log.route.without(group))
+            if is_first or trial.log.route != route:
+                shrinker.shrunk(trial.log.program)
+        if size_of(trial.log.program) <= tuning.SMALL_PROGRAM and not is_graph(trial.log.program):
+            fails(_unshared(trial.log.program))
+        return trial, fault
+
+    def _leaves(self, cursor: Cursor) -> Iterator[Op]:
+        """Offer small ops for a place: any literal that means what is there, and known leaves."""
+        builder, is_small = self.generator.builder, size_of(cursor.op) < tuning.LARGEST_PART
+        reading = self.runner.oracle.original(cursor.op) if is_small else None
+        numbers = [x for x in reading.values.values() if type(x) in (int, float)] if reading else []
+        for form in builder.forms(cursor.sort):
+            if form.cls and form.is_literal:
+                yield from literals(
+                    form.cls, filter(partial(builder.fits, form.parts[0]), numbers[:1])
+                )
+            known = (x for x in builder.corpus.values[cursor.sort] if type(x) is form.cls)
+            yield from [x for x in known if isinstance(x, Op) and size_of(x) <= 2][:3]
+
+    def _judge(
+        self, trial: Trial, trusts: bool, is_plain: bool, program: Op, is_half: bool
+    ) -> Verdict:
+        """Raising counts only within one stage, and half-lowered IR only if one `trusts` it."""
+        if is_half and not trusts:
+            return "unread"
+        verdict = self.runner.oracle.compare(trial.log.program, trial.reading, program).verdict
+        return "unread" if verdict == "raises" and (is_half or not is_plain) else verdict
+
+    def _reads_half_lowered(self, failure: Failure) -> bool:
+        """The evaluator is trusted with that if it sees no change on the way, in runs that pass."""
+        seen: Counter[Verdict] = Counter()
+        for log in self._evidence.most_alike(failure):
+            judge = partial(self._judge, self.runner.attempt(log.program, log.route), True, True)
+            midway = [x for each in log.rounds if each.is_lowering for x in each.firings[:-1]]
+            with suppress(Stuck):
+                seen.update(
+                    verdict_at(self._replay, judge, log, x)[0] for x in midway[-tuning.FEW :]
+                )
+        return seen["holds"] >= tuning.DOUBTS and not seen["fails"]
+
+    def _matters(self, leaf: Cursor) -> bool:
+        reading = self.runner.oracle.original(leaf.root())
+        return reading is not None and self.seeding.is_observable(leaf, reading, 2 * tuning.FEW)
+
+    def _passing(self, program: Op, route: Route) -> Log | None:
+        return x.log if (x := self.runner.attempt(program, route)).outcome == "passed" else None
+
+    def _consider_exhaustion(self, trial: Trial, fault: Fault) -> None:
+        """The search has tight limits, so try again with generous ones, on a small program."""
+        key = fault.stage, *(fault.suspects or trial.log.route.rules[fault.stage])
+        self._doubted[key] += 1
+        if self._doubted[key] <= tuning.DOUBTS * (2 if _is_modest(trial.log) else 1):
+            trial, fault = self._reduced(trial, fault)
+            if not fault.is_exhaustion or _is_modest(trial.log):
+                patient = self.runner.attempt(
+                    trial.log.program, trial.log.route, None, tuning.PATIENCE
+                )
+                if (again := patient.fault) and (again.is_exhaustion or again.kind == "loops"):
+                    self._doubted[key] = 2 * tuning.DOUBTS
+                    if fault.is_exhaustion:
+                        trial, fault = (
+                            patient,
+                            replace(again, running=self._running(patient, again)),
+                        )
+                    if fault.suspects:
+                        return self._charge(trial, fault)
+        self.given_up[fault.stage] += 1
+
+    def _running(self, trial: Trial, fault: Fault) -> list[str]:
+        """Return the rule that was at work. If the process was killed, only its stage is known."""
+        rules, stuck = trial.log.route.rules[fault.stage], fault.cause
+        if fault.suspects or not isinstance(stuck, Stuck) or stuck.cause is None:
+            return [] if fault.suspects else list(rules)
+        codes = [frame.f_code for frame, _ in traceback.walk_tb(stuck.cause.__traceback__)]
+        own = {x: getattr(layers(self._replay.rules[x].apply)[-1], "__code__", None) for x in rules}
+        innermost = next((code for code in reversed(codes) if code in own.values()), None)
+        return [rule for rule, code in own.items() if innermost and code is innermost]
+
+
+def _gist(fault: Fault) -> object:
+    """Return what must stay the same while a failure is reduced."""
+    cause = type(fault.cause) if fault.kind == "raises" else None
+    return fault.kind, fault.diagnostic and fault.diagnostic.code, fault.is_exhaustion, cause
+
+
+def _is_modest(log: Log) -> bool:
+    """A right rule may hang on `10 ** 10 ** 10`, and may fold small numbers into those first."""
+    built = [log.program, *(op for x in log.firings[: tuning.SEVERAL] for op in x.result)]
+    values = (cursor.value for op in built for cursor in Cursor(op).walk(once=True))
+    return all(abs(value) <= tuning.MODEST for value in values if isinstance(value, int))
+
+
+def _unshared(op: Op) -> Op:
+    """Copy a tree so that no op stands in it twice, which reads better."""
+    layout = layout_of(type(op))
+    operands = [_unshared(x) if isinstance(x, Op) else x for x in layout.operands(op)]
+    return layout.rebuild(op, operands, None)

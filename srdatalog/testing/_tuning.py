@@ -1,0 +1,51 @@
+"""The numbers that steer the search and the shrinker. None of them decides whether a rule is wrong.
+
+*Work* is counted instead of time, so that a seed repeats. One unit is about a microsecond.
+"""
+
+# The budget, which `effort` scales, and the share of it for each part of the search.
+WORK_IN_ALL, SOLVING_IN_ALL = 28_000_000, 30_000_000
+WORK_FOR_A_RULE = 400_000, 4_000_000  # At least and at most, whatever that makes in all.
+SOLVING_FOR_A_RULE = 3_000_000
+WARM_UP = {"easy": 0.02, "hard": 0.25, "barren": 0.5}
+SURVEY, BEFORE_SOLVING, AFTER_SOLVING, TOGETHER = 0.04, 0.3, 0.55, 0.08
+TURN = 20_000  # A rule is served for so long at a time.
+SHARES = {"sweep": 4.0, "mutate": 2.0, "probe": 3.0, "blind probe": 0.3}  # Of one rule's work.
+WORK_TO_TRIM, WORK_TO_SHRINK = 200_000, 8_000_000  # For one program.
+OPS_TO_SHRINK = 400_000  # In all the candidates of one shrinking by `bisect`.
+
+# What things cost. Making and running a program also cost so much for each op.
+WORK_TO_MAKE, WORK_TO_EDIT, WORK_TO_RUN, WORK_TO_FIRE, WORK_TO_HANG = 250, 50, 200, 80, 30_000
+WORK_FOR_AN_OP = {"plain": 5, "named": 12}
+LINES_PER_WORK, LEAST_LINES = 5, 3000  # Of the evaluator, which may always run so many.
+SLOW_EVALUATOR = 1000  # Microseconds outside Python, from which its calls are timed.
+
+# Chances.
+FRESH_PROGRAM, OTHER_PROGRAM, RECENT_PROGRAM = 0.05, 0.1, 0.35  # In place of a rule's smallest.
+OTHER_ROUTE, INTERESTING_MODEL, KNOWN_LEAF, KNOWN_PART = 0.15, 0.85, 0.7, 0.5
+MENTIONED = 0.6  # A class or a constant that the rule mentions is preferred.
+KNOWN_NAME = 0.7  # A reference takes a name that the program has, rather than get a new binder.
+SLIGHT, SWEEP_AGAIN, PROBE_IN_A_PROGRAM = 0.8, 0.003, 0.01  # For a probe.
+
+# Weights, and lists to choose from.
+SOURCES_OF_A_VALUE = {"program": 20, "corpus": 10, "rule": 5, "new": 65}
+SOURCES_OF_A_NUMBER = {"rule": 25, "near": 15, "small": 25, "end": 12, "power": 11, "any": 12}
+MENTIONED_WEIGHT, RARE_WEIGHT = 6.0, 0.3  # Of a form.
+LENGTHS = (1.0, 3.0, 3.0, 1.0, 0.3)  # Of a container, above its shortest.
+PROGRAM_SIZES, PART_SIZES, STACKED = (2, 3, 4, 5, 7, 9, 12), (1, 1, 2, 3, 3, 5), (1, 1, 1, 2, 2, 3)
+MUTATIONS = {"other_data": 5, "other_op": 6, "other_class": 2, "wrap": 4, "repeat": 3, "resize": 6}
+MUTATIONS |= {"use_a_name": 4, "shadow": 2, "reuse_a_name": 2, "name_a_value": 3}
+
+# Sizes, in ops, and counts.
+LARGEST_PART, LARGEST_PROGRAM = 15, 40  # Unless it comes from a larger seed.
+SMALL_PROGRAM = 200  # The shrinker takes shortcuts in a larger one.
+FEW, SEVERAL, MANY = 6, 24, 100  # Of the candidates, examples or values of one kind.
+FRUITLESS = {"easy": 100, "hard": 1500, "barren": 2500}  # Programs in a row that end the warm-up.
+COMMUTED = 300  # Programs that are varied, for each class with commutative fields.
+DOUBTS = 3  # How often a rule gets the benefit of the doubt, before that is taken as its way.
+
+# Limits on a run.
+STEPS, PATIENT_STEPS, STEPS_FOR_AN_OP = 100, 20_000, 20
+PATIENCE = 5.0  # Seconds, after which a rule is taken to hang.
+SLACK = 10  # A result may run for so many times as long as any source program.
+MODEST = 256  # On numbers up to this, no rule has an excuse for running out of time or memory.
