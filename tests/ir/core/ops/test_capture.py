@@ -2,19 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields
 from functools import cache
 from itertools import count
 from random import Random
 
-from core_languages import FIXED, LABELS, POOL, VARS, Language, Unit, Var
+from core_languages import FIXED, LABELS, POOL, VARS, Language, Let, Num, Unit, Var
 from core_toys import driver_of
 
 from srdatalog.ir.core import (
+    Dialect,
     Op,
+    Phase,
     alpha_equal,
     free_names,
     rename_binders,
+    rewrite,
     substitute,
     walk,
 )
@@ -112,3 +116,34 @@ def test_alpha_equality_is_equality_of_meaning():
         assert alpha_equal(program, other) == is_same
         seen[is_same] += other != program
     assert min(seen[True], seen[False]) > 10
+
+
+def test_rules_that_make_up_names_in_one_run_change_no_meaning():
+    firings = Counter()
+    for random, lang, program in cases(150, lets=True):
+        if "duplicate-name" in faults_of(lang, program):
+            continue
+        passes, phases = Dialect("passes"), ()
+        for cls, rule in random.sample([(Let, inline), (Unit, wrap), (Unit, refresh)] * 2, 4):
+            phases += (Phase(name=f"p{len(phases)}", after=phases, once=True),)
+            options = {"consumes": ("fixed",), "produces": ("fixed", "random")}
+            rewrite(passes, cls, name=phases[-1].name, phase=phases[-1], **options)(rule)
+        driver = driver_of(FIXED, lang.dialect, passes)
+        result = driver.execute(program, driver.plan(("fixed", "random", "passes")), verify="none")
+        assert result.report.ok
+        assert lang.meaning(result.program) == lang.meaning(program)
+        firings[result.program != program] += 1
+    assert firings[True] > 80
+
+
+def inline(op, ctx):
+    with suppress(ValueError):
+        return substitute(op.body, VARS, {op.name: op.value})
+
+
+def wrap(op, ctx):
+    return Let(ctx.fresh("x"), Num(0), op)
+
+
+def refresh(op, ctx):
+    return rename_binders(op, VARS, ctx.fresh)
