@@ -190,6 +190,9 @@ class Context:
 
     def insert_before(self, cls: OpClass[Op], *ops: Op) -> None:
         """Lower `ops`, and put them before the nearest `cls`: the matched op, or one above it."""
+        if isinstance(cls, Op):
+            problem = "ctx.insert_before takes the class to insert before, then the ops"
+            raise TypeError(with_hint(problem, "write ctx.insert_before(Statement, op)"))
         for op in ops:
             _require_one(op, "insert_before")
         self._lowerer("insert_before").insert_before(cls, ops)

@@ -65,7 +65,7 @@ class Dispatcher:
             return None
         origin, site, function = self.origin(rule), self.site, rule.apply
         site.origin, site.location = origin, op.location
-        self.rule, self.reason, self.shown = rule, None, [op]
+        self._begin(rule, op)
         try:
             result = function(op, self.context)
         except Exception as error:
@@ -86,6 +86,9 @@ class Dispatcher:
             step = self.run.steps + self.fuel.firings
             self.run.fired(Firing(step, rule.id, self.original(op), tuple(ops_of(new))))
         return new
+
+    def _begin(self, rule: BoundRule, op: Op) -> None:
+        self.rule, self.reason, self.shown = rule, None, [op]
 
     def origin(self, rule: BoundRule) -> Origin:
         """Return what the ops that a rule builds in this stage are marked with."""

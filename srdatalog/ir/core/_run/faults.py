@@ -6,6 +6,7 @@ from .._base.errors import Misfit
 from .._base.op import Location, Op, display_name
 from .._base.report import Related, VerificationError
 from .._base.wording import brief, describe_exception, quoted, with_hint
+from .._ops.field_types import foreign_class
 from .._ops.layout import Field
 from .._ops.printer import summarize
 from .._ops.reloading import successor
@@ -247,12 +248,15 @@ def not_a_program(program: object) -> VerificationError:
 def field_type(op: Op, field: Field) -> VerificationError:
     value, expected = getattr(op, field.name), field.type.spell(display_name)
     culprit = f"{display_name(type(op))}.{field.name}"
+    hint = "build the op with a value of that type, or widen the annotation"
+    if any(map(successor, field.type.mentioned())):
+        hint = _OUTDATED
+    elif cls := foreign_class(value):
+        hint = f"no file can hold this {cls.__name__}: convert it to a built-in type, or use Encoded"
     return VerificationError(
         code="field-type",
         message=f"{culprit} holds {brief(value)}, but is declared {expected}",
-        hint=_OUTDATED
-        if any(map(successor, field.type.mentioned()))
-        else "build the op with a value of that type, or widen the annotation",
+        hint=hint,
     )
 
 
