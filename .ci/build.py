@@ -16,7 +16,8 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 LAYERS = {
-    "_ops": "alpha counts fresh names rebinding scoping splicing substitution",
+    "_ops": """alpha containers counts editor fresh layout name_checks names rebinding scoping
+        splicing substitution walks""",
     "_patterns": "index matching",
     "_run": """adoption binding cells dispatch engine execution field_checks fuel graph_questions
         graph_rewriter lowerer memo nodes origins questions rewriter run scopes sharing stacks

@@ -12,20 +12,28 @@ from .counts import NONE, Counts, Key, add, common, count, from_dict, items
 from .layout import layout_of
 from .names import Bound, bound_by, bound_for_siblings, operands_in, references, repeated, summary
 from .scoping import Scopes
-from .traversal import Link
+from .traversal import Step
 
 
 class Cursor:
     """An op at one position, and the nearest location on the way there."""
 
-    def __init__(self, op: Op, at: Link = None, above: Location | None = None) -> None:
-        self.op, self.at = op, at
+    def __init__(self, op: Op, above: "Cursor | None" = None, step: Step | None = None) -> None:
+        self.op, self._above, self._step = op, above, step
         own: object = op.location  # The op may not have passed its field checks.
-        self.location = own if isinstance(own, Location) else above
+        self.location: Location | None = own if isinstance(own, Location) else None
+        if self.location is None and above is not None:
+            self.location = above.location
 
     def below(self) -> list["Cursor"]:
         op, slots = self.op, layout_of(type(self.op)).slots(self.op)
-        return [Cursor(x, (op, field, index, self.at), self.location) for x, field, index in slots]
+        return [Cursor(x, self, (op, field, index)) for x, field, index in slots]
+
+    def steps(self) -> Iterator[Step]:
+        cursor = self
+        while cursor._above is not None and cursor._step is not None:
+            yield cursor._step
+            cursor = cursor._above
 
 
 class NameFault(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Final
 from .._base.op import Location, Op
 from .._ops.layout import layout_of, twin
 from .._ops.splicing import Outcome, Splice, ops_of, spliced
-from .._ops.traversal import bottom_up
+from .._ops.walks import bottom_up
 from . import faults
 from .binding import BoundStage, Plan
 from .fuel import Fuel

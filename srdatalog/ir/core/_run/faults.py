@@ -252,7 +252,7 @@ def field_type(op: Op, field: Field) -> VerificationError:
     if any(map(successor, field.type.mentioned())):
         hint = _OUTDATED
     elif cls := foreign_class(value):
-        hint = f"no file can hold this {cls.__name__}: convert it to a built-in type, or use Encoded"
+        hint = f"no file can hold this {cls.__name__}: make it a built-in type, or use Encoded"
     return VerificationError(
         code="field-type",
         message=f"{culprit} holds {brief(value)}, but is declared {expected}",

@@ -10,7 +10,7 @@ from numbers import Rational
 from typing import Final, NoReturn
 
 from .._base.op import Op
-from .._ops.traversal import fold_into, walk
+from .._ops.walks import fold_into, top_down
 from . import faults
 from .binding import BoundRule, Plan
 from .memo import ContextDependent, Memo
@@ -149,7 +149,7 @@ class Fuel:
 
 
 def size_of(program: Op) -> int:
-    return len(list(walk(program)))
+    return len(list(top_down(program, None, None)))
 
 
 def _size(value: object) -> int:

@@ -69,16 +69,18 @@ class GraphRewriter(Engine):
 
     def _offer(self, cell: Cell) -> None:
         dispatcher, questions = self.dispatcher, self._questions
-        self._cursor, cell.round, questions.reads = cell, self._round, None
+        self._cursor, cell.round = cell, self._round
         self._graph.current(cell)
         dispatcher.fuel.visits += 1
         for rule in dispatcher.rules_for(cell.op, cell.plan):
             if (new := dispatcher.apply(rule, cell.op, cell.arrived, 0)) is not None:
+                questions.reads = None
                 self._fire(cell, new)
                 if (check := dispatcher.run.after_firing) is not None:
                     check(self.whole(self._graph.current(self._graph.top)), rule)
                 return
-        if (reads := questions.reads) is not None and not self._once:
+        reads, questions.reads = questions.reads, None
+        if reads is not None and not self._once:
             for readers in reads.names:
                 readers.add(cell)
             if reads.reach != NOWHERE:

@@ -77,8 +77,10 @@ class Locator:
         wanted = {id(op) for _, op, _, known in findings if op is not None and known is None}
         places = _find(wanted, root) if wanted else {}
         for diagnostic, op, rule, known in findings:
-            at, location = (known.at, known.location) if known else places.get(id(op), (None, None))
-            ancestors = climb(at) if known or id(op) in places else None
+            at, location = places.get(id(op), (None, None))
+            ancestors = climb(at) if id(op) in places else None
+            if known is not None:
+                ancestors, location = known.steps(), known.location
             yield self.complete(diagnostic, op, ancestors, rule, location)
 
 

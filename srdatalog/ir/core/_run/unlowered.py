@@ -12,7 +12,7 @@ from typing import Final
 
 from .._base.op import Op
 from .._ops.layout import twin
-from .._ops.traversal import fold_into
+from .._ops.walks import fold_into
 from . import faults
 from .dispatch import Dispatcher
 from .nodes import ASIDE, Node
