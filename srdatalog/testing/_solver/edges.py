@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from .terms import Answer, Condition, Term, Values, in_order
@@ -41,21 +42,25 @@ def try_edges(conditions: Sequence[Condition], values: Values, limit: int) -> An
     scope: dict[str, Any] = {}  # The text holds only numbers, and names that were made here.
     exec("\n".join([*lines, " return None, steps"]), scope)
     pools = [_pool(x, values[x], terms) for x in variables]
-    found, steps, size = None, limit, 6
+    found, steps, size = None, limit, 4
     while steps and not found and size < 2 * max(map(len, pools)):
         with suppress(ArithmeticError, ValueError):  # A cache of the user's has skipped a test.
             found, steps = scope["search"]([pool[:size] for pool in pools], steps)
         size *= 2
-    work = 15 * len(lines) + limit - steps
+    work = 15 * len(lines) + (limit - steps) // 2
     return Answer(found and dict(zip(variables, found, strict=True)), bool(found), work)
 
 
 def _pool(variable: Term, value: int, terms: Sequence[Term]) -> list[int]:
     """List values for a variable, the likeliest first."""
     low, high = variable.low, variable.high
-    seen = [x.low for x in terms if not x.variables]
+    tests = (x.operands for x in terms if x.kind in ("<", "==") and variable in x.operands)
+    own = [y for pair in tests for x in pair if not x.variables for y in (x.low - 1, x.low)]
     powers = [1 << k for k in range(variable.width)]
-    powers = [x for pair in zip(powers, powers[::-1], strict=True) for x in pair]
-    near = [y for x in (*seen, *powers) for y in (x, x - 1, -x, x + 1)]
-    pool = [value, 1, 0, -1, low, high, 2, -2, 3, low + 1, high - 1, *near]
+    seen = [
+        *(x.low for x in terms if not x.variables),
+        *chain(*zip(powers, powers[::-1], strict=True)),
+    ]
+    near = [y for x in seen for y in (x, x - 1, -x, x + 1)]
+    pool = [value, 1, 0, -1, low, high, *own, 2, -2, 3, low + 1, high - 1, *near]
     return [x for x in dict.fromkeys(pool) if low <= x <= high]

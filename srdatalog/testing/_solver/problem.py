@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from srdatalog.ir.core import Lowering, Op, Rewrite
 from srdatalog.ir.core._ops import assemble, field_types, parts_of, replaced
 
-from .._programs.sorts import Option, Sort, any_of, fields_of, is_opaque
+from .._programs.sorts import Option, Sort, any_of, fields_of
 from .numbers import Number, Path
 
 _LARGEST = 2**64  # Of a field that declares no bound.
@@ -73,7 +73,7 @@ class Problem:
             if isinstance(value, Op):
                 return value if (sort.owner, sort.field) in self.fixed else copy_op(value, sort)
             value = value.value if type(value) is Number else value
-            if is_opaque(sort) or not (option := sort.option_for(value)):
+            if sort.is_opaque or not (option := sort.option_for(value)):
                 return value
             if type(value) is int and self.is_variable(option):
                 return number(value, option)

@@ -44,6 +44,7 @@ class _Template:
 
     program: Op
     size: int
+    weight: int  # Its work counts so many times.
     waiting: list[_Branch]
     work: int = 0
     seen: _Tree = field(default_factory=dict)
@@ -61,6 +62,7 @@ class Solver:
         self._host: tuple[Op, Op] | None = None  # A program, and the op that a shape may replace.
         self._order = itertools.count(1)
         self.work = self._shaping = self._judged = 0
+        self.served = 0  # As `work`, but a retry counts more, since it seldom finds anything.
 
     @property
     def is_idle(self) -> bool:
@@ -70,18 +72,22 @@ class Solver:
         """Take a valid program on which the rule fires, or declines only for its numbers."""
         sites = (x for x in walk(program) if isinstance(x, self._problem.rule.matches))
         self._host = self._host or next(((program, site) for site in sites), None)
-        self._add(program)
-        self._add(program, self._literals())
+        self._add(program, self._literals(), 4)  # A shape has only what the rule needs,
+        self._add(program, None, 16)  # and a literal mostly does for a variable.
 
     def step(self) -> Op | None:
         """Give a turn to whatever has had least: the search for shapes, or a template."""
         busy = (x for x in self._templates.values() if x.waiting)
-        template = min(busy, key=lambda x: x.work * x.size * (1 + x.waiting[0].level), default=None)
+        template = min(
+            busy, key=lambda x: x.work * x.weight * 3 ** x.waiting[0].level, default=None
+        )
         if self._can_shape() and (template is None or self._shaping < template.work):
             template = None
         started, asked, hangs = self.work, self._queries.work, self._guard.hangs
+        is_retry = template is not None and template.waiting[0].level > 0
         found = self._follow(template) if template else self._shape()
         self.work += _CALL + self._queries.work - asked + _HANG * (self._guard.hangs - hangs)
+        self.served += (self.work - started) * (4 if is_retry else 1)
         if template:
             template.work += self.work - started
         else:
@@ -110,7 +116,7 @@ class Solver:
 
         return swap
 
-    def _add(self, program: Op, swap: Swap | None = None) -> None:
+    def _add(self, program: Op, swap: Swap | None, handicap: int = 1) -> None:
         if (size := len(list(itertools.islice(walk(program), _MOST_OPS)))) == _MOST_OPS:
             return
         self.work += 2 * _OP * size
@@ -119,8 +125,9 @@ class Solver:
             key = program = self._problem.concrete(program, swap)
             with suppress(Exception):
                 key = self._problem.rebuilt(program, lambda *_: next(numbers))
-            if key not in self._templates:
-                self._templates[key] = _Template(program, size, [_Branch(0, False, 0, (), {})])
+            new = _Template(program, size, handicap * size, [_Branch(0, False, 0, (), {})])
+            known = self._templates.setdefault(key, new)
+            known.weight = min(known.weight, new.weight)
 
     def _follow(self, template: _Template) -> Op | None:
         branch = heapq.heappop(template.waiting)
