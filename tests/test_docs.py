@@ -109,6 +109,8 @@ def examples(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @pytest.mark.slow
 def test_page(page, examples):
+    if page.name == "onnx.md":
+        pytest.importorskip("onnxruntime", reason="it comes with the onnx extra")
     run_page(page)
 
 
@@ -173,7 +175,12 @@ def test_a_broken_link_is_found(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("page", "files"), [("tutorial.md", "lambda_compiler.py"), ("bril.md", "bril/*.py")]
+    ("page", "files"),
+    [
+        ("tutorial.md", "lambda_compiler.py"),
+        ("bril.md", "bril/*.py"),
+        ("onnx.md", "onnx_optimizer/*.py"),
+    ],
 )
 def test_quoted_code_is_in_the_example(page, files):
     source = "".join(path.read_text("utf-8") for path in (ROOT / "docs/examples").glob(files))
