@@ -4,20 +4,21 @@
 """
 
 # The budget, which `effort` scales, and the share of it for each part of the search.
-WORK_IN_ALL, SOLVING_IN_ALL = 28_000_000, 30_000_000
-WORK_FOR_A_RULE = 400_000, 4_000_000  # At least and at most, whatever that makes in all.
+WORK_IN_ALL, SOLVING_IN_ALL = 36_000_000, 20_000_000
+WORK_FOR_A_RULE = 400_000, 5_000_000  # At least and at most, whatever that makes in all.
 SOLVING_FOR_A_RULE = 3_000_000
 WARM_UP = {"easy": 0.02, "hard": 0.25, "barren": 0.5}
 SURVEY, BEFORE_SOLVING, AFTER_SOLVING, TOGETHER = 0.04, 0.3, 0.55, 0.08
+HEAD_START = 150_000  # That the sweep of a seed has over that of a variation.
 TURN = 20_000  # A rule is served for so long at a time.
 SHARES = {"sweep": 4.0, "mutate": 2.0, "probe": 3.0, "blind probe": 0.3}  # Of one rule's work.
-WORK_TO_TRIM, WORK_TO_SHRINK = 200_000, 8_000_000  # For one program.
+WORK_TO_VARY, WORK_TO_SHRINK = 200_000, 8_000_000  # For one failure.
 OPS_TO_SHRINK = 400_000  # In all the candidates of one shrinking by `bisect`.
 
 # What things cost. Making and running a program also cost so much for each op.
 WORK_TO_MAKE, WORK_TO_EDIT, WORK_TO_RUN, WORK_TO_FIRE, WORK_TO_HANG = 250, 50, 200, 80, 30_000
-WORK_FOR_AN_OP = {"plain": 5, "named": 12}
-LINES_PER_WORK, LEAST_LINES = 5, 3000  # Of the evaluator, which may always run so many.
+WORK_FOR_AN_OP = {"plain": 5, "named": 16}
+LINES_PER_WORK, LEAST_LINES = 3, 2000  # Of the evaluator, which may always run so many.
 SLOW_EVALUATOR = 1000  # Microseconds outside Python, from which its calls are timed.
 
 # Chances.

@@ -71,7 +71,7 @@ class Shrinker:
         self._fails, self._more_leaves = fails, leaves
         self._budget, self._deadline, self._until = budget, time.monotonic() + seconds, until
         self._root, self._given = (grammar.root, grammar.given) if grammar else (root, {})
-        self._tried: set[object] = set()
+        self._tried, self._mends = set[object](), True
 
     @property
     def is_spent(self) -> bool:
@@ -86,6 +86,7 @@ class Shrinker:
     def trimmed(self, program: Op) -> Op:
         """Only drop the statements, functions and other items that a program can do without."""
         self._start(program)
+        self._mends = False
         self._sweep(lambda cursor, _: cursor.sort.holds_ops and self._thin(cursor))
         return self._program
 
@@ -180,7 +181,7 @@ class Shrinker:
         if not self._keeps_scopes or self._is_closed(candidate):
             return [candidate]
         mended = smaller.closed(candidate, self._namespaces.values(), self._leaves)
-        return (each for each in mended if self._is_closed(each))
+        return filter(self._is_closed, mended if self._mends else ())
 
     def _is_closed(self, program: Op) -> bool:
         return not any(name_faults(program, self._namespaces))

@@ -15,7 +15,8 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from planted_faults import FAULTS
+import planted_faults
+import planted_onnx
 
 from srdatalog.ir.core import Compiler, PassDriver, walk
 from srdatalog.testing import check_rules
@@ -24,11 +25,14 @@ from srdatalog.testing._search.search import Search
 ROOT = Path(__file__).resolve().parents[2]
 EXPR = "srdatalog.ir.dialects.expr"
 SECONDS = 60
+FAULTS = [*planted_faults.FAULTS, *planted_onnx.FAULTS]
 
 
 def arguments_for(compiler, with_seeds=False):
-    """Return what `check_rules` is told about "lam", "query", "bril" or "expr"."""
+    """Return what `check_rules` is told about "lam", "query", "bril", "expr" or "onnx"."""
     load = importlib.import_module
+    if compiler == "onnx":
+        return planted_onnx.arguments(with_seeds)
     if compiler == "expr":
         (registry := Compiler()).register_dialect(load(EXPR).DIALECT)
         driver, meaning = PassDriver(registry), load("expr_meaning").meaning

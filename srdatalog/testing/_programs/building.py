@@ -8,7 +8,7 @@ from random import Random
 from typing import TypeVar
 
 from srdatalog.ir.core import Op, Refers
-from srdatalog.ir.core._ops import FrozenMapping, is_same
+from srdatalog.ir.core._ops import FrozenMapping
 from srdatalog.ir.core._ops import field_types as types
 from srdatalog.ir.core._patterns import SomePattern
 
@@ -131,7 +131,8 @@ class Builder:
     def fits(self, sort: Sort, value: object) -> bool:
         """Tell whether a value from elsewhere may stand at a place."""
         if (given := self.grammar.given.get(sort)) is not None:
-            return any(x is value or (not sort.is_opaque and is_same(x, value)) for x in given)
+            alike = (x for x in given if type(x) is type(value))
+            return any(x is value or (type(x) in (int, str) and x == value) for x in alike)
         if isinstance(value, Op) or (isinstance(value, tuple) and sort.holds_ops):
             items = value if isinstance(value, tuple) else (value,)
             ops = (x for x in items if isinstance(x, Op))
@@ -144,7 +145,8 @@ class Builder:
         """List plain values for a place: in turn, the usual ones and those the rule mentions."""
         forms = sorted(self.forms(sort), key=lambda form: not form.is_integer)
         usual = (form.integers.edges() if form.is_integer else form.samples for form in forms)
-        own = self.corpus.values[sort] if sort.is_text else _in_turn(*usual)
+        known = self.corpus.values[sort]
+        own = known if sort.is_text and len(forms) == 1 else [*_in_turn(*usual), *known]
         found = _in_turn(self.grammar.given.get(sort, own), self._mentioned(sort))
         return list({repr(x): x for x in found[: tuning.MANY] if self.fits(sort, x)}.values())
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
-from srdatalog.ir.core import Binds, Op, Refers
+from srdatalog.ir.core import Binds, Op, Refers, walk
 from srdatalog.ir.core._ops import FrozenMapping, layout_of
 
 from .. import _tuning as tuning
@@ -27,13 +27,18 @@ class Mutator:
     def sweep(self) -> Iterator[Edit]:
         """Each kind of edit has a turn at each place, before any has another."""
         kinds: dict[Callable[[Cursor], Iterable[Edit]], Iterable[Cursor]] = {
-            self._constants: (x for x in self._cursors if not (x.sort.holds_ops or x.may_resize())),
             self._literals: self._ops[1:],
+            self._constants: (x for x in self._cursors if not (x.sort.holds_ops or x.may_resize())),
             self._mentioned_ops: self._ops,
             self._own_ops: self._ops,
             self._other_lengths: self._resizable(),
         }
         lines = [iter(kind(cursor)) for kind, cursors in kinds.items() for cursor in cursors]
+        # An opcode has many values, and each is as likely as any other to be the wrong one.
+        opcodes = (
+            x for x in self._cursors if len(self._builder.grammar.opcodes(x.sort)) > tuning.FEW
+        )
+        lines += [line for x in islice(opcodes, 1) for line in [self._constants(x)] * tuning.FEW]
         while lines:
             lines, waiting = [], lines
             for line in waiting:
@@ -65,7 +70,10 @@ class Mutator:
     def _constants(self, cursor: Cursor) -> Iterator[Edit]:
         mark = cursor.sort.mark
         names = usable_at(cursor, mark.namespace.name) if isinstance(mark, Refers) else []
-        return self._each(cursor, names if mark else self._builder.constants(cursor.sort))
+        values = names if mark else self._builder.constants(cursor.sort)
+        yield from self._each(
+            cursor, sorted(values, key=lambda x: type(x) is not type(cursor.value))
+        )
 
     def _literals(self, cursor: Cursor) -> Iterator[Edit]:
         """`op.rhs == Const(1)` takes no other path until both the class and the value fit."""
@@ -113,8 +121,10 @@ class Mutator:
         return ([(cursor, new)] for new in islice(fitting, most))
 
     def _outside(self, cursor: Cursor) -> list[Op]:
-        path = set(cursor.upwards())
-        return list({id(x.value): x.op for x in self._ops if x not in path}.values())
+        """List the ops of the program that do not hold a place, the nearest first."""
+        path = {id(x.value) for x in cursor.upwards()}
+        ops = chain((x.op for x in self._ops), islice(walk(cursor.root()), tuning.MANY))
+        return list({id(op): op for op in ops if id(op) not in path}.values())
 
     def _resizable(self) -> list[Cursor]:
         given = self._builder.grammar.given

@@ -150,10 +150,6 @@ def any_of(*classes: type[Op]) -> Sort:
     return Sort(types.Either(tuple(map(types.Instance, classes))), Op, "")
 
 
-def is_opaque(sort: Sort) -> bool:
-    return sort.is_opaque
-
-
 def value_field(cls: type[Op]) -> str | None:
     """A literal has no operands, and needs only one value, which is no name."""
     needed = [x for x in layout_of(cls).fields if x.required]

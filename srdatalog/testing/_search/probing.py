@@ -7,6 +7,7 @@ so no rule is accused here: what looks promising becomes a program for a real ru
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 
 from srdatalog.ir.core import Lowering, Op
 
@@ -34,7 +35,7 @@ class Lead:
 
 
 class Prober:
-    """Sweeps the edits of each lead in turn, the newest first, and then varies them at random."""
+    """Sweeps the edits of each lead, and varies the leads at random."""
 
     def __init__(self, rule: str, focus: Dictionary, triage: Triage) -> None:
         self._runner, self._generator, self._seeding = (
@@ -50,8 +51,8 @@ class Prober:
         self._points: set[object] = set()
         self._leads: list[Lead] = []
         self.firing: list[Lead] = []
-        self._sweeps: list[tuple[Lead, Iterator[Edit]]] = []
-        self._hangs = 0
+        self._sweeps: dict[tuple[Lead, Iterator[Edit]], int] = {}  # With the turns of each.
+        self._settled, self._hangs = set[Op](), 0
 
     @property
     def is_of_use(self) -> bool:
@@ -63,12 +64,14 @@ class Prober:
         """Call the rule on some ops, and return the program that is most worth a run."""
         best, builder = None, self._builder
         for _ in range(tuning.SEVERAL if self._places else 0):
-            if not isinstance(op := self._runner.made(self._candidate), self._rule.matches):
+            op = self._runner.made(self._candidate)
+            if not isinstance(op, self._rule.matches) or op in self._settled:
                 continue
             origin, (path, result) = self._origin, self._call(op)
             place = origin.place if origin.is_judged or builder.random.getrandbits(1) else None
             place = place if place and place.sort.accepts(op) else self._some_place(op)
             verdict = self._compare(place, op, result)
+            self._settled.update([op] * (verdict == "holds"))
             is_new = self._learn(op, path, origin, place, is_judged=verdict == "holds")
             is_worth = result is not None or builder.chance(tuning.PROBE_IN_A_PROGRAM)
             if place and is_worth and (verdict != "unread" or is_new or not best):
@@ -108,11 +111,13 @@ class Prober:
 
     def _candidate(self) -> Op | None:
         builder, random = self._builder, self._builder.random
-        while self._sweeps:
-            self._origin, edits = self._sweeps[-1]
+        if self._sweeps and random.randrange(4):
+            sweep = min(self._sweeps, key=self._sweeps.__getitem__)
+            self._origin, edits = sweep
+            self._sweeps[sweep] += 1 if "fires" in self._origin.path else 3
             if edit := next(edits, None):
                 return put_all(edit)
-            self._sweeps.pop()
+            del self._sweeps[sweep]
         is_stuck = self._rule.pattern and not self.firing
         if is_stuck or not self._leads or builder.chance(tuning.FRESH_PROGRAM):
             self._origin = Lead([], set(), place := builder.one_of(self._places))
@@ -126,18 +131,16 @@ class Prober:
         self._origin = (
             random.choice(self.firing) if self.firing and random.randrange(3) else furthest
         )
-        if builder.chance(tuning.SWEEP_AGAIN):
+        if not self._sweeps and builder.chance(tuning.SWEEP_AGAIN):
             self._sweep(self._origin)
         builder.start(self._focus, self._origin.cursors)
         mutator, is_slight = Mutator(builder, self._origin.cursors), builder.chance(tuning.SLIGHT)
         return mutator.other_data(or_a_leaf=True) if is_slight else mutator.mutated()
 
     def _sweep(self, lead: Lead) -> None:
-        """The numbers wait for all other edits, and only those of the latest lead are swept."""
         self._builder.start(self._focus)
         mutator = Mutator(self._builder, lead.cursors)
-        self._sweeps[: bool(self._sweeps)] = [(lead, mutator.sweep_numbers())]
-        self._sweeps.append((lead, mutator.sweep()))
+        self._sweeps[lead, chain(mutator.sweep(), mutator.sweep_numbers())] = 0
 
     def _call(self, op: Op) -> tuple[set[object], object]:
         """Return the rule's path, and its result or what it raised."""

@@ -56,10 +56,8 @@ class Search:
         self._solve(targets if self.subject.solver else [])
         self._take_turns(targets, tuning.AFTER_SOLVING)
         kept = [program for target in targets for program in target.examples()]
-        together.seeds += [
-            *self.seeding.seeds,
-            *self.generator.builder.random.sample(kept, len(kept)),
-        ]
+        self.generator.builder.random.shuffle(kept)
+        together.seeds += [*self.seeding.seeds, *kept]
         self._take_turns([together] if self._open(targets) else [], tuning.TOGETHER)
         self.triage.conclude()
         for cls in filter(commutative_fields, self.subject.grammar.classes):
@@ -70,15 +68,15 @@ class Search:
         seeds, end = self.seeding.seeds, self.runner.work + tuning.SURVEY * self._allowance
         others, shapes = sorted(self.generator.corpus.interesting, key=size_of), set[object]()
         for number, program in enumerate([*seeds, *others]):
-            if (is_seed := number < len(seeds)) or self.runner.work < end:
-                trial = together.check(program, None, tuning.PATIENCE * is_seed)
+            if number < len(seeds) or self.runner.work < end:
+                trial = together.check(program, is_seed=True)
                 for firing in trial.log.firings if trial else ():
                     if trial and not shapes.issuperset(shape := shape_of(firing)):
                         shapes.update(shape)
                         self._targets[firing.rule].seeds.append(self._before(trial.log, firing))
                 self._report()
         for target in self._targets.values():
-            target.seeds += seeds
+            target.seeds += () if target.seeds else seeds
 
     def _before(self, log: Log, firing: Firing) -> Op:
         """Return the program as it stood before a firing, if that can be an input."""
@@ -106,10 +104,11 @@ class Search:
         solvers = {target: self._solver_for(target) for target in self._open(targets)}
         effort, most = self.subject.effort, self.subject.effort * tuning.SOLVING_FOR_A_RULE
         while sum(x.work for x in solvers.values()) < effort * tuning.SOLVING_IN_ALL:
-            busy = [x for x in self._open(solvers) if not solvers[x].is_idle]
-            target = min(busy, key=lambda x: solvers[x].work, default=None)
-            if not target or (spent := (solver := solvers[target]).work) > most:
+            busy = (x for x in self._open(solvers) if not solvers[x].is_idle)
+            busy = (x for x in busy if solvers[x].work < most)
+            if not (target := min(busy, key=lambda x: solvers[x].served, default=None)):
                 break
+            spent = (solver := solvers[target]).work
             while solver.work < spent + tuning.TURN and not solver.is_idle and self._open([target]):
                 target.check(solver.step())
             self._report()

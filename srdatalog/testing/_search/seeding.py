@@ -32,6 +32,10 @@ class Seeding:
             if self.accepted(seed, tuning.PATIENCE):
                 self.seeds.append(seed)
                 corpus.add(generator.cursors(seed))
+        for seed in self.seeds[: tuning.DOUBTS]:  # What is left if all is dropped is dull too.
+            bare = self._trimmed(seed, lambda _: True)
+            if bare is not seed and (reading := self.accepted(bare)):
+                self._usual[shortened(reading.values)] += 1
         fruitless, started = 0, runner.work
         for number in count():
             is_barren = len(corpus.programs) < tuning.FEW or not corpus.interesting
@@ -53,7 +57,7 @@ class Seeding:
             if (program := runner.made(fill, tuning.WORK_TO_MAKE)) and (
                 reading := self.accepted(program)
             ):
-                self._usual[shortened(reading.values)] += model is None and not self.seeds
+                self._usual[shortened(reading.values)] += model is None
                 self.take(program, reading)
             fruitless = 0 if len(corpus.programs) > known else fruitless + 1
 
@@ -65,7 +69,11 @@ class Seeding:
 
     def _dull(self) -> str | None:
         """Return any meaning that most programs have. It hides what a rule does to them."""
-        common = (x for x, times in self._usual.most_common(1) if 2 * times > self._usual.total())
+        common = (
+            x
+            for x, times in self._usual.most_common(1)
+            if 2 * times > self._usual.total() + bool(self.seeds)
+        )
         return next(common, None) if self._runner.subject.meaning else None
 
     def _is_dull(self, reading: Reading) -> bool:
@@ -93,6 +101,10 @@ class Seeding:
             return bool(theirs and not oracle.differ(reading, theirs))
 
         traits = set(traits_of(cursors(program)))
+        if self.seeds and not traits <= corpus.traits[False]:  # The seeds have better parts.
+            corpus.add(cursors(program), is_interesting=False)
+        if self.seeds:
+            return
         if (new := traits - corpus.traits[True]) and not self._is_dull(reading):
             self._chances.update(new)
             # A trait that has so far been dead weight is looked at ever more seldom.

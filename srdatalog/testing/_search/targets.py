@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
+from itertools import chain, islice
 
 from srdatalog.ir.core import Firing, Lowering, Op, children, walk
 from srdatalog.ir.core._ops import layout_of, references
@@ -13,11 +14,10 @@ from srdatalog.ir.core._ops import layout_of, references
 from .. import _tuning as tuning
 from .._blame.replay import Replay, Route
 from .._programs.corpus import cost_of
-from .._programs.cursors import Cursor, Edit, identity_of
+from .._programs.cursors import Cursor, Edit, identity_of, size_of
 from .._programs.dictionary import Dictionary
 from .._programs.mutation import Mutator
 from .._programs.naming import edited
-from ..shrinking import Shrinker
 from .probing import Prober
 from .tracing import Coverage
 from .triage import Triage
@@ -52,7 +52,7 @@ class Target:
         self._best: dict[object, Entry] = {}
         self._recent: list[Entry] = []  # Some on which the rule fired.
         self._sweeps: dict[Iterator[None], int] = {}  # With the work that each has had.
-        self._hits, self._tried, self._features = Counter[object](), set[object](), set[object]()
+        self._hits, self._tried = Counter[object](), set[object]()
 
     def examples(self) -> list[Op]:
         """List the programs that are kept: those on which the rule fired, the smallest first."""
@@ -90,30 +90,24 @@ class Target:
         self.work.update({way: self._runner.work - started, "turns": way == "sweep"})
 
     def check(
-        self, program: Op | None, route: Route | None = None, seconds: float = 0
+        self, program: Op | None, route: Route | None = None, *, is_seed: bool = False
     ) -> Trial | None:
         """Run a program unless it has been, learn from that, and pass on any failure."""
-        route, self._features = self._triage.adjusted(route or self.routes[0]), set()
+        route = self._triage.adjusted(route or self.routes[0])
         if not program or (key := (identity_of(program), route)) in self._tried:
             return None
         self._tried.add(key)
+        seconds = tuning.PATIENCE * (program in self._runner.subject.seeds) if is_seed else 0
         trial = self._runner.attempt(program, route, self._coverage, seconds)
         if trial.outcome not in ("invalid", "undefined"):
-            self._learn(trial)
+            self._learn(trial, is_seed=is_seed)
         self._triage.consider(trial)
         return trial
 
     def _try_seed(self, program: Op) -> None:
         """If the rule does not fire alone, other rules may build what it matches."""
         for route in self.routes:
-            known = set(self._best)
-            if not (trial := self.check(program, route)) or trial.outcome != "idle":
-                if (
-                    self.rule
-                    and (novel := self._features - known)
-                    and not any(map(_is_point, novel))
-                ):
-                    self._sweeps[self._sweep(novel)] = 0
+            if not (trial := self.check(program, route, is_seed=True)) or trial.outcome != "idle":
                 break
 
     def _mutate(self) -> None:
@@ -132,7 +126,7 @@ class Target:
         make = partial(self._generator.make, self._focus, model, site)
         self.check(self._runner.made(make, tuning.WORK_TO_MAKE), route)
 
-    def _learn(self, trial: Trial) -> None:
+    def _learn(self, trial: Trial, *, is_seed: bool) -> None:
         program, seeding = trial.log.program, self._triage.seeding
         firings = [x for x in trial.log.firings if self.rule in (None, x.rule)][: tuning.SEVERAL]
         site, shape = self._site_in(program, firings)
@@ -160,9 +154,10 @@ class Target:
             self._best.update(dict.fromkeys(gains, entry))
             self._focus.add_names(*(op for firing in firings for op in firing.result))
             seeding.take(program, reading)
-            if any(map(_is_point, novel)):
-                self._sweeps[self._sweep(novel)] = 0
-        self._features = self._best.keys() & features
+            is_new = novel if is_seed and firings else any(map(_is_point, novel))
+            if self.rule and is_new and (firings or not self._recent):
+                is_first = is_seed or len(self._recent) < 2
+                self._sweeps[self._sweep(entry)] = 0 if is_first else tuning.HEAD_START
 
     def _gains(self, entry: Entry, features: Sequence[object]) -> list[object]:
         """Return the features for which a program is the smallest yet."""
@@ -177,40 +172,52 @@ class Target:
         equal = [x for x in cursors if type(x.value) is type(op) and x.value == op]
         return next((x for x in equal if x.value is op), (equal or cursors)[0]), shape
 
-    def _sweep(self, novel: set[object]) -> Iterator[None]:
-        """Trim a program to what its `novel` features need, and then try each single edit of it.
+    def _sweep(self, entry: Entry) -> Iterator[None]:
+        """Try each single edit of a program: where the rule changed it, and then anywhere.
 
-        An edit that makes it trap is also tried with each that changes its meaning. That may keep
-        the trap from being reached, unless the rule moves it.
+        The first few edits that make it trap are also tried with each of some others. One of those
+        may keep the trap from being reached, unless the rule moves it.
         """
 
-        def owner() -> Entry:
-            return max((self._best[x] for x in self._best if x in novel), key=lambda x: x.cost)
-
-        def check(edit: Edit) -> Trial | None:
-            return self.check(runner.made(partial(edited, self._builder, edit)), route)
-
-        def keeps(other: Op) -> bool:
-            return bool(self.check(runner.made(lambda: other), route)) and novel <= self._features
-
-        runner, grammar, route = self._runner, self._builder.grammar, owner().trial.log.route
-        if owner().cost > tuning.LARGEST_PART:
-            end = runner.work + tuning.WORK_TO_TRIM
-            Shrinker(keeps, grammar=grammar, until=lambda: runner.work > end).trimmed(
-                owner().site.root()
-            )
-        entry, pairs, kinds = owner(), deque[Edit](), (list[Edit](), list[Edit]())
-        for top in dict.fromkeys([entry.site, [*entry.site.upwards()][-1]]):
+        def edits(cursors: Sequence[Cursor]) -> Iterator[Edit]:
             self._builder.start(self._focus)
-            for edit in Mutator(self._builder, list(top.walk(grammar.given))).sweep():
-                traps = bool((trial := check(edit)) and trial.outcome == "undefined")
-                turns = trial and runner.oracle.differ(entry.trial.reading, trial.reading)
-                if (traps or turns) and len(edit) == 1 and len(kinds[traps]) < tuning.SEVERAL:
-                    kinds[traps].append(edit)
-                    pairs += ([*edit, *x] for x in kinds[not traps] if _are_apart(edit, x))
-                for _ in range(min(len(pairs), 2)):
-                    check(pairs.popleft())
-                yield None
+            return Mutator(self._builder, cursors).sweep()
+
+        def traps(edit: Edit) -> bool:
+            program = self._runner.made(partial(edited, self._builder, edit))
+            trial = self.check(program, entry.trial.log.route)
+            return trial is not None and trial.outcome == "undefined"
+
+        whole, chances = self._generator.cursors(entry.trial.log.program), tuning.DOUBTS
+        inside = list(entry.site.walk(self._builder.grammar.given))
+        for edit in chain(edits(_changed(entry, inside)), edits(whole)):
+            if traps(edit) and entry.site.parent and (chances := chances - 1) >= 0:
+                others = (x for x in edits(whole) if _are_apart(edit, x))
+                for other in islice(others, 2 * tuning.SEVERAL):
+                    traps([*edit, *other])
+                    yield None
+            yield None
+
+
+def _changed(entry: Entry, inside: list[Cursor]) -> list[Cursor]:
+    """Of a large site, such as a function, return the small parts that the rule moved or changed."""
+
+    def placed(*roots: Op) -> set[tuple[Op, object]]:
+        holders = (op for root in roots for op in walk(root))
+        return {(x, _data_of(op)) for op in holders for x in children(op)}
+
+    firing = next((x for x in entry.trial.log.firings if x.op == entry.site.value), None)
+    gone = {op for op, _ in placed(firing.op) - placed(*firing.result)} if firing else set()
+    small = {op for op in gone if size_of(op) <= tuning.FEW}
+    found = [
+        x for x in inside if any(isinstance(y.value, Op) and y.value in small for y in x.upwards())
+    ]
+    return [inside[0], *found] if found and size_of(entry.site.op) > tuning.LARGEST_PART else inside
+
+
+def _data_of(op: Op) -> tuple[object, ...]:
+    values = (getattr(op, field.name) for field in layout_of(type(op)).data_fields)
+    return type(op), *(x for x in values if isinstance(x, str))
 
 
 def _are_apart(one: Edit, other: Edit) -> bool:

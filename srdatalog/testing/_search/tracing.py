@@ -87,7 +87,7 @@ class Meter:
         is_wary = self.calls <= tuning.MANY or 2 * tuning.MANY * self._runaways > self._measured
         if not is_wary and self.calls % tuning.SEVERAL and slack < math.inf:
             return function()
-        limit = slack * (tuning.LEAST_LINES + 2 * self._longest) if self._outside else math.inf
+        limit = slack * (tuning.LEAST_LINES + self._longest) if self._outside else math.inf
         lines, started, self._measured = 0, time.perf_counter(), self._measured + 1
 
         def step(frame: FrameType, event: str, argument: object) -> "TraceFunction":

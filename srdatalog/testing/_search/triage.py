@@ -49,6 +49,7 @@ class Triage:
         self._replay, self._undecided = runner.replay, dict[Failure, Charge]()
         self._evidence = Evidence(runner.replay, self._matters, self._passing)
         self._excused, self._doubted = Counter[str](), Counter[object]()
+        self._stands_alone: set[str] = set()  # The rules that have kept a meaning with no other.
 
     def adjusted(self, route: Route) -> Route:
         """Leave out the faulty rewrites, and give its stage back to a rule that leans on others."""
@@ -65,6 +66,8 @@ class Triage:
             self.refused[trial.log.result.report.diagnostics[-1].message] += 1
         if trial.outcome == "passed":
             self._evidence.passed(trial.log)
+            if len(rules := {firing.rule for firing in trial.log.firings}) == 1:
+                self._stands_alone |= rules
         if (fault := trial.fault) is None or self._is_explained(trial, fault):
             return
         if self._is_excused(trial, fault):
@@ -114,7 +117,7 @@ class Triage:
 
     def _vary(self, log: Log) -> None:
         """The evidence that tells most comes from programs that are one edit from a failure."""
-        builder, end = self.generator.builder, self.runner.work + tuning.WORK_TO_TRIM
+        builder, end = self.generator.builder, self.runner.work + tuning.WORK_TO_VARY
         for edit in Mutator(builder, self.generator.cursors(log.program)).other_classes():
             if self.runner.work < end and (
                 other := self.runner.made(partial(edited, builder, edit))
@@ -145,6 +148,10 @@ class Triage:
         whole = tuple(x for x in whole if x in required or x not in self.closed)
         if required != own and not attempt(log.route.with_stage(fault.stage, required)).fault:
             return True
+        # Folding may well give an undefined result the old value. That finishes no job.
+        is_undefined = fault.comparison is not None and fault.comparison.verdict == "raises"
+        if is_undefined and self._stands_alone.issuperset(own):
+            return False
         both = attempt(log.route.with_stage(fault.stage, whole)) if whole != required else trial
         return both.outcome == "passed" and all(map(both.log.has_fired, fault.suspects or own))
 

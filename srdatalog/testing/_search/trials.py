@@ -94,7 +94,7 @@ class Runner:
             program = self.guard.call(make)
         except (Stuck, Unfit, RecursionError):
             program = None
-        self.charged += work + (self._weight * size_of(program) if program else work)
+        self.charged += work + self._weight * size_of(program) // 2 if program else 2 * work
         return program
 
     def attempt(
