@@ -12,8 +12,8 @@ import textwrap
 import threading
 
 import pytest
+from toy_language import Toy
 
-from srdatalog.testing._isolation.debuggers import traced
 from srdatalog.testing._isolation.forking import run_forked, run_here
 from srdatalog.testing._isolation.guard import Stuck
 
@@ -197,18 +197,23 @@ def test_a_debugger_that_is_already_on_stops_in_the_job(script):
 
 
 def test_another_tracer_sees_each_call_return():
-    events, inner = [], []
+    """coverage.py keeps a stack of frames, and counts no more lines once that is out of step."""
+    toy, frames = Toy(), []
+    toy.rewrite(toy.Sub)(lambda op, ctx: op.lhs)
 
     def outer(frame, event, argument):
-        events.append(event)
+        frame.f_trace_lines = False
+        if event == "call":
+            frames.append(frame)
+        elif event == "return" and frames[-1] is frame:
+            frames.pop()
         return outer
 
     previous = sys.gettrace()
     sys.settrace(outer)
     try:
-        traced(lambda frame, *_: inner.append(frame.f_code.co_name), lambda: None)
+        report = toy.check(fork=False, effort=0.01, solver=False)
     finally:
         restored = sys.gettrace()
         sys.settrace(previous)
-    assert restored is outer and inner == ["<lambda>"]
-    assert events.count("call") == events.count("return") > 0
+    assert report.findings and restored is outer and frames == []

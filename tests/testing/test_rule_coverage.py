@@ -108,10 +108,9 @@ def test_the_firings_of_check_rules_count(folder, fork):
 def test_the_workers_of_xdist_add_up(folder):
     pytest.importorskip("xdist")
     driven, direct = TESTS.split("def test_declining")
-    Path("test_driven.py").write_text(driven)
+    Path("test_driven.py").write_text(f"{driven}rewrite(CALC, Const, name='idle')(lambda *_: None)")
     Path("test_direct.py").write_text(f"{TESTS.split('def ')[0]}def test_declining{direct}")
     done = run_pytest(["--rule-coverage-fail", "-n2", "--dist=loadfile", "-v"])
-    assert "[gw0]" in done.stdout and "[gw1]" in done.stdout
-    assert "2 of 2 rules fired" in done.stdout and done.returncode == 0
-    done = run_pytest(["--rule-coverage-fail", "-n2", "test_direct.py"])
-    assert "1 of 2 rules fired" in done.stdout and done.returncode == 1
+    assert "[gw0]" in done.stdout and "[gw1]" in done.stdout and "3 passed" in done.stdout
+    assert "2 of 3 rules fired" in done.stdout and "never fired: calc:idle" in done.stdout
+    assert done.returncode == 1

@@ -1,6 +1,8 @@
 """The solver proposes a program on which a wrong rule shows, with no help from the search."""
 
 import runpy
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +20,7 @@ from srdatalog.ir.core import (
     rewrite,
     select,
 )
+from srdatalog.testing import check_rules
 from srdatalog.testing._isolation.guard import watched
 from srdatalog.testing._solver import Problem, Solver
 
@@ -240,3 +243,43 @@ def test_a_lowering_is_solved_for(c):
 
     pipeline, [rule] = c.driver.plan(["calc"], ["rv"]), c.target.lowerings
     assert first_wrong(proposals(c.driver, pipeline, rule, c.meaning, c.Lit)).value % 1000 == 618
+
+
+def checked(*names, **options):
+    """Check some rules of the benchmark, and return the report and the names of those accused."""
+    rules = BUGS["DRIVER"].plan(["word"]).stages[0].rules
+    others = [x for x in rules if x.split(":")[1] not in names]
+    pipeline = BUGS["DRIVER"].plan(["word"], disable=others)
+    how = {"root": BUGS["Expr"], "meaning": BUGS["evaluate"], "inputs": BUGS["INPUTS"]}
+    report = check_rules(BUGS["DRIVER"], pipeline, effort=0.04, **how, **options)
+    return report, {finding.rule.split(":")[1] for finding in report.findings}
+
+
+def test_check_rules_names_a_bug_only_with_the_solver():
+    names = "hash_is_a_multiple", "hash_is_a_multiple_mended"
+    report, accused = checked(*names)
+    assert accused == {"hash_is_a_multiple"} and report.solver and not report.never_fired
+    assert checked(*names, solver=False)[1] == set()
+
+
+def test_folding_the_undefined_result_of_a_rule_is_no_excuse(c):
+    def meaning(op):
+        return 1 // (op != c.Call("sum", (c.Lit(77_001),))) * c.meaning(op, None)
+
+    @rewrite(c.dialect, c.Scaled)
+    def multiply(op, ctx):
+        if isinstance(op.value, c.Lit):
+            return c.Call("sum", (c.Lit(sum(op.factors) * op.value.value),))
+
+    @rewrite(c.dialect, c.Call)
+    def fold(op, ctx):
+        return op.arguments[0] if op.name == "sum" and len(op.arguments) == 1 else None
+
+    pipeline = c.driver.plan(["calc"])
+    report = check_rules(c.driver, pipeline, root=c.Expr, meaning=meaning, effort=0.05)
+    assert [finding.rule for finding in report.findings] == ["calc:multiply:Scaled"]
+
+
+def test_z3_is_imported_only_to_solve():
+    code = "import sys; from srdatalog.testing import *; sys.exit('z3' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -54,9 +54,11 @@ def outcome(function, a, b):
         return type(error)
 
 
+terms_of = cache(lambda root: in_order([root]))
+
+
 def value_of(root, values):
-    values = dict(values)
-    for term in (x for x in in_order([root]) if x not in values):
+    for term in (x for x in terms_of(root) if x not in values):
         operands = [values[x] for x in term.operands]
         values[term] = FUNCTIONS[term.kind](*operands) if operands else term.low
         assert term.low <= values[term] <= term.high
@@ -66,11 +68,11 @@ def value_of(root, values):
 @pytest.mark.parametrize("name", [*FOLLOWED, *PINNED])
 def test_a_run_predicts_the_result_for_all_values_that_meet_its_conditions(name):
     function, pairs = (FOLLOWED | PINNED)[name], list(product(range(LOW, HIGH + 1), repeat=2))
-    predicted = set()
+    predicted, known = set(), {}
     for a, b in product((LOW, -3, 0, 2, HIGH), repeat=2):
         path, result = run(function, a, b)
         for pair in pairs:
-            values = dict(zip(path.values, pair, strict=True))
+            values = known.setdefault(pair, dict(zip(path.values, pair, strict=True)))
             if all(value_of(x, values) == held for x, held in path.conditions.items()):
                 got = value_of(result.term, values) if type(result) is Number else result
                 assert got == outcome(function, *pair), (a, b, pair)
