@@ -147,3 +147,17 @@ def wrap(op, ctx):
 
 def refresh(op, ctx):
     return rename_binders(op, VARS, ctx.fresh)
+
+
+def test_no_name_is_made_twice_in_a_run_or_taken_from_the_program():
+    passes, made = Dialect("passes"), []
+
+    @rewrite(passes, Num, consumes=("fixed",), phase=Phase(name="once", once=True))
+    def make_names(op, ctx):
+        for _ in range(2):
+            renamed = substitute(Let("x", op, Var("y")), VARS, {"y": "x"})
+            made.extend([renamed.name, ctx.fresh("x"), ctx.fresh("x")])
+
+    driver = driver_of(FIXED, passes)
+    driver.run(Unit((Num(0), Var("x_1"), Var("x_3"))), driver.plan(("fixed", "passes")))
+    assert len({*made, "x_1", "x_3"}) == len(made) + 2 >= 8
