@@ -66,6 +66,7 @@ class Builder:
         self, cls: type[Op], name: str, values: Mapping[str, object], location: Location | None
     ) -> Op:
         op = object.__new__(cls)  # As the driver copies an op: its `__init__` may take anything.
+        object.__setattr__(op, "__built__", None)
         object.__setattr__(op, "location", location)
         for field in layout_of(cls).fields:
             if (key := field.name) in values:

@@ -12,7 +12,6 @@ from .containers import (
 from .encoding import Cell, view
 from .equality import Identity, exact, is_same, opened
 from .layout import Steps, layout_of, replaced
-from .name_checks import duplicates, name_faults, unbound
 from .names import bound_by, bound_for_siblings, bound_throughout, references
 from .printer import ValueSpeller, holds_ops, shown_fields, spell_value, summarize
 from .records import record_values
@@ -35,7 +34,6 @@ __all__ = [
     "bound_for_siblings",
     "bound_throughout",
     "climb",
-    "duplicates",
     "exact",
     "field_types",
     "frozen",
@@ -57,7 +55,6 @@ __all__ = [
     "spell_value",
     "spell_way",
     "summarize",
-    "unbound",
     "view",
     "walk_links",
     "with_operands",

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from .._base.op import SITE, Op
 from .containers import gather, refill
-from .field_types import FieldType
+from .field_types import FieldType, Many
 from .scalars import CLASSES, PLAIN
 
 # What a field holds: no op, one, a tuple of them, or ops anywhere inside containers.
@@ -127,15 +127,20 @@ def rebuilder(cls: type[Op], kinds: Mapping[str, Kind]) -> Generated:
     """`(op, operands, origin) -> op`: a copy with other operands, as many as it had."""
     setters, values = _setters(cls)
     lines = [setters, "new = allocate(cls)", _set("new", "__built__", "origin")]
-    is_fixed = all(kind in ("data", "op") for kind in kinds.values())
-    if not is_fixed:
+    held = [kind for kind in kinds.values() if kind != "data"]
+    is_indexed = held.count("op") >= len(held) - ("ops" in held)  # At most one field is a tuple.
+    if not is_indexed:
         lines.append("rest = iter(operands)")
     slot = 0
     for name, kind in {**kinds, "location": "data"}.items():
         if kind == "data":
             value = f"op.{name}"
         elif kind == "op":
-            value, slot = f"operands[{slot}]" if is_fixed else "next(rest)", slot + 1
+            value, slot = f"operands[{slot}]" if is_indexed else "next(rest)", slot + 1
+        elif is_indexed:  # The fields after it are counted from the end.
+            first, slot = slot, slot + 1 - len(held)
+            value = f"tuple(operands[{first}:{slot or ''}])"
+            value += f" if isinstance(op.{name}, tuple) else operands[{first}]"
         else:
             value = f"take_{kind}(op.{name}, rest)"
         lines.append(_set("new", name, value))
@@ -165,6 +170,12 @@ def type_checker(types: Mapping[str, FieldType]) -> Generated:
         if ops := tuple(x for x in known if issubclass(x, Op) and expected.accepts_every(x)):
             values[f"ops_{name}"] = ops if len(ops) > 1 else ops[0]
             options.insert(0, f"isinstance(op.{name}, ops_{name})")
+        if isinstance(expected, Many):  # It learns the classes that need no closer look.
+            values[f"tuple_{name}"] = expected.container
+            values[f"known_{name}"] = expected.parts[0].known_classes.issuperset
+            options.insert(
+                0, f"type(x := op.{name}) is tuple_{name} and known_{name}(map(type, x))"
+            )
         tests.append(f"({' or '.join(options)})")
     return _define("op", [f"return {' and '.join(tests)}"], values)
 

@@ -45,14 +45,14 @@ class FieldType:
         return type(self) is FieldType and cls in CLASSES
 
     def accepts_all(self, values: Collection[object]) -> bool:
-        kinds, known = set(map(type, values)), self._known_classes
+        kinds, known = set(map(type, values)), self.known_classes
         if kinds <= known:
             return True
         known.update(filter(self.accepts_every, kinds))
         return kinds <= known or all(map(self.accepts, values))
 
     @cached_property
-    def _known_classes(self) -> set[type]:
+    def known_classes(self) -> set[type]:
         """Those that have passed `accepts_every`."""
         return set()
 

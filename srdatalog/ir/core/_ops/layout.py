@@ -48,6 +48,7 @@ class Layout:
     def __init__(self, cls: type[Op], fields: tuple[Field, ...]) -> None:
         self.cls = cls
         self.fields = fields  # All but `location`.
+        self.names = [field.name for field in (*fields, LOCATION)]
         self.data_fields = tuple(field for field in fields if field.kind == "data")
         self.operand_fields = tuple(field for field in fields if field.kind != "data")
         self.single_places = [Place(f.name, None, _fit(f.type)) for f in self.operand_fields]
@@ -137,8 +138,8 @@ def twin(op: Op, origin: object) -> Op:
     """Copy an op as it is. Unlike `dataclasses.replace`, this calls no code of its class."""
     copy = object.__new__(type(op))
     object.__setattr__(copy, "__built__", origin)
-    for field in (*layout_of(type(op)).fields, LOCATION):
-        object.__setattr__(copy, field.name, getattr(op, field.name))
+    for name in layout_of(type(op)).names:
+        object.__setattr__(copy, name, getattr(op, name))
     return copy
 
 

@@ -53,16 +53,6 @@ def name_faults(root: Op, closed: Container[str]) -> Iterator[NameFault]:
         yield NameFault("misplaced", bound.key, place, bound)
 
 
-def unbound(root: Op, spaces: Container[str]) -> Iterator[tuple[Key, Op]]:
-    return ((fault.key, fault.place.op) for fault in _unbound(Cursor(root), spaces))
-
-
-def duplicates(root: Op) -> Iterator[tuple[Bound, Bound]]:
-    for kind, key, place, first in _in_scopes(Cursor(root)):
-        if kind == "duplicate" and first is not None:
-            yield first, [bound for bound in bound_by(place.op) if bound.key == key][-1]
-
-
 def _unbound(top: Cursor, closed: Container[str]) -> Iterator[NameFault]:
     loose = from_dict({key: 1 for key, _ in items(summary(top.op).free) if key[0] in closed})
     searched: dict[int, Counts] = {}  # For each op, the names that it has been searched for.

@@ -8,7 +8,7 @@ from .._base.errors import Misfit
 from .._base.op import Op, display_name
 from .containers import gather, refill
 from .field_types import Many
-from .layout import Layout, Place, place_in_tuple, places_in, replaced
+from .layout import Index, Layout, Place, place_in_tuple, places_in, replaced
 
 
 class Splice:
@@ -82,8 +82,11 @@ class Row:
     def start(self, slot: int) -> int:
         """Tell how many operands now come before a slot."""
         head, starts = self._head, self._starts
-        for item in self.items[len(starts) - 1 : self._last_splice + 1]:
-            head += ops_of(item) if isinstance(item, Splice) else (item,)
+        while len(starts) <= self._last_splice + 1:
+            if isinstance(item := self.items[len(starts) - 1], Splice):
+                head += ops_of(item) if item.is_nested else item.items
+            else:
+                head.append(item)
             starts.append(len(head))
         return starts[slot] if slot < len(starts) else len(head) + slot - (len(starts) - 1)
 
@@ -129,20 +132,18 @@ class Slots(Row):
             self._nested[field.name] = places_in(field, value)
         return self._nested[field.name][slot - first]
 
-    def place_now(self, op: Op, slot: int, offset: int) -> Place:
+    def place_now(self, op: Op, slot: int, offset: int) -> tuple[str, Index]:
         """Tell where an op stands in `op`, the last one built: `offset` ops into a slot."""
-        if self._last_splice < 0:
-            return self.place(slot)
         number, first = self.field_of(slot)
         field, index = self.layout.operand_fields[number], self.start(slot) - self.start(first)
         if field.kind != "nested":
-            place = self.place(slot)
-            return place if place.at is None else Place(field.name, index + offset, place.fit)
+            is_item = field.kind == "ops" and isinstance(getattr(self.op, field.name), tuple)
+            return field.name, index + offset if is_item else None
         if self._now[0] is not op:
             self._now = op, {}
         if field.name not in self._now[1]:
             self._now[1][field.name] = places_in(field, getattr(op, field.name))
-        return self._now[1][field.name][index + offset]
+        return field.name, self._now[1][field.name][index + offset].at
 
     def fit(self, slot: int, splice: Splice) -> Outcome | None:
         """Return what a splice leaves in a slot, or raise `Misfit`."""

@@ -85,7 +85,7 @@ def restore_op(table: _Table) -> Op:
         return instruction
 
     for cls, stored in table:
-        op, values = object.__new__(cls), dict(stored)
+        op, values = object.__new__(cls), {**dict(stored), "__built__": None}
         for field in layout_of(cls).fields:
             if field.name not in values:  # The class has gained it since.
                 values[field.name] = field.default()

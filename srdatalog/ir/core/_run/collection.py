@@ -1,8 +1,10 @@
-"""Pausing the garbage collector."""
+"""Keeping the garbage collector from work that finds nothing."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_RARELY = 100
 
 
 @contextmanager
@@ -16,3 +18,16 @@ def collection_paused() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+def collect_less_often() -> tuple[int, int, int] | None:
+    """Make full collections rarer, and return the thresholds that are to be set again.
+
+    Ops hold no cycles, yet searching all of them again and again takes a fifth of a large run.
+    The young generations are collected as ever, so what rules leave behind does not pile up.
+    """
+    young, middle, old = gc.get_threshold()
+    if not 0 < old < _RARELY:
+        return None
+    gc.set_threshold(young, middle, _RARELY)
+    return young, middle, old

@@ -1,6 +1,7 @@
 """`Context`: what a rule can ask of the driver."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Never, NoReturn, TypeVar, cast, overload
 
 from pydantic import BaseModel
@@ -9,15 +10,13 @@ from .._base.op import Op, OpClass, display_name
 from .._base.report import VerificationError
 from .._base.wording import brief, with_hint
 from .._ops.analysis import Inherited
-from .._ops.counts import Key
 from .._ops.marks import Namespace
 from .._ops.printer import summarize
-from .._ops.splicing import ops_of
 from .._ops.traversal import Ancestor, as_ancestor, fold_into
 from .engine import Engine
 from .lowerer import Lowerer
 from .nodes import ASIDE
-from .questions import Questions
+from .questions import Questions, key_of
 from .signals import Fault
 from .tables import Entry
 
@@ -80,7 +79,7 @@ class Context:
 
     def ancestors(self) -> Iterator[Ancestor]:
         """Yield `(op, field, index)` for each op above the matched one, nearest first."""
-        return (as_ancestor(*step) for step in self._questions.ancestors())
+        return starmap(as_ancestor, self._questions.ancestors())
 
     def enclosing(self, cls: OpClass[_OpT]) -> _OpT | None:
         """Return the nearest ancestor of a class, if there is one."""
@@ -96,12 +95,12 @@ class Context:
 
     def lookup(self, namespace: Namespace, name: str) -> Binding | None:
         """Return the binding of a name that is visible at the matched op, if there is one."""
-        entry = self._questions.lookup(_key(namespace, name))
+        entry = self._questions.lookup(key_of(namespace, name))
         return None if entry is None else Binding(self._questions, entry)
 
     def uses(self, namespace: Namespace, name: str) -> int:
         """Count the references to the matched op's binding of a name, or else the visible one."""
-        return self._questions.uses(_key(namespace, name))
+        return self._questions.uses(key_of(namespace, name))
 
     def users(self, op: Op) -> int:
         """Count the operand slots that hold a node of a graph dialect, in the program as it is."""
@@ -177,6 +176,8 @@ class Context:
     def lower(self, op: Op, cls: OpClass[_OpT], *, given: object = None) -> _OpT:
         """Lower `op` now, and return the one `cls` that it becomes. `given` is for `ctx.given`."""
         results = self._lower(op, given)
+        if len(results) == 1 and isinstance(result := results[0], cls):
+            return result
         if len(results) != 1:
             self._mismatch(op, f"{len(results)} ops", cls, "use ctx.lower_all")
         return self._expect(op, results[0], cls)
@@ -204,9 +205,10 @@ class Context:
         return self._engine
 
     def _lower(self, op: Op, given: object) -> Sequence[Op]:
-        lowerer = self._lowerer("lower")
-        _require_one(op, "lower")
-        return ops_of(lowerer.lower(op, given))
+        if not (isinstance(engine := self._engine, Lowerer) and isinstance(op, Op)):
+            engine = self._lowerer("lower")
+            _require_one(op, "lower")
+        return engine.lower(op, given)
 
     def _expect(self, op: Op, result: Op, cls: type[_OpT]) -> _OpT:
         if not isinstance(result, cls):
@@ -225,12 +227,6 @@ class Context:
         )
         at = self._engine.cursor().below(ASIDE, op, self._engine.dispatcher.bound.plan(op))
         raise Fault(fault, rule, None, at)
-
-
-def _key(namespace: object, name: object) -> Key:
-    if not (isinstance(namespace, Namespace) and isinstance(name, str)):
-        raise TypeError(f"expected a Namespace and a name, not {brief((namespace, name))}")
-    return namespace.name, name
 
 
 def _require_one(op: object, method: str) -> None:

@@ -46,9 +46,8 @@ class Dispatcher:
         self.shares_differently: Callable[[Op, Op], bool] | None = (
             None  # Set where there are nodes.
         )
-        self.firings: dict[BoundRule, int] = {}
         self._is_observed = bool(run.observers)
-        self._origins: dict[BoundRule, Origin] = {}
+        self.origins: dict[BoundRule, Origin] = {}
         self._rebuilding: dict[BoundRule, int] = {}
         self._dropped: BoundRule | None = None  # A rule whose result only shared more.
 
@@ -78,7 +77,7 @@ class Dispatcher:
                 site.origin = site.location = None
                 self.run.declined(rule.id, self.original(op), self.reason)
             return None
-        self.firings[rule] = self.firings.get(rule, 0) + 1
+        origin.firings += 1
         self.fuel.count_firing(first, rule, depth)
         new = self.adopter.adopt(origin, op, new, self.shown, True)
         if self._is_observed:
@@ -92,14 +91,14 @@ class Dispatcher:
 
     def origin(self, rule: BoundRule) -> Origin:
         """Return what the ops that a rule builds in this stage are marked with."""
-        origin = self._origins.get(rule)
+        origin = self.origins.get(rule)
         if origin is None:
-            origin = self._origins[rule] = Origin(self.run.unbuilt.run, self.copier.stage, rule)
+            origin = self.origins[rule] = Origin(self.run.unbuilt.run, self.copier.stage, rule)
         return origin
 
     def original(self, op: Op) -> Op:
         """Return a matched op as reports and observers know it."""
-        return self.originals.get(id(op), op)
+        return self.originals.get(id(op), op) if self.originals else op
 
     def _as_change(self, rule: BoundRule, op: Op, result: object) -> Outcome | None:
         """Give `None` if a rewrite has changed nothing, or a lowering was stopped halfway."""

@@ -1,5 +1,6 @@
 """Running a pipeline's stages in turn, with the checks between them."""
 
+import gc
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -14,6 +15,7 @@ from .._planning.pipeline import Loop, Pipeline
 from .._registry.compiler import Compiler
 from . import faults
 from .binding import BoundRule, BoundStage, bind
+from .collection import collect_less_often
 from .context import Context
 from .dispatch import Dispatcher
 from .engine import Engine
@@ -53,6 +55,7 @@ class Execution:
     def result(self) -> RunResult:
         cause: BaseException | None = None
         passes_on, supply = False, SUPPLY.set(self._run.memory.names)
+        thresholds = collect_less_often()
         try:
             self._run_all()
         except Halt as halt:
@@ -60,6 +63,8 @@ class Execution:
             cause, passes_on = halt.cause, not halt.diagnostics
         finally:
             SUPPLY.reset(supply)
+            if thresholds is not None:
+                gc.set_threshold(*thresholds)
             self._run.after_firing = None
         if cause is not None and passes_on:
             raise cause
@@ -128,8 +133,8 @@ class Execution:
             raise
         finally:
             firings = dict.fromkeys(bound.rule_ids, 0)
-            for rule, number in dispatcher.firings.items():
-                firings[rule.id] += number
+            for rule, origin in dispatcher.origins.items():
+                firings[rule.id] += origin.firings
             self._stats.append((bound.name, time.perf_counter() - started, firings))
             run.steps += dispatcher.fuel.firings
         if run.observers:

@@ -17,9 +17,10 @@ from .binding import Plan
 from .cells import Cell, Graph
 from .dispatch import Dispatcher
 from .nodes import Node, Position, Readers
-from .questions import OUTSIDE, Questions, Reads, TreeQuestions
+from .questions import OUTSIDE, Questions, Reads
 from .signals import Fault
 from .tables import ITSELF, Entry, Table
+from .unlowered import SourceQuestions, Unlowered
 from .views import built, view_of
 
 _SCOPES: Final = "scopes"  # The key of the nearest places above a cell at which some scope ends.
@@ -217,7 +218,7 @@ class GraphQuestions(Questions):
             for number in inner:
                 offset += number if below.row is None else below.row.start(number)
                 below = below.child(number)
-            field, at, _ = user.slots().place_now(op, slot, offset)
+            field, at = user.slots().place_now(op, slot, offset)
             yield op, field, at
             cell = user
 
@@ -303,24 +304,21 @@ class GraphQuestions(Questions):
         return 0 if entry is None else self._counts[key][entry]
 
 
-class CheckedQuestions(TreeQuestions):
+class CheckedQuestions(SourceQuestions):
     """Answers in a program that never changes, at the position by which a node was reached.
 
     Where the answer lies above a graph node, it checks that the other users would get the same.
     """
 
-    def __init__(
-        self, dispatcher: Dispatcher, position: Callable[[], Node], root: Callable[[], Node]
-    ) -> None:
-        super().__init__(dispatcher, position)
-        self._root = root
+    def __init__(self, dispatcher: Dispatcher, unlowered: Unlowered) -> None:
+        super().__init__(dispatcher, unlowered)
         self._graph: tuple[Graph, GraphQuestions] | None = None
         self._nodes: dict[Node, Node | None] = {}  # The nearest graph node at or above each.
         self._cell: Cell | None = None
 
     def _cells(self) -> tuple[Graph, GraphQuestions]:
         if self._graph is None:
-            graph = Graph(self.dispatcher, self._root().op, self._plan_of)
+            graph = Graph(self.dispatcher, self.unlowered.program, self._plan_of)
             graph.fill()
             self._graph = graph, GraphQuestions(self.dispatcher, graph, self._cursor)
         return self._graph

@@ -20,12 +20,13 @@ from .engine import Engine
 from .graph_questions import CheckedQuestions
 from .memo import ContextDependent, Keys, Values
 from .nodes import ASIDE, Node
-from .questions import NO_KEYS, NOWHERE, Questions, TreeQuestions, merged
+from .questions import NO_KEYS, NOWHERE, Questions, merged
 from .signals import Abandoned, Fault, Halt, OutOfStack
 from .stacks import Stacks
-from .unlowered import IN_PLACE, INSIDE, Source, Unlowered
+from .unlowered import IN_PLACE, INSIDE, Source, SourceQuestions, Unlowered
 from .verification import Inspection
 
+_NO_REASONS: Final[dict[BoundRule, object]] = {}
 _NO_BLOCKS: Final[list[Block]] = []
 
 
@@ -58,10 +59,8 @@ class Lowerer(Engine):
         super().__init__(dispatcher)
         self._memo, self._copier, self._fuel = dispatcher.memo, dispatcher.copier, dispatcher.fuel
         self.unlowered = Unlowered(dispatcher)
-        self.tree: TreeQuestions = TreeQuestions(dispatcher, self._position)
-        if dispatcher.bound.has_graphs:
-            self.tree = CheckedQuestions(dispatcher, self._position, self.unlowered.root)
-        self.tree.nearest = self._enclosing
+        questions = CheckedQuestions if dispatcher.bound.has_graphs else SourceQuestions
+        self.tree: SourceQuestions = questions(dispatcher, self.unlowered)
         self.task = self.stand_at(Source(dispatcher.program, None, INSIDE))
         self.is_closed = False
         self._leftovers: list[VerificationError] = []
@@ -86,12 +85,6 @@ class Lowerer(Engine):
     def first(self) -> object:
         return self.task.first
 
-    def _position(self) -> Node:
-        return self.unlowered.position(self.task.source)
-
-    def _enclosing(self, node: Node, cls: type) -> Node | None:
-        return self.unlowered.enclosing(self.task.source, node, cls)
-
     def steps(self, node: Node) -> Iterator[Step]:
         assert isinstance(node, Task)
         if node.above is not None and node.above.open is not node:  # It was made for a fault.
@@ -115,6 +108,7 @@ class Lowerer(Engine):
             self.is_closed = True
         if self._leftovers:
             raise Halt(*self._leftovers)
+        unlowered.close()
         return dispatcher.original(outcome) if isinstance(outcome, Op) else outcome
 
     def _lowered(self, above: Task, op: Op) -> Outcome:
@@ -186,17 +180,17 @@ class Lowerer(Engine):
             task.next, task.author = len(task.operands), None if origin.is_copy else origin.builder
 
     def _values_here(self, keys: Keys) -> Values | None:
-        self.task.keys = merged(self.task.keys, keys)
-        return self.tree.values_for(self._position, keys)
+        self.task.keys, self.tree.source = merged(self.task.keys, keys), self.task.source
+        return self.tree.values_for(keys)
 
     def _offer(self, task: Task) -> None:
         if self.is_closed:  # Another thread of this run has been interrupted.
             raise Halt(cause=KeyboardInterrupt())
-        task.is_due, dispatcher = False, self.dispatcher
+        task.is_due, dispatcher, self.tree.source = False, self.dispatcher, task.source
         if task.plan.has_operands:
             task.op = self.unlowered.with_own_operands(task.source)
         op, insertions, emitted = task.op, len(self._insertions), len(self._emitted)
-        reasons: dict[BoundRule, object] = {}
+        reasons = _NO_REASONS
         first = dispatcher.original(op)
         for rule in dispatcher.rules_for(op, task.plan):
             try:
@@ -208,7 +202,8 @@ class Lowerer(Engine):
             self._take_reads(task)
             if new is not None:
                 return self._fire(task, rule, new)
-            reasons[rule] = dispatcher.reason
+            if dispatcher.reason is not None:
+                reasons = {**reasons, rule: dispatcher.reason}
             self._take_back(insertions, emitted)
         if dispatcher.run.stopped:  # Show what has been lowered below it by now.
             while self._handed_over:
@@ -274,7 +269,7 @@ class Lowerer(Engine):
             self._memo.remember_dependent(first)
         elif not keys:
             self._memo.remember(first, outcome)
-        elif (values := self.tree.values_for(self._position, keys)) is not None:
+        elif (values := self._values_here(keys)) is not None:
             self._memo.remember_for(first, keys, values, outcome)
 
     def _write(self, task: Task, above: Task, outcome: Outcome) -> None:
@@ -284,7 +279,7 @@ class Lowerer(Engine):
             if not self.dispatcher.run.stopped:
                 raise
 
-    def lower(self, op: Op, given: object) -> Outcome:
+    def lower(self, op: Op, given: object) -> list[Op]:
         """Lower an op for the rule at work, handing down `given` unless that is `None`."""
         if self.is_closed:
             raise RuntimeError("ctx.lower was called after the stage of its rule had ended")
@@ -308,18 +303,19 @@ class Lowerer(Engine):
         if given is not None:  # What the rule has given does not come from above it.
             rest = [x for x in caller.keys if not (isinstance(x, type) and isinstance(given, x))]
             self.tree.given, caller.keys = outer, merged(keys, tuple(rest))
-        self.task, stacks.last, stacks.depth = caller, last, depth
+        self.task, self.tree.source, stacks.last, stacks.depth = caller, caller.source, last, depth
         dispatcher.rule, dispatcher.reason, dispatcher.shown = rule, reason, shown
         site.origin, site.location = origin, location
+        results = ops_of(outcome) if isinstance(outcome, Splice) else [outcome]
         if shown is not None:
-            shown += [outcome] if isinstance(outcome, Op) else ops_of(outcome)
+            shown += results
         if self._leftovers:
             raise Halt(*self._leftovers)
         if dispatcher.run.observers:
             if dispatcher.run.stopped:
                 raise Abandoned
             self._handed_over.append((dispatcher.original(op), outcome))
-        return outcome
+        return results
 
     def _adopted(self, op: Op, rule: BoundRule, caller: Task) -> Op:
         dispatcher = self.dispatcher
@@ -344,7 +340,7 @@ class Lowerer(Engine):
         caller, target = self.task, self._statement(cls)
         self.tree.depend_on_run(False)
         for op in ops:
-            for lowered in ops_of(self.lower(op, None)):
+            for lowered in self.lower(op, None):
                 target.inserted = target.inserted or []
                 target.inserted.append(lowered)
                 target.inserter = self.dispatcher.rule
@@ -367,7 +363,7 @@ class Lowerer(Engine):
             task = above
         for each in passed:
             each.nearest = {**(each.nearest or {}), cls: task}
-        here = self._position()
+        here = self.tree.position()
         unlowered = here if isinstance(here.op, cls) else here.enclosing(cls)
         if task.above is None and self.unlowered.is_strict:
             raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=unlowered is not None))

@@ -63,10 +63,12 @@ class Node:
     changer: BoundRule | None = None  # The last rule to replace an operand,
     other_changer: BoundRule | None = None  # and the one before it.
     open: Self | None = None  # The node below that the cursor is in.
-    kept: dict[int, Self] | None = None  # Other nodes below, by slot.
+    kept: list[Self | None] | None = None  # Other nodes below, by slot.
     dirty: dict[int, Self] | None = None  # Those with changes that `operands` do not have yet.
     is_pinned = False  # Whether a symbol table needs it, for a binder here or below.
     is_dropped = False
+    table: object = None  # These two belong to `Scopes`: the bindings whose scopes end here,
+    entry: object = None  # and the first of those that this op makes.
     _position: Position | None = None
     nearest: dict[type, Self | None] | None = None  # The answers of `enclosing`.
     handed: dict[tuple[object, str], object] | None = None  # By `@inherited` function and field.
@@ -113,7 +115,7 @@ class Node:
         """Return the node for a slot that holds an op or a splice. A new one is kept."""
         if self.open is not None and self.open.slot == slot:
             return self.open
-        node = self.kept.get(slot) if self.kept else None
+        node = self.kept[slot] if self.kept else None
         if node is None:
             item = self.operands[slot]
             op = item if isinstance(item, Op) else self.op
@@ -125,19 +127,22 @@ class Node:
 
     def keep(self, node: Self) -> None:
         if self.kept is None:
-            self.kept = {}
+            self.kept = [None] * len(self.operands)
         self.kept[node.slot] = node
 
-    def drop_below(self) -> list[Self]:
-        """Let go of the nodes that are kept under this one, and return them."""
-        found = list(self.kept.values()) if self.kept else []
-        self.kept = self.dirty = None
-        for node in found:
-            if node.kept:
-                found += node.kept.values()
-            node.kept = node.dirty = None
-            node.is_dropped = True
-        return found
+    def release(self) -> None:
+        """Let go of the nodes that are kept under this one, and of all their symbol tables."""
+        self.table = self.entry = self.dirty = None
+        found = [self] if self.kept else None
+        while found:
+            node = found.pop()
+            for below in node.kept or []:
+                if below is not None:
+                    below.table = below.entry = below.dirty = None
+                    below.is_dropped = True
+                    if below.kept:
+                        found.append(below)
+            node.kept = None
 
     def hold(self, op: Op, plan: Plan, operands: list[object]) -> None:
         """Start afresh on another op."""
@@ -248,7 +253,7 @@ class Node:
             return holder.op, "", None
         if holder.plan.is_fixed:
             return holder.op, holder.field_of(node.slot), None
-        field, at, _ = holder.slots().place_now(holder.op, node.slot, offset)
+        field, at = holder.slots().place_now(holder.op, node.slot, offset)
         return holder.op, field, at
 
     def steps(self) -> Iterator[Step]:
@@ -264,8 +269,12 @@ class Node:
 
     def enclosing(self, cls: type) -> Self | None:
         """Return the node of the nearest op of a class above this one."""
-        passed: list[Self] = []
         found = self.holder
+        if found is None or isinstance(found.op, cls):
+            return found
+        if found.nearest is not None and cls in found.nearest:
+            return found.nearest[cls]
+        passed: list[Self] = []
         while found is not None and not isinstance(found.op, cls):
             if found.nearest is not None and cls in found.nearest:
                 found = found.nearest[cls]
@@ -282,18 +291,25 @@ class Node:
 class Readers:
     """The nodes whose rules declined after they had read one thing, until that changes."""
 
-    def __init__(self) -> None:
-        self._nodes: list[Node] = []
-        self._most = 16
+    _first: Node | None = None  # Most have only one.
+    _others: list[Node] | None = None
+    _most: int = 16
 
     def add(self, node: Node) -> None:
-        self._nodes.append(node)
-        if len(self._nodes) > self._most:  # Memory must not follow the number of calls.
-            self._nodes = list(dict.fromkeys([x for x in self._nodes if not x.is_dropped]))
-            self._most = 2 * len(self._nodes) + 16
+        if self._first is None or self._first is node:
+            self._first = node
+        elif self._others is None:
+            self._others = [node]
+        else:
+            self._others.append(node)
+            if len(self._others) > self._most:  # Memory must not follow the number of calls.
+                self._others = list(dict.fromkeys([x for x in self._others if not x.is_dropped]))
+                self._most = 2 * len(self._others) + 16
 
     def wake(self, woken: list[Node]) -> None:
         """Move all to a list of the nodes that are to be asked again."""
-        if self._nodes:
-            woken += self._nodes
-            self._nodes = []
+        if self._first is not None:
+            woken.append(self._first)
+        if self._others is not None:
+            woken += self._others
+        self._first = self._others = None

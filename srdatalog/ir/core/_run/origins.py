@@ -29,6 +29,7 @@ class Origin:
         self.is_copy = False
         self.has_own_location = False  # And not the one of the matched op.
         self.changers: tuple[BoundRule, ...] = ()  # The last stage's, and at most two of them.
+        self.firings = 0  # Of the builder.
         self._next: Origin | None = None
         self._located: Origin | None = None
         self._copies: dict[BoundRule | None, Origin] = {}  # By the changer.

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Final
 
 from .._base.op import Op
+from .._base.wording import brief
 from .._ops.analysis import Inherited
 from .._ops.counts import Key, items
+from .._ops.marks import Namespace
 from .._ops.names import bound_by, summary, uses_in_fields
 from .._ops.traversal import Step
 from .dispatch import Dispatcher
@@ -66,13 +68,19 @@ class Reads:
 class TreeQuestions(Questions):
     """Answers at the node that `position` gives, and notes in `reads` what the answers rest on."""
 
-    def __init__(self, dispatcher: Dispatcher, position: Callable[[], Node]) -> None:
-        self.dispatcher, self.position = dispatcher, position
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher = dispatcher
         self.reads: Reads | None = None  # The engine takes it away.
         self.scopes: Scopes | None = None
         self.given: dict[type, object] = {}  # What the calls of `ctx.lower` under way hand down.
-        self.nearest: Callable[[Node, type], Node | None] = Node.enclosing
         self._is_asked_again = dispatcher.bound.is_rewriting and not dispatcher.bound.once
+
+    @abstractmethod
+    def position(self) -> Node:
+        """Return the node whose holders are the ancestors that the rule at work is shown."""
+
+    def nearest(self, node: Node, cls: type) -> Node | None:
+        return node.enclosing(cls)
 
     def depend(self, on: Node | None, question: object) -> Reads:
         """Note that an answer rests on the way up to a node, or on all of the way."""
@@ -146,17 +154,13 @@ class TreeQuestions(Questions):
 
     def value(self, entry: Entry) -> Op | None:
         node, slot = self.position(), entry.value_slot()
-        if self._is_asked_again:
-            entry.value_readers = entry.value_readers or Readers()
-            self._reads().names.append(entry.value_readers)
         if slot is None:
             return None
         value = entry.binder.operand(slot, self.dispatcher.copier)
         if not isinstance(value, Op):
             return None
-        if free := summary(value).free:
-            scopes = self._scopes_at(node)
-            for key, _ in items(free):
+        if not (scopes := self._scopes_at(node)).sees_as_binder(node, entry):
+            for key, _ in items(summary(value).free):
                 here = self._watched(scopes, key, scopes.visible(node, key))
                 if (there := scopes.visible_in(entry.binder, slot, key)) is not here:
                     self._watched(scopes, key, there)
@@ -166,10 +170,10 @@ class TreeQuestions(Questions):
     def uses(self, key: Key) -> int:
         node = self.position()
         for bound in bound_by(node.op):
-            if bound.key == key and isinstance(bound.mark.over, tuple):
-                return uses_in_fields(bound)  # That does not depend on where the op stands.
             if bound.key == key:
-                entry = self._scopes_at(node).entry_of(node, bound)
+                if isinstance(over := bound.mark.over, tuple):
+                    return uses_in_fields(bound)  # That does not depend on where the op stands.
+                entry = self._scopes_at(node).entry_of(node, key, over)
                 break
         else:
             entry = self.lookup(key)
@@ -185,22 +189,22 @@ class TreeQuestions(Questions):
         reads = self._reads()
         if key not in reads.handed:
             reads.handed = (*reads.handed, key)
-        return self.handed_to(self.position, key)
+        return self._handed(key)
 
-    def values_for(self, position: Callable[[], Node], keys: Keys) -> Values | None:
+    def values_for(self, keys: Keys) -> Values | None:
         try:
-            return tuple([self.handed_to(position, key) for key in keys])
+            return tuple([self._handed(key) for key in keys])
         except Exception:  # A rule will meet this too, and be named for it.
             return None
 
-    def handed_to(self, position: Callable[[], Node], key: object) -> object:
+    def _handed(self, key: object) -> object:
         if isinstance(key, type):
             for value in reversed(self.given.values()):
                 if isinstance(value, key):
                     return value
             return None
         assert isinstance(key, Inherited)
-        node, value = position(), key.root
+        node, value = self.position(), key.root
         way: list[tuple[Node, int]] = []
         while (holder := node.holder) is not None:
             if node.held_in != ASIDE:
@@ -220,6 +224,12 @@ class TreeQuestions(Questions):
             value = key.function(holder.op, field := holder.field_of(slot), value)
             holder.handed = {**(holder.handed or {}), (key, field): value}
         return value
+
+
+def key_of(namespace: object, name: object) -> Key:
+    if not (isinstance(namespace, Namespace) and isinstance(name, str)):
+        raise TypeError(f"expected a Namespace and a name, not {brief((namespace, name))}")
+    return namespace.name, name
 
 
 def merged(keys: Keys, more: Keys) -> Keys:

@@ -57,6 +57,21 @@ class Visit(Node):
     key_readers: dict[str, set[int]] | None = None  # and the slots that have such rules, by field.
 
 
+class Cursor(TreeQuestions):
+    """The node that the rewriter is at. A change is marked on the way up only if a rule asks."""
+
+    def __init__(self, dispatcher: Dispatcher, node: Visit) -> None:
+        super().__init__(dispatcher)
+        self.node = node
+        self.changed: Visit | None = None  # The lowest node on the path that is not marked dirty.
+
+    def position(self) -> Node:
+        if self.changed is not None:
+            self.changed.mark_dirty()
+            self.changed = None
+        return self.node
+
+
 class Rewriter(Engine):
     """Visits each op, before or after its operands, until no rule would fire."""
 
@@ -65,10 +80,9 @@ class Rewriter(Engine):
         bound, program = dispatcher.bound, dispatcher.program
         self._memo, self._copier, self._fuel = dispatcher.memo, dispatcher.copier, dispatcher.fuel
         self._top_down, self._once = bound.top_down, bound.once
-        self._questions = TreeQuestions(dispatcher, self._position)
         plan = bound.plan(program)
-        self._root = self._cursor = Visit(None, ASIDE, program, plan, plan.operands(program))
-        self._changed: Visit | None = None  # The lowest node on the path that is not marked dirty.
+        self._root = Visit(None, ASIDE, program, plan, plan.operands(program))
+        self._cursor = Cursor(dispatcher, self._root)
         self._later: list[Node] = []  # To be woken once the sweeps for names have ended.
         self._restless = Readers()  # Those that have read `ctx.state`.
         self._restless_at = -1  # How many firings there were when they were last woken.
@@ -77,16 +91,10 @@ class Rewriter(Engine):
         ] = {}  # With `once`: the ops whose results the cursor is in.
 
     def questions(self) -> Questions:
-        return self._questions
+        return self._cursor
 
     def cursor(self) -> Node:
-        return self._cursor
-
-    def _position(self) -> Node:
-        if self._changed is not None:
-            self._changed.mark_dirty()
-            self._changed = None
-        return self._cursor
+        return self._cursor.node
 
     def walk(self) -> Outcome:
         root = node = self._root
@@ -96,18 +104,18 @@ class Rewriter(Engine):
                 self._offer(node)
             elif (below := self._next_below(node)) is not None:
                 node.open = below
-                node = self._cursor = below
+                node = self._cursor.node = below
             elif node.is_waiting and self._is_local(node) and self._start_sweep(node):
                 pass
             elif node.is_due and not self._is_put_off(node):
                 self._offer(node)
             elif node.above is None:
                 outcome = root.current(self._copier)
-                self._drop_below(root)
+                root.release()
                 return outcome
             else:
                 self._leave(node, node.above)
-                node = self._cursor = node.above
+                node = self._cursor.node = node.above
 
     # Going down.
 
@@ -125,13 +133,13 @@ class Rewriter(Engine):
 
     def _enter(self, above: Visit, slot: int) -> Visit | None:
         """Return the node for a slot, unless there is nothing to do in it now."""
-        node = above.kept.get(slot) if above.kept else None
+        node = above.kept[slot] if above.kept else None
         if node is not None and node.is_entered:
             return self._resume(node, above)
         if node is not None and node.is_visited:  # What it was handed has changed.
             self._replace(node, node.current(self._copier))
             above.put(slot, node.current(self._copier), node.author)
-            self._changed = above
+            self._cursor.changed = above
         op = above.operands[slot]
         if op is None:
             return None
@@ -163,7 +171,7 @@ class Rewriter(Engine):
 
     def _come_again(self, node: Visit, above: Visit, note: object) -> None:
         """Make use of what is known about an op from another position."""
-        above.open = self._cursor = node
+        above.open = self._cursor.node = node
         op = node.op
         if self._once and (self._memo.is_own(op) or self.dispatcher.adopter.is_constant(op)):
             node.is_due = False
@@ -182,8 +190,8 @@ class Rewriter(Engine):
             node.first, node.is_due, node.next = None, False, len(node.operands)
 
     def _values_here(self, keys: Keys) -> Values | None:
-        self._cursor.keys = merged(self._cursor.keys, keys)
-        return self._questions.values_for(self._position, keys)
+        self._cursor.node.keys = merged(self._cursor.node.keys, keys)
+        return self._cursor.values_for(keys)
 
     def _resume(self, node: Visit, above: Visit) -> Visit:
         self._fuel.visits += 1
@@ -197,7 +205,7 @@ class Rewriter(Engine):
     def _offer(self, node: Visit) -> None:
         node.is_due = False
         node.current(self._copier)
-        op, dispatcher, questions = node.op, self.dispatcher, self._questions
+        op, dispatcher, questions = node.op, self.dispatcher, self._cursor
         for rule in dispatcher.rules_for(op, node.plan):
             new = dispatcher.apply(rule, op, node.arrived, node.depth)
             if new is not None:
@@ -210,7 +218,7 @@ class Rewriter(Engine):
             self._wait(node, reads)
 
     def _depend(self, node: Visit, reads: Reads) -> None:
-        self._questions.reads = None
+        self._cursor.reads = None
         node.reach, node.keys = min(node.reach, reads.reach), merged(node.keys, reads.handed)
 
     def _wait(self, node: Visit, reads: Reads) -> None:
@@ -249,7 +257,7 @@ class Rewriter(Engine):
                     self._memo.unsettled(node.operands)[::-1],
                 )
         if (check := self.dispatcher.run.after_firing) is not None:
-            self._position()
+            self._cursor.position()
             check(self.whole(self._root.current(self._copier)), rule)
 
     def _passed_over(self, old: list[Op], matched: Op) -> set[int]:
@@ -262,12 +270,11 @@ class Rewriter(Engine):
 
     def _replace(self, node: Visit, new: Outcome, *, is_wrapped: bool = False) -> None:
         """Put something else in a node. An op that `is_wrapped` is entered as an operand is."""
-        scopes = self._questions.scopes
+        scopes = self._cursor.scopes
         if scopes is not None:
-            self._position()
+            self._cursor.position()
             scopes.before_replacing(node)
-        if node.kept or node.dirty:
-            self._drop_below(node)
+        node.release()
         if isinstance(new, Splice) or is_wrapped:
             node.hold_splice(new if isinstance(new, Splice) else Splice([new]))
         else:
@@ -276,16 +283,10 @@ class Rewriter(Engine):
         node.next, node.queue = 0, _NO_SLOTS
         node.woken = node.watchers = node.key_readers = None
         node.is_waiting = node.is_due = node.is_visited = node.is_pinned = False
-        self._changed = node
+        self._cursor.changed = node
         if scopes is not None:
             for reader in scopes.after_replacing(node, new):
                 self._wake(reader)
-
-    def _drop_below(self, node: Visit) -> None:
-        scopes = self._questions.scopes
-        for below in node.drop_below():
-            if scopes is not None:
-                scopes.forget(below)
 
     # Going up.
 
@@ -299,8 +300,8 @@ class Rewriter(Engine):
 
     def _leave(self, node: Visit, above: Visit) -> None:
         above.open = None
-        if self._changed is node:
-            self._changed = above
+        if self._cursor.changed is node:
+            self._cursor.changed = above
         if self._is_put_off(node):
             node.mark_dirty()
             if node.is_due:
@@ -359,17 +360,12 @@ class Rewriter(Engine):
             memo.remember_for(op, keys, values, op)
         elif memo.is_own(op) if self._once else not (node.is_waiting or keys):
             memo.remember(op, op)
-        else:
-            memo.remember_dependent(op)
 
     def _drop(self, node: Visit, above: Visit) -> None:
         node.is_dropped = True
         if above.kept:
-            above.kept.pop(node.slot, None)
-        if node.kept:
-            self._drop_below(node)
-        if self._questions.scopes is not None:
-            self._questions.scopes.forget(node)
+            above.kept[node.slot] = None
+        node.release()
 
     def _pass_keys_up(self, node: Visit, above: Visit) -> None:
         above.keys = merged(above.keys, node.keys)
@@ -388,9 +384,9 @@ class Rewriter(Engine):
             node.watchers.wake(self._later)
         if node.handed:
             self._hand_down_again(node, node.field_of(slot))
-        if self._questions.scopes is not None:
+        if node.entry is not None and self._cursor.scopes is not None:
             woken: list[Node] = []
-            self._questions.scopes.operand_changed(node, slot, woken)
+            self._cursor.scopes.operand_changed(node, slot, woken)
             for reader in woken:
                 self._wake(reader)
 
@@ -400,8 +396,8 @@ class Rewriter(Engine):
         readers = node.key_readers or {}
         for other in [other for other in readers if other != field]:
             for slot in readers.pop(other):
-                if node.kept and slot in node.kept:
-                    node.kept[slot].is_entered = False
+                if node.kept and (below := node.kept[slot]) is not None:
+                    below.is_entered = False
                 self._wake_slot(node, slot)
 
     def _wake(self, node: Node) -> None:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from .._base.op import SITE, Op
 from .._base.report import VerificationFailed, VerificationReport
 from .._ops.fresh import SUPPLY
-from .._ops.splicing import ops_of
 from .._ops.traversal import Link, climb, walk
 from .._planning.pipeline import Pipeline, Stage
 from .._registry.compiler import Compiler
@@ -53,6 +52,7 @@ class Sandbox:
             node = node.child(places.index((field, index)))
         source = Source(self._op, None, INSIDE)
         source.node, engine.task, engine.tree.given = node, engine.stand_at(source), self._given
+        engine.tree.source = source
         return engine
 
     def lower(
@@ -83,7 +83,7 @@ class Sandbox:
         site, supply = SITE.set(dispatcher.site), SUPPLY.set(self._memory.names)
         try:
             with failing(engine):
-                result = ops_of(engine.lower(op, given))
+                result = engine.lower(op, given)
         except BaseException:
             self._real.clear()  # It has stopped halfway.
             raise

@@ -10,14 +10,14 @@ from typing import Final
 
 from .._base.op import Op
 from .._ops.counts import NONE, Counts, Key, add, items
-from .._ops.names import Bound, bound_by, summary
+from .._ops.names import bound_by, summary
 from .._ops.splicing import Outcome
 from .nodes import Copier, Node, Position, Readers
 from .tables import ITSELF, Entry, Table, Uses, descend, positions_under, wide_binders
 
 _MOST_LISTED: Final = 16  # A larger table is searched for every name, so entering it costs nothing.
 _ANY_DEPTH: Final = 2**30
-_NO_TABLES: Final[list[Table]] = []
+_NO_TABLE: Final = object()
 _NO_ENTRIES: Final[list[Entry]] = []
 
 
@@ -26,12 +26,10 @@ class Scopes:
 
     def __init__(self, copier: Copier) -> None:
         self._copier = copier
-        self._tables: dict[Node, Table | None] = {}
-        self._made: dict[Node, list[Entry]] = {}  # By the binder.
         self._unbound: dict[Key, Readers] = {}
         self._path: list[Node] = []  # By depth.
-        self._path_tables: list[Table | None] = []
-        self._listed: dict[Key, list[Table]] = {}  # The small tables on the path, by their names,
+        self._tables: list[Table] = []  # Those of the nodes on the path,
+        self._listed: dict[Key, list[Table]] = {}  # the small ones by their names,
         self._large: list[Table] = []  # the others,
         self._with_uses: list[Table] = []  # and all that have `uses`.
         self._old: Counts = NONE  # While a node is replaced: its free names,
@@ -41,52 +39,49 @@ class Scopes:
 
     def table(self, node: Node) -> Table | None:
         """Return a node's table, if some scope ends there."""
-        if node in self._tables:
-            return self._tables[node]
-        table = None
-        if node.splice is None and node.operands:
-            node.current(self._copier)
-            if summary(node.op).has_scope:
-                table = Table(node)
-                for entry in table.fill():
-                    self._register(entry)
-                table.count_uses()
-        self._tables[node] = table
-        return table
-
-    def forget(self, node: Node) -> None:
-        """A node has left the program, or will not be visited again."""
-        self._tables.pop(node, None)
-        self._made.pop(node, None)
+        if node.table is None and node.operands:
+            node.table = _NO_TABLE
+            if node.splice is None:
+                node.current(self._copier)
+                if summary(node.op).has_scope:
+                    table = node.table = Table(node)
+                    for entry in table.fill():
+                        self._register(entry)
+                    table.count_uses()
+        return _table_of(node)
 
     def _register(self, entry: Entry) -> None:
         node: Node | None = entry.binder
-        self._made.setdefault(entry.binder, []).append(entry)
+        entry.next, entry.binder.entry = _entry_of(entry.binder), entry
         while node is not None and node is not entry.owner:
             node.is_pinned, node = True, node.above
 
     def move(self, node: Node) -> None:
         """Make the path that of the nodes above one."""
         path, above = self._path, node.above
-        way: list[Node] = []
+        way: list[Node] | None = None
         while above is not None and (above.depth >= len(path) or path[above.depth] is not above):
+            way = way or []
             way.append(above)
             above = above.above
-        while len(path) > (0 if above is None else above.depth + 1):
+        depth = 0 if above is None else above.depth + 1
+        while self._tables and self._tables[-1].depth >= depth:
             self._pop()
-        for each in reversed(way):
-            self._leave_holder_at(each)
+        while len(path) > depth:
+            path.pop()
+        while way:
+            self._leave_holder_at(each := way.pop())
             path.append(each)
-            self._path_tables.append(table := self.table(each))
-            if table is not None:
+            if (table := self.table(each)) is not None:
                 self._push(table)
         self._leave_holder_at(node)
 
     def _leave_holder_at(self, node: Node) -> None:
-        if node.holder is not None and (table := self._path_tables[node.holder.depth]) is not None:
+        if node.holder is not None and (table := _table_of(node.holder)) is not None:
             table.at = node.position()
 
     def _push(self, table: Table) -> None:
+        self._tables.append(table)
         table.is_listed = len(table.entries) <= _MOST_LISTED
         if table.is_listed:
             for key in table.entries:
@@ -115,22 +110,22 @@ class Scopes:
             tables.remove(table)
 
     def _pop(self) -> None:
-        self._path.pop()
-        if (table := self._path_tables.pop()) is not None:
-            if table.is_listed:
-                for key in table.entries:
-                    self._unlist(key, table)
-            else:
-                self._large.pop()
-            if table.uses is not None:
-                self._with_uses.pop()
+        table = self._tables.pop()
+        if table.is_listed:
+            for key in table.entries:
+                self._unlist(key, table)
+        else:
+            self._large.pop()
+        if table.uses is not None:
+            self._with_uses.pop()
 
     def resolve(self, key: Key, below: int = _ANY_DEPTH) -> Entry | None:
         """Find a name in the tables of the path that are less deep than `below`."""
         found: Entry | None = None
-        for table in reversed(self._listed.get(key, _NO_TABLES)):
-            if table.depth < below and (found := table.resolve(key, table.at)) is not None:
-                break
+        if self._listed and (tables := self._listed.get(key)) is not None:
+            for table in reversed(tables):
+                if table.depth < below and (found := table.resolve(key, table.at)) is not None:
+                    break
         for table in reversed(self._large):
             if found is not None and table.depth < found.owner.depth:
                 break
@@ -138,9 +133,23 @@ class Scopes:
                 return entry
         return found
 
+    def sees_as_binder(self, node: Node, entry: Entry) -> bool:
+        """Tell whether each name means at the path's end what it does in an entry's binder.
+
+        So it is in SSA form, where only one table lies above both. If not, ask name by name.
+        """
+        table = self._tables[-1] if self._tables else None
+        if table is None or table.node is not entry.owner or not table.is_uniform:
+            return False
+        inner: Node | None = entry.binder
+        while inner is not None and inner is not entry.owner and self.table(inner) is None:
+            inner = inner.above
+        table.is_trusted = True
+        return inner is entry.owner and self.table(node) is None
+
     def visible(self, node: Node, key: Key) -> Entry | None:
         """Find a name from the node to which the path leads."""
-        table = self.table(node) if node.operands else None
+        table = self.table(node)
         return (table.resolve(key, ITSELF) if table else None) or self.resolve(key)
 
     def visible_in(self, node: Node, slot: int, key: Key) -> Entry | None:
@@ -156,15 +165,12 @@ class Scopes:
                 return None
             node, position = node.holder, node.position()
 
-    def entry_of(self, node: Node, bound: Bound) -> Entry | None:
+    def entry_of(self, node: Node, key: Key, over: object) -> Entry | None:
         """Return the entry for a binding that is visible outside its binder, at the path's end."""
-        over = bound.mark.over
         owner = node.enclosing(over) if isinstance(over, type) else node.holder
-        if owner is None or (table := self._path_tables[owner.depth]) is None:
+        if owner is None or (table := _table_of(owner)) is None:
             return None
-        if bound.is_following:
-            return table.starting_at(bound.key, table.at)
-        return table.throughout(bound.key)
+        return table.throughout(key) if isinstance(over, type) else table.starting_at(key, table.at)
 
     def unbound_readers(self, key: Key) -> Readers:
         if key not in self._unbound:
@@ -173,10 +179,12 @@ class Scopes:
 
     def operand_changed(self, node: Node, slot: int, woken: list[Node]) -> None:
         """Add to `woken` those who have read a binder, or the value in that slot."""
-        for entry in self._made.get(node, _NO_ENTRIES):
+        entry = _entry_of(node)
+        while entry is not None:
             _wake(entry.op_readers, woken)
-            if entry.value_readers is not None and entry.value_slot() == slot:
-                entry.value_readers.wake(woken)
+            if entry.readers is not None and entry.value_slot() == slot:
+                entry.readers.wake(woken)
+            entry = entry.next
 
     def before_replacing(self, node: Node) -> None:
         """Note what is in a node that is about to hold something else."""
@@ -185,11 +193,13 @@ class Scopes:
         if node.is_pinned:
             found = [node]
             for each in found:
-                made = self._made.get(each, _NO_ENTRIES)
-                self._gone += [entry for entry in made if entry.owner.depth < node.depth]
+                entry = _entry_of(each)
+                while entry is not None:
+                    if entry.owner.depth < node.depth:
+                        self._gone.append(entry)
+                    entry = entry.next
                 if each.kept:
-                    found += [below for below in each.kept.values() if below.is_pinned]
-        self.forget(node)
+                    found += [below for below in each.kept if below is not None and below.is_pinned]
 
     def after_replacing(self, node: Node, new: Outcome) -> list[Node]:
         """Bring the tables up to date with what the node now holds, and return whom to wake."""
@@ -200,7 +210,7 @@ class Scopes:
             self._find_binders(node, new, (), come)
         else:
             self._count_all(self._old, -1)
-            table = None if node.holder is None else self._path_tables[node.holder.depth]
+            table = None if node.holder is None else _table_of(node.holder)
             for op, slots in positions_under(new, ()):
                 if table is not None:
                     table.at = node.position() + slots
@@ -233,9 +243,11 @@ class Scopes:
 
     def _table_on_path(self, node: Node, end: Node) -> Table:
         """Return the table of a node on the path, which may be the first to bind anything there."""
-        table = self._path_tables[node.depth]
+        table = _table_of(node)
         if table is None:
-            table = self._path_tables[node.depth] = self._tables[node] = Table(node)
+            self._distrust()
+            table = node.table = Table(node)
+            insort(self._tables, table, key=_depth)
             table.is_listed = True
             below = self._path[node.depth + 1 :]
             table.at = next((x for x in below if x.splice is None), end).position()
@@ -268,7 +280,7 @@ class Scopes:
 
     def _rebind(self, node: Node, come: list[Entry]) -> None:
         """Exchange the bindings. All uses are counted by now, as the old bindings would have it."""
-        kept = {(entry.owner, entry.key, entry.start): entry for entry in self._gone}
+        kept = {(x.owner, x.key, x.start): x for x in self._gone} if come else {}
         added: list[Entry] = []
         stay: set[Entry] = set()
         for entry in come:
@@ -278,14 +290,13 @@ class Scopes:
             else:
                 old.bound, old.binder = entry.bound, entry.binder
                 _wake(old.op_readers, self._woken)
-                _wake(old.value_readers, self._woken)
+                _wake(old.readers, self._woken)
                 stay.add(old)
             self._register(old or entry)
         changes = [(entry, False) for entry in self._gone if entry not in stay]
         changes += [(entry, True) for entry in added]
-        changes.sort(
-            key=_height
-        )  # An outer table sees a name only as the inner ones leave it free.
+        if len(changes) > 1:  # An outer table sees a name only as the inner ones leave it free.
+            changes.sort(key=_height)
         for entry, is_added in changes:
             table = self._table_on_path(entry.owner, node)
             if is_added:
@@ -348,7 +359,18 @@ class Scopes:
     def _enter(self, table: Table, entry: Entry) -> None:
         if table.is_listed and entry.key not in table.entries:
             self._list(entry.key, table)
+        if table.is_uniform and not entry.is_throughout():
+            self._distrust()
         table.add(entry)
+
+    def _distrust(self) -> None:
+        """Wake all to whom `sees_as_binder` may have said what no longer holds."""
+        for table in self._tables:
+            if table.is_trusted:
+                table.is_trusted = False
+                for entries in table.entries.values():
+                    for entry in entries:
+                        _wake(entry.readers, self._woken)
 
     def _remove(self, table: Table, entry: Entry) -> None:
         table.remove(entry)
@@ -360,6 +382,16 @@ class Scopes:
             _wake(self._unbound.pop(key, None), self._woken)
         else:
             _wake(entry.readers, self._woken)
+
+
+def _table_of(node: Node) -> Table | None:
+    table = node.table
+    return table if isinstance(table, Table) else None
+
+
+def _entry_of(node: Node) -> Entry | None:
+    entry = node.entry
+    return entry if isinstance(entry, Entry) else None
 
 
 def _wake(readers: Readers | None, woken: list[Node]) -> None:

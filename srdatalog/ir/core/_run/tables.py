@@ -24,9 +24,9 @@ class Entry:
     """One binding. It is visible in its owner after `start`, up to the slot `end`."""
 
     fields: list[range] | None = None  # If it is over some fields: their slots.
-    # Those who wait for it to go or be hidden, and for its value, binder or count to change.
+    next: Entry | None = None  # Another that the same binder makes.
+    # Those who wait for it to go, be hidden or get another value, and for its binder or its count.
     readers: Readers | None = None
-    value_readers: Readers | None = None
     op_readers: Readers | None = None
     count_readers: Readers | None = None
 
@@ -35,6 +35,9 @@ class Entry:
         self.bound, self.binder, self.owner = bound, binder, owner
         self.start, self.end = start, end
         self.count = 0
+
+    def is_throughout(self) -> bool:
+        return self.fields is None and not self.bound.is_following
 
     def is_visible(self, slot: int) -> bool:
         if self.fields is None:
@@ -46,8 +49,10 @@ class Entry:
         field = self.bound.mark.value
         if field is None:
             return None
-        span, plan = self.binder.span(field), self.binder.plan
-        number = 0 if plan.is_fixed or plan.layout.field(field).kind == "op" else self.bound.number
+        if (plan := self.binder.plan).is_fixed:
+            return plan.slot_of[field]
+        span = self.binder.span(field)
+        number = 0 if plan.layout.field(field).kind == "op" else self.bound.number
         return span[number] if number < len(span) else None
 
 
@@ -82,10 +87,13 @@ class Table:
         self.entries: dict[Key, list[Entry]] = {}
         self.at: Position = ITSELF  # Where the way down to the cursor leaves the node.
         self.is_listed = False  # Whether `Scopes` finds it by its names.
+        self.is_uniform = True  # Whether each of its entries is visible at every position.
+        self.is_trusted = False  # Whether an answer rests on that.
         self.uses: dict[Key, Uses] | None = None  # Kept only once a binder has come or gone.
         self._ends: list[int | None] | None = None
 
     def add(self, entry: Entry) -> None:
+        self.is_uniform = self.is_uniform and entry.is_throughout()
         entries = self.entries.get(entry.key)
         if entries is None:
             self.entries[entry.key] = [entry]
@@ -108,14 +116,17 @@ class Table:
         while number:
             number -= 1
             entry = entries[number]
-            if (entry.start[0] < 0 or entry.start < position) and entry.is_visible(position[0]):
+            if entry.is_throughout():
+                return entry
+            if (entry.fields or entry.start < position) and entry.is_visible(position[0]):
                 return entry
         return None
 
     def starting_at(self, key: Key, start: Position) -> Entry | None:
         entries = self.entries.get(key, _NO_ENTRIES)
         number = bisect_right(entries, start, key=_start) if len(entries) > 1 else len(entries)
-        return entries[number - 1] if number and entries[number - 1].start == start else None
+        entry = entries[number - 1] if number else None
+        return entry if entry and (entry.start is start or entry.start == start) else None
 
     def throughout(self, key: Key) -> Entry | None:
         return self.starting_at(key, _THROUGHOUT)
@@ -227,18 +238,33 @@ def wide_binders(top: Node, classes: list[type]) -> list[tuple[Bound, Node]]:
     while stack:
         node, wanted = stack.pop()
         if node.splice is None and node is not top:
-            found += [(x, node) for x in bound_by(node.op) if x.mark.over in wanted]
-            if isinstance(node.op, tuple(wanted)):
+            for bound in bound_by(node.op):
+                if bound.mark.over in wanted:
+                    found.append((bound, node))
+            if _is_one_of(node.op, wanted):
                 wanted = [cls for cls in wanted if not isinstance(node.op, cls)]
-        for slot in range(len(node.operands) - 1, -1, -1):
+        slot = len(node.operands)
+        while (slot := slot - 1) >= 0:
             if _exports(node.operands[slot], wanted) and (child := node.child(slot)) not in seen:
-                seen.add(child)
                 stack.append((child, wanted))
-    return found[::-1]
+                if child.plan.is_node:
+                    seen.add(child)
+    found.reverse()
+    return found
+
+
+def _is_one_of(op: Op, classes: list[type]) -> bool:
+    for cls in classes:  # noqa: SIM110  (Compiled, a loop is quicker.)
+        if isinstance(op, cls):
+            return True
+    return False
 
 
 def _exports(item: object, classes: list[type]) -> bool:
     if not isinstance(item, Op):
         return isinstance(item, Splice) and item.size > 0
-    exported = summary(item).exported
-    return bool(exported) and any([cls in exported for cls in classes])  # noqa: C419
+    if exported := summary(item).exported:
+        for cls in classes:
+            if cls in exported:
+                return True
+    return False

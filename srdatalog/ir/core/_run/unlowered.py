@@ -7,15 +7,16 @@ a clone beforehand. Where those would be too many, an op gets clones of its own 
 
 from __future__ import annotations
 
-from operator import is_not
 from typing import Final
 
 from .._base.op import Op
 from .._ops.layout import twin
+from .._ops.splicing import ops_of
 from .._ops.walks import fold_into
 from . import faults
 from .dispatch import Dispatcher
 from .nodes import ASIDE, Node
+from .questions import TreeQuestions
 from .signals import Fault
 
 INSIDE: Final = -1  # The slot of an op that is somewhere in what a rule has made of its host,
@@ -70,6 +71,16 @@ class Search:
         return node, is_repeated
 
 
+class _Copying:
+    """An op whose operands are being given clones."""
+
+    def __init__(self, above: _Copying | None, op: Op, operands: list[object]) -> None:
+        self.above, self.op, self.operands = above, op, operands
+        self.slot = 0
+        self.has_work = False  # Whether there is an op to be lowered here or below.
+        self.has_changed = False
+
+
 class Unlowered:
     """The input of a lowering stage, as nodes that never change. They are made when asked for."""
 
@@ -83,7 +94,7 @@ class Unlowered:
         self._operand_of: dict[
             int, tuple[Source, int]
         ] = {}  # For the clones of `with_own_operands`.
-        self._sizes: dict[int, tuple[Op, int]] = {}
+        self._has_work: dict[int, tuple[Op, bool]] = {}
         self._root: Node | None = None
         self._search: Search | None = None
 
@@ -104,28 +115,37 @@ class Unlowered:
 
     def make_tree(self) -> None:
         """Clone the shared ops that have something to lower, unless that makes too many."""
-        if self._shared and self._size(self.program) <= 4 * len(self.inputs) + _SPARE_POSITIONS:
-            self.program = self._as_tree(self.program)
+        if self._shared and (tree := self._as_tree(4 * len(self.inputs) + _SPARE_POSITIONS)):
+            self.program = tree
             if not self._bound.has_graphs:
                 self._shared = set()
 
-    def _as_tree(self, root: Op) -> Op:
-        seen: set[int] = set()
-        done: list[object] = []
-        stack: list[tuple[object, list[object] | None]] = [(root, None)]
-        while stack:
-            op, operands = stack.pop()
-            if not isinstance(op, Op) or not self._sizes[id(op)][1]:
-                done.append(op)
-            elif operands is None:
-                operands = self._bound.plan(op).operands(op)
-                stack += [(op, operands), *[(x, None) for x in reversed(operands)]]
+    def _as_tree(self, most_positions: int) -> Op | None:
+        has_work: dict[int, bool] = {}
+        frame = top = _Copying(None, self.program, [self.program])
+        while most_positions:
+            if frame.slot < len(frame.operands):
+                op = frame.operands[frame.slot]
+                frame.slot += 1
+                if isinstance(op, Op) and has_work.get(id(op), True):
+                    plan = self._bound.plan(op)
+                    if not (plan.is_inert or plan.is_node):
+                        frame, most_positions = (
+                            _Copying(frame, op, plan.operands(op)),
+                            most_positions - 1,
+                        )
+                        frame.has_work = plan.is_lowered
+            elif (above := frame.above) is None:
+                return ops_of(top.operands[0])[0]
             else:
-                start = len(done) - len(operands)
-                done[start:] = [self._with(op, operands, done[start:], id(op) in seen)]
-                seen.add(id(op))
-        assert isinstance(done[0], Op)
-        return done[0]
+                if frame.has_changed or (frame.has_work and id(frame.op) in has_work):
+                    operands = frame.operands if frame.has_changed else None
+                    above.operands[above.slot - 1] = self._clone(frame.op, operands)
+                    above.has_changed = True
+                has_work[id(frame.op)] = frame.has_work
+                above.has_work = above.has_work or frame.has_work
+                frame = above
+        return None
 
     def with_own_operands(self, source: Source) -> Op:
         """Return an op with clones for those of its operands that also stand elsewhere."""
@@ -133,25 +153,28 @@ class Unlowered:
         is_input = id(op) in self.inputs
         if is_input and not self._shared:
             return op
-        old = self._bound.plan(op).operands(op)
-        new, seen = list(old), set[int]()
-        for slot, item in enumerate(old):
+        operands, seen, has_changed = self._bound.plan(op).operands(op), set[int](), False
+        for slot, item in enumerate(operands):
             is_shared = id(item) in self._shared if is_input else id(item) in seen
-            if is_shared and isinstance(item, Op) and self._size(item):
-                new[slot] = clone = self._with(item, [], [], True)
-                self._operand_of[id(clone)] = source, slot
+            if (
+                is_shared
+                and isinstance(item, Op)
+                and fold_into(self._has_work, item, self._is_work)
+            ):
+                operands[slot], has_changed = self._clone(item, None), True
+                self._operand_of[id(operands[slot])] = source, slot
             elif id(item) not in self.inputs:
                 seen.add(id(item))
-        return self._with(op, old, new, False)
+        return self._clone(op, operands) if has_changed else op
 
-    def _with(self, op: Op, old: list[object], new: list[object], is_cloned: bool) -> Op:
-        dispatcher = self._dispatcher
-        if any(map(is_not, old, new)):
-            copy = self._bound.plan(op).rebuild(op, new, dispatcher.copier.origin(op))
-        elif is_cloned:
-            copy = twin(op, dispatcher.copier.origin(op))
-        else:
-            return op
+    def _is_work(self, op: Op, below: tuple[bool, ...]) -> bool:
+        plan = self._bound.plan(op)
+        return (plan.is_lowered or any(below)) and not plan.is_node
+
+    def _clone(self, op: Op, operands: list[object] | None) -> Op:
+        dispatcher, rebuild = self._dispatcher, self._bound.plan(op).rebuild
+        origin = dispatcher.copier.origin(op)
+        copy = twin(op, origin) if operands is None else rebuild(op, operands, origin)
         dispatcher.originals[id(copy)] = dispatcher.original(op)
         self._clones.append(copy)
         if id(op) in self.inputs:
@@ -160,13 +183,9 @@ class Unlowered:
             dispatcher.run.witness.twinned(op, copy)
         return copy
 
-    def _size(self, root: Op) -> int:
-        """Count the positions under an op that have a tree's op to be lowered at or below them."""
-        return fold_into(self._sizes, root, self._count)
-
-    def _count(self, op: Op, below: tuple[int, ...]) -> int:
-        plan, total = self._bound.plan(op), sum(below)
-        return min(total + 1, 2**60) if (total or plan.is_lowered) and not plan.is_node else 0
+    def close(self) -> None:
+        if self._root is not None:
+            self._root.release()
 
     def root(self) -> Node:
         if self._root is None:
@@ -250,3 +269,18 @@ class Unlowered:
             rule = self._dispatcher.rule
             raise Fault(faults.ambiguous_position(rule, op), rule)
         return found[0]
+
+
+class SourceQuestions(TreeQuestions):
+    """Answers at the position of the source that the lowerer is at."""
+
+    def __init__(self, dispatcher: Dispatcher, unlowered: Unlowered) -> None:
+        super().__init__(dispatcher)
+        self.unlowered = unlowered
+        self.source = Source(unlowered.program, None, INSIDE)
+
+    def position(self) -> Node:
+        return self.source.node or self.unlowered.position(self.source)
+
+    def nearest(self, node: Node, cls: type) -> Node | None:
+        return self.unlowered.enclosing(self.source, node, cls)

@@ -79,9 +79,6 @@ class Inspection:
                 finding = finding.model_copy(update={"severity": "warning"})
             self._add(finding, op)
 
-    def warn_of_strays(self) -> None:
-        self.check_registered()
-
     def _ops_of(self, is_wanted: Callable[[type], bool]) -> list[Op]:
         classes = set(map(type, walk(self._program))) if self._classes is None else self._classes
         wanted = set(filter(is_wanted, classes))
