@@ -73,10 +73,10 @@ def leaves_of(node):
 
 
 def by_hand(name, leaves):
-    if not ("fold" in name or "lower" in name or "patterns" in name or name == "19 ops"):
+    if not ("fold" in name or "lower" in name or "rules" in name or name == "19 ops"):
         return None
     leaves, runs = (SMALL_LEAVES, SMALL_RUNS) if name == "19 ops" else (leaves, 1)
-    function = lower if "lower" in name else globals()["simplify"] if "patterns" in name else fold
+    function = lower if "lower" in name else globals()["simplify"] if "rules" in name else fold
 
     def run(tree):
         for _ in range(runs):

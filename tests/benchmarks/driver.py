@@ -13,7 +13,7 @@ from pathlib import Path
 
 import by_hand
 import workloads
-from chains import chain
+from chains import CHAINS, chain
 from timing import compare, without_collection
 from workloads import located, ours
 
@@ -28,8 +28,7 @@ LIMITS = {
     "lower": (1.5, 3),
     "ctx.lower": (2.0, 4),
     "19 ops": (2.0, 4),
-    "patterns": (1.2, None),
-    "patterns, no source": (None, None),
+    "30 match rules": (None, None),
 }
 TIMES_FASTER_THAN_XDSL = {"fold": 20, "lower": 12, "sparse": 8, "verify": 25}
 missed = []
@@ -46,7 +45,7 @@ def beside_match():
     print(f"{'':22}{'µs per op':>10}{'verify=each':>12}  over hand-written match")
     for name, limits in LIMITS.items():
         contenders = ours(name, LEAVES), ours(name, LEAVES, "each"), by_hand.by_hand(name, LEAVES)
-        seconds, each, ratio = compare(*contenders, rounds=5 if "patterns" in name else 21)
+        seconds, each, ratio = compare(*contenders, rounds=5 if "rules" in name else 21)
         cost = seconds / OPS * 1e6
         print(f"  {name:20}{cost:10.2f}{cost / each:12.2f}{figure(ratio, limits[not IS_COMPILED])}")
 
@@ -98,7 +97,7 @@ def names():
     from driver_xdsl import dead_chain
 
     print(f"{'20,000 definitions':22}{'seconds':>8}{'/ 2,000':>8}{'/ xDSL':>8}{'/ tuned':>8}")
-    for name in ("let chain", "dead chain", "dead chain, nested"):
+    for name in CHAINS:
         peers = [dead_chain(20_000, is_tuned=False)]
         peers.append(without_collection(*dead_chain(20_000, is_tuned=True)))
         contenders = chain(name, 20_000), chain(name, 2000), *peers * ("dead" in name)
@@ -111,7 +110,7 @@ def names():
 
 def measure(build):
     if (build == "compiled") != IS_COMPILED:
-        sys.exit("the walker could not be compiled here")
+        sys.exit("the engines could not be compiled here")
     print(f"\n{build.upper()}, {OPS:,} ops")
     for part in (beside_match, beside_libraries, options, values, names):
         part()

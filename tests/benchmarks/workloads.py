@@ -1,10 +1,8 @@
 """The driver's workloads, written as a user would write them. Every op has a location."""
 
 import itertools
-import tempfile
 import types
 from functools import partial
-from pathlib import Path
 
 from srdatalog.ir.core import (
     Compiler,
@@ -27,7 +25,6 @@ STAGES = 6
 
 CALC, TWIN, RARE = Dialect("calc"), Dialect("twin"), Dialect("rare")
 LINES = itertools.count(1)
-FOLDER = tempfile.TemporaryDirectory()
 
 
 @operation(CALC)
@@ -86,12 +83,10 @@ def pattern(number):
     return f"case Add(Add(Const({4 * number}), x), Add(_, Const())):"
 
 
-def pattern_rules(is_saved):
-    """Define the rules from a file, as users do, or from text whose source is then lost."""
+def pattern_rules():
     rule = "def pattern{0}(op, ctx):\n    match op:\n        {1}\n            return x\n"
     text, names = "\n".join(rule.format(n, pattern(n)) for n in range(PATTERNS)), {}
-    (file := Path(FOLDER.name, "patterns.py")).write_text(text)
-    exec(compile(text, file if is_saved else "<patterns>", "exec"), globals(), names)
+    exec(text, globals(), names)
     return names.values()
 
 
@@ -136,7 +131,7 @@ def expected_leaves(name, leaves):
     """What a workload leaves of the numbers in the tree, from left to right."""
     if "fold" in name or name == "19 ops":
         return [sum(range(leaves))]
-    if "patterns" in name:
+    if "rules" in name:
         return [n for n in range(leaves) if n >= 4 * PATTERNS or n % 4 == 1]
     if name == "six stages":
         return [n if n % RARE_EVERY >= STAGES else -1 for n in range(leaves)]
@@ -155,8 +150,8 @@ def planned(name):
     if "lower" in name:
         lowering(twin, Const)(lower_const)
         lowering(twin, Add)(lower_add if name == "lower" else lower_add_now)
-    elif "patterns" in name:
-        for rule in pattern_rules(is_saved=name == "patterns"):
+    elif "rules" in name:
+        for rule in pattern_rules():
             rewrite(calc, Add)(rule)
     elif name == "sparse":
         for cls in RARE_OPS:
