@@ -31,19 +31,10 @@ if TYPE_CHECKING:
     from .shrinking import shrink
     from .strategies import programs
 else:
-    _MODULES = {
-        "Bisection": "bisection",
-        "Context": "context",
-        "Finding": "findings",
-        "Golden": "golden",
-        "RuleReport": "findings",
-        "Unknown": "findings",
-        "assert_ir_equal": "assertions",
-        "bisect": "bisection",
-        "check_rules": "checking",
-        "programs": "strategies",
-        "shrink": "shrinking",
-    }
+    _MODULES = dict.fromkeys(("Finding", "RuleReport", "Unknown"), "findings")
+    _MODULES |= {"Bisection": "bisection", "bisect": "bisection", "check_rules": "checking"}
+    _MODULES |= {"Context": "context", "Golden": "golden", "assert_ir_equal": "assertions"}
+    _MODULES |= {"programs": "strategies", "shrink": "shrinking"}
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:

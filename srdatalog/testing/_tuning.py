@@ -4,26 +4,27 @@
 """
 
 # The budget, which `effort` scales, and the share of it for each part of the search.
-WORK_IN_ALL, SOLVING_IN_ALL = 36_000_000, 20_000_000
+WORK_IN_ALL = {"plain": 22_000_000, "linked": 32_000_000}  # By names, or as a graph.
+SOLVING_IN_ALL = {"plain": 20_000_000, "linked": 8_000_000}
 WORK_FOR_A_RULE = 400_000, 5_000_000  # At least and at most, whatever that makes in all.
 SOLVING_FOR_A_RULE = 3_000_000
 WARM_UP = {"easy": 0.02, "hard": 0.25, "barren": 0.5}
 SURVEY, BEFORE_SOLVING, AFTER_SOLVING, TOGETHER = 0.04, 0.3, 0.55, 0.08
 HEAD_START = 150_000  # That the sweep of a seed has over that of a variation.
 TURN = 20_000  # A rule is served for so long at a time.
-SHARES = {"sweep": 4.0, "mutate": 2.0, "probe": 3.0, "blind probe": 0.3}  # Of one rule's work.
+SHARES = {"sweep": 4.0, "mutate": 3.0, "probe": 3.0, "blind probe": 0.3}  # Of one rule's work.
 WORK_TO_VARY, WORK_TO_SHRINK = 200_000, 8_000_000  # For one failure.
 OPS_TO_SHRINK = 400_000  # In all the candidates of one shrinking by `bisect`.
 
 # What things cost. Making and running a program also cost so much for each op.
-WORK_TO_MAKE, WORK_TO_EDIT, WORK_TO_RUN, WORK_TO_FIRE, WORK_TO_HANG = 250, 50, 200, 80, 30_000
-WORK_FOR_AN_OP = {"plain": 5, "named": 16}
+WORK_TO_EDIT, WORK_TO_RUN, WORK_TO_FIRE, WORK_TO_HANG = 90, 250, 80, 30_000
+WORK_FOR_A_VALUE, WORK_FOR_AN_OP = 25, {"plain": 6, "linked": 16}
 LINES_PER_WORK, LEAST_LINES = 3, 2000  # Of the evaluator, which may always run so many.
 SLOW_EVALUATOR = 1000  # Microseconds outside Python, from which its calls are timed.
 
 # Chances.
 FRESH_PROGRAM, OTHER_PROGRAM, RECENT_PROGRAM = 0.05, 0.1, 0.35  # In place of a rule's smallest.
-OTHER_ROUTE, INTERESTING_MODEL, KNOWN_LEAF, KNOWN_PART = 0.15, 0.85, 0.7, 0.5
+OTHER_ROUTE, INTERESTING_MODEL, KNOWN_LEAF, KNOWN_PART = 0.15, 0.85, 0.7, 0.35
 MENTIONED = 0.6  # A class or a constant that the rule mentions is preferred.
 KNOWN_NAME = 0.7  # A reference takes a name that the program has, rather than get a new binder.
 SLIGHT, SWEEP_AGAIN, PROBE_IN_A_PROGRAM = 0.8, 0.003, 0.01  # For a probe.
@@ -34,8 +35,9 @@ SOURCES_OF_A_NUMBER = {"rule": 25, "near": 15, "small": 25, "end": 12, "power": 
 MENTIONED_WEIGHT, RARE_WEIGHT = 6.0, 0.3  # Of a form.
 LENGTHS = (1.0, 3.0, 3.0, 1.0, 0.3)  # Of a container, above its shortest.
 PROGRAM_SIZES, PART_SIZES, STACKED = (2, 3, 4, 5, 7, 9, 12), (1, 1, 2, 3, 3, 5), (1, 1, 1, 2, 2, 3)
-MUTATIONS = {"other_data": 5, "other_op": 6, "other_class": 2, "wrap": 4, "repeat": 3, "resize": 6}
-MUTATIONS |= {"use_a_name": 4, "shadow": 2, "reuse_a_name": 2, "name_a_value": 3}
+MUTATIONS = {"other_data": 5, "other_op": 6, "other_class": 2, "own_op": 3, "wrap": 4, "resize": 6}
+MUTATIONS |= {"use_a_name": 5, "other_name": 3, "shadow": 3}
+RESIZINGS = {"add": 6, "repeat": 1, "move": 1, "drop": 2}
 
 # Sizes, in ops, and counts.
 LARGEST_PART, LARGEST_PROGRAM = 15, 40  # Unless it comes from a larger seed.

@@ -2,7 +2,9 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -62,28 +64,18 @@ def check_rules(
     given = None if inputs is None else _listed(inputs, "inputs")
     _check_functions(meaning, given, agree, valid)
     _check_settings(driver, solver, effort, seed)
-    seeds, config, state = (
-        _listed(seeds, "seeds"),
-        _listed(config, "config"),
-        _listed(state, "state"),
-    )
+    seeds, unchecked = _listed(seeds, "seeds"), _listed(unchecked, "unchecked")
+    config, state = _listed(config, "config"), _listed(state, "state")
     driver.execute(Op(), pipeline, state=state, config=config)  # It checks these three.
     replay = Replay(driver, pipeline, state, config)
     grammar = Grammar(driver.compiler, root, pipeline.source, data or {}, seeds, seed)
-    subject = Subject(
-        replay=replay,
-        grammar=grammar,
-        meaning=meaning and _of_an_input(meaning, takes_one=given is not None),
-        inputs=given or (None,),
-        has_inputs=given is not None,
-        agree=agree,
-        valid=valid,
-        seeds=seeds,
-        unchecked=_rules_named(_listed(unchecked, "unchecked"), replay),
-        solver=(is_installed() or None) if solver is None else solver,
-        effort=effort,
-        seed=seed,
-    )
+    evaluate: Callable[..., object] | None = meaning
+    if evaluate and given is None:
+        evaluate = partial(lambda call, program, _: call(program), evaluate)
+    solves = (is_installed() or None) if solver is None else solver
+    judging = evaluate, given or (None,), given is not None, agree, valid
+    how = _rules_named(unchecked, replay), solves, effort, seed
+    subject = Subject(replay, grammar, *judging, seeds, *how)
 
     def search(guard: Guard, tell: Callable[[Progress], None]) -> RuleReport:
         (searching := Search(subject, guard, tell)).run()
@@ -100,45 +92,30 @@ def check_rules(
     return report
 
 
-def _of_an_input(
-    meaning: Callable[..., object], *, takes_one: bool
-) -> Callable[[Op, object], object]:
-    return meaning if takes_one else lambda program, _: meaning(program)
+def _rules_named(names: Sequence[str], replay: Replay) -> set[str]:
+    known = {name for rule in replay.rules for name in spellings(rule)}
+    if unknown := [name for name in names if name not in known]:
+        problem = f"unchecked= names {brief(unknown[0])}, which is no rule of the pipeline"
+        raise ValueError(with_hint(problem, suggest(str(unknown[0]), known)))
+    return {rule for rule in replay.rules if spellings(rule).intersection(names)}
 
 
-def _rules_named(names: Iterable[str], replay: Replay) -> set[str]:
-    known = {rule: spellings(rule) for rule in replay.rules}
-    for name in names:
-        if not any(name in each for each in known.values()):
-            problem = f"unchecked= names {brief(name)}, which is no rule of the pipeline"
-            raise ValueError(
-                with_hint(problem, suggest(str(name), set[str]().union(*known.values())))
-            )
-    return {rule for rule, each in known.items() if each.intersection(names)}
-
-
-def _check_functions(
-    meaning: object, inputs: tuple[object, ...] | None, agree: object, valid: object
-) -> None:
+def _check_functions(meaning: object, inputs: Sized | None, agree: object, valid: object) -> None:
     """One that cannot be called would only raise, and so have every program skipped."""
-    calls = {
-        "meaning": (meaning, ["program"] if inputs is None else ["program", "input"]),
-        "agree": (agree, ["before", "after"]),
-        "valid": (valid, ["program"]),
-    }
-    for name, (function, parameters) in calls.items():
+    taken = "program" if inputs is None else "program, input"
+    calls = [("meaning", meaning, taken), ("agree", agree, "before, after")]
+    for name, function, parameters in [*calls, ("valid", valid, "program")]:
         if function is None:
             continue
         if not callable(function):
             raise TypeError(f"{name}={brief(function)} is not a function")
         try:
-            inspect.signature(function).bind(*parameters)
+            with suppress(ValueError):  # Some built-ins keep their signatures to themselves.
+                inspect.signature(function).bind(*parameters.split())
         except TypeError:
-            problem = f"{name}= cannot be called as ({', '.join(parameters)})"
-            hint = "meaning takes a second argument exactly if inputs= is given"
-            raise TypeError(with_hint(problem, hint) if name == "meaning" else problem) from None
-        except ValueError:
-            pass  # Some built-ins keep their signatures to themselves.
+            hint = "\n  hint: it takes a second argument exactly if inputs= is given"
+            problem = f"{name}= cannot be called as ({parameters}){hint * (name == 'meaning')}"
+            raise TypeError(problem) from None
     if agree is not None and meaning is None:
         raise ValueError(with_hint("agree= has no meanings to compare", "pass meaning= too"))
     if inputs is not None and not (inputs and meaning):

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
-from random import Random
 from typing import TYPE_CHECKING, Never, TypeVar
 
 from pydantic import BaseModel
@@ -16,7 +15,6 @@ from srdatalog.ir.core._planning import excerpt
 
 from . import _tuning as tuning
 from ._programs import smaller
-from ._programs.building import Builder
 from ._programs.corpus import traits_of
 from ._programs.cursors import Cursor, Unfit, identity_of, size_of
 from ._programs.dictionary import background_of
@@ -50,8 +48,8 @@ def programs(
         raise TypeError(with_hint("dialects= is one string", f'write dialects=["{dialects}"]'))
     names = dialects_below(compiler, root_classes(root)) if dialects is None else list(dialects)
     grammar = Grammar(compiler, root, names, data or {}, seeds, seed=0)
-    builder = Builder(grammar, background_of(compiler.dialects, *config), Random(0))
-    generator, reasons = Generator(builder), Counter[str]()
+    generator = Generator(grammar, background_of(compiler.dialects, *config), seed=0)
+    reasons: Counter[str] = Counter()
     verifying = excerpt(Pipeline(source=tuple(names), stages=()))
 
     def is_valid(program: Op) -> bool:
@@ -61,15 +59,15 @@ def programs(
 
     def vary(program: Op, seed: int) -> Op:
         """Nothing is learned here, so that the same draw always gives the same program."""
-        builder.random.seed(seed)
-        varied = generator.make(builder.background, program)
+        generator.random.seed(seed)
+        varied = generator.make(generator.background, program)
         return varied if varied is not None and is_valid(varied) else program
 
     def reduce(program: Op, keeps: Callable[[], bool]) -> Op:
         at, choices = 0, tuning.SMALL_PROGRAM
         while choices > 0 and at < len(cursors := generator.cursors(program)):
             cursor, at = cursors[at], at + 1
-            for new in _smaller(builder, cursor):
+            for new in _smaller(generator, cursor):
                 choices -= 1
                 with suppress(Unfit):
                     if not keeps() and is_valid(other := cursor.put(new)):
@@ -85,17 +83,16 @@ def programs(
     return strategy
 
 
-def _smaller(builder: Builder, cursor: Cursor) -> list[object]:
+def _smaller(generator: Generator, cursor: Cursor) -> list[object]:
     """List a few replacements: an operand or a known leaf, one item fewer, or a simpler value."""
     found: Iterable[object] = islice(smaller.simpler_values(cursor), 4)
     if isinstance(op := cursor.value, Op):
-        leaves = (
-            x for x in builder.corpus.values[cursor.sort] if isinstance(x, Op) and not children(x)
-        )
-        found = [*islice(leaves, bool(children(op))), *smaller.near_parts(op, 2)[: tuning.FEW]]
+        known = generator.corpus.values[cursor.sort] if children(op) else ()
+        leaves = (x for x in known if isinstance(x, Op) and not children(x))
+        found = [*islice(leaves, 1), *smaller.near_parts(op, 2)[: tuning.FEW]]
     elif items := smaller.items_of(cursor):
         found = [smaller.without(cursor, n, n + 1) for n in range(len(items))][: tuning.FEW]
-    return [new for new in found if builder.fits(cursor.sort, new)]
+    return [new for new in found if generator.fits(cursor.sort, new)]
 
 
 def _models(generator: Generator, seeds: Iterable[Op], is_valid: Callable[[Op], bool]) -> list[Op]:
@@ -105,7 +102,7 @@ def _models(generator: Generator, seeds: Iterable[Op], is_valid: Callable[[Op], 
         generator.corpus.add(generator.cursors(seed))
     for number in range(tuning.FRUITLESS["barren"]):
         model = generator.corpus.model() if number % 3 else None
-        if (program := generator.make(generator.builder.background, model)) and is_valid(program):
+        if (program := generator.make(generator.background, model)) and is_valid(program):
             found.setdefault(identity_of(program), program)
             if not generator.corpus.traits[True].issuperset(traits_of(generator.cursors(program))):
                 generator.corpus.add(generator.cursors(program))

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
-from itertools import count
+from itertools import count, product
 from typing import NamedTuple
 
 from srdatalog.ir.core import Firing, Op, children, rename_binders, walk
 from srdatalog.ir.core._ops import bound_by, layout_of, references
 
 from .. import _tuning as tuning
-from .._programs.cursors import Cursor, leaves, size_of
+from .._programs.cursors import Cursor, leaves, positions_in, size_of
 from .._programs.dictionary import Dictionary
 from .._programs.sorts import fields_of
 from .replay import Log, Replay, Route
@@ -50,11 +50,6 @@ class Failure:
     @cached_property
     def kinds(self) -> set[Case]:
         return {case.kind for case in self.cases}
-
-
-class Blame(NamedTuple):
-    failure: Failure
-    rules: list[str]  # The likeliest first. If there is only one, it is at fault.
 
 
 class Evidence:
@@ -95,7 +90,8 @@ class Evidence:
         ranked = sorted(self._passed, key=lambda x: (-len(x.intersection(failure.cases)), len(x)))
         return [self._passed[cases][-1] for cases in ranked[: tuning.FEW]]
 
-    def blames(self, failures: Sequence[Failure]) -> Iterator[Blame]:
+    def blames(self, failures: Sequence[Failure]) -> Iterator[tuple[Failure, list[str]]]:
+        """Yield failures with their suspects, the likeliest first. A lone suspect is at fault."""
         groups: list[tuple[Failure, list[Case]]] = []
         for failure in sorted(failures, key=lambda each: size_of(each.log.program)):
             suspects = list(dict.fromkeys(case.kind for case in self._suspects(failure)))
@@ -109,7 +105,7 @@ class Evidence:
             rules = list(dict.fromkeys(case.rule for case in common))
             if len(rules) != 1 or self._is_widespread(rules[0], groups):
                 rules = list(dict.fromkeys([*rules, *(case.rule for case in failure.cases)]))
-            yield Blame(failure, rules)
+            yield failure, rules
 
     def _suspects(self, failure: Failure) -> list[Case]:
         cases, order = failure.cases, _keeps_order(failure)
@@ -124,9 +120,9 @@ class Evidence:
         never = [x for x in suspects if not self._clean(x)]
         if len(never) == 1 and not order.get(never[0].kind, (True,))[0]:
             suspects = never
-        for channel in _CHANNELS:
-            if any(channel & self._asks(case.rule) for case in suspects):
-                suspects += [x for x in cases if channel & self._asks(x.rule)]
+        for channel, stage in product(_CHANNELS, self._replay.whole.rules):
+            asking = [x for x in cases if x.rule in stage and channel & self._asks(x.rule)]
+            suspects += asking if set(asking) & set(suspects) else []
         return suspects
 
     def _is_suspect(self, case: Case, failure: Failure) -> bool:
@@ -188,15 +184,10 @@ def cases_of(firings: Sequence[Firing], log: Log) -> list[Case]:
     found: dict[Case, None] = {}
     for firing in firings:
         parts = (firing.op, *(x for x in children(firing.op) if id(x) not in matched))
-        opcodes = dict.fromkeys(x for part in parts for x in opcodes_of(part))
+        values = ((x, getattr(op, name)) for op in parts for name, x in fields_of(type(op)).items())
+        opcodes = dict.fromkeys(x for sort, x in values if sort.is_choice or isinstance(x, Enum))
         found[Case(firing.rule, type(firing.op), tuple(opcodes))] = None
     return list(found)
-
-
-def opcodes_of(op: Op) -> Iterator[object]:
-    for name, sort in fields_of(type(op)).items():
-        if sort.is_choice or isinstance(getattr(op, name), Enum):
-            yield getattr(op, name)
 
 
 def _uses_its_names(program: Op) -> bool:
@@ -223,7 +214,8 @@ def _keeps_order(failure: Failure) -> dict[Case, tuple[bool, bool]]:
     log, found = failure.log, {}
     roots = {id(each.before) for each in log.rounds}
     results = {id(x.op): x.result for each in log.rounds if each.is_lowering for x in each.firings}
-    for firing in (x for x in failure.firings if id(x.op) in results and len(x.result) == 1):
+    small = (x for x in failure.firings if positions_in(x.op) <= tuning.SMALL_PROGRAM)
+    for firing in (x for x in small if id(x.op) in results and len(x.result) == 1):
         op, [new] = firing.op, firing.result
         own = {id(x.op) for x in log.round_of(firing).firings}
 

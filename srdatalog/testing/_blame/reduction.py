@@ -109,9 +109,8 @@ class Reducer:
             return filter(cursor.sort.accepts, self._literals)
 
         self._origins.clear()
-        Shrinker(is_kept, root=ANY_OP, leaves=offer, budget=tuning.OPS_TO_SHRINK).shrunk(
-            log.program
-        )
+        shrinker = Shrinker(is_kept, root=ANY_OP, leaves=offer, budget=tuning.OPS_TO_SHRINK)
+        shrinker.shrunk(log.program)
         return best
 
     def _failing_alone(self, witness: Op, bare: Op) -> Iterator[tuple[Op, list[Log]]]:
@@ -154,9 +153,8 @@ def _varied(op: Op, answer: Op, *, is_deep: bool) -> Iterator[Op]:
     inner = [x for x in Cursor(op).walk() if isinstance(x.value, Op) and x.sort.accepts(answer)]
     operands = [x for x in inner if sum(isinstance(y.value, Op) for y in x.upwards()) == 2]
     places = ([x for x in inner if value_field(type(x.op))] if is_deep else operands)[:3]
-    for choice in (
-        product(dict.fromkeys(literals(type(answer), near)), repeat=len(places)) if places else ()
-    ):
+    made = dict.fromkeys(literals(type(answer), near))
+    for choice in product(made, repeat=len(places)) if places else ():
         with suppress(Unfit):
             yield put_all(list(zip(places, choice, strict=True)))
     yield from [op] if all(value_field(type(x.op)) for x in places) else ()

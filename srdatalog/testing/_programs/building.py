@@ -2,19 +2,19 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Sequence
+from itertools import zip_longest
 from random import Random
 from typing import TypeVar
 
 from srdatalog.ir.core import Op, Refers
-from srdatalog.ir.core._ops import FrozenMapping
+from srdatalog.ir.core._ops import FrozenMapping, exact
 from srdatalog.ir.core._ops import field_types as types
 from srdatalog.ir.core._patterns import SomePattern
 
 from .. import _tuning as tuning
 from .corpus import Corpus, cost_of
-from .cursors import Cursor, Unfit, container, size_of
+from .cursors import Cursor, Unfit, attempted, container, size_of
 from .dictionary import Dictionary
 from .grammar import Form, Grammar
 from .scalars import NAMES, near_limits, weighted
@@ -30,12 +30,15 @@ class Builder:
     def __init__(self, grammar: Grammar, background: Dictionary, random: Random) -> None:
         self.grammar, self.random, self.corpus = grammar, random, Corpus(random)
         self.background = background  # What the verifiers, the evaluator and all rules mention.
-        self.boldness = 1.0  # It scales the share of large numbers.
+        self.work, self.boldness = 0, 1.0  # The latter scales the share of large numbers.
+        texts = (*background.values(str), *background.values(bytes))
+        self._words = [x for x in texts if isinstance(x, str | bytes) and len(x.split()) == 1]
         self.start(background)
 
     def start(self, focus: Dictionary, cursors: Sequence[Cursor] = ()) -> None:
         """`cursors` are those of the program being varied, whose values are worth repeating."""
         self.focus, self._nearby = focus, [x.value for x in cursors[1 : 2 * tuning.MANY]]
+        self.work += len(self._nearby) // 2
         self._names: defaultdict[str, list[str]] = defaultdict(list)  # By namespace.
         for cursor in cursors[: 2 * tuning.MANY]:
             if cursor.sort.mark and isinstance(cursor.value, str):
@@ -54,6 +57,7 @@ class Builder:
 
     def value(self, sort: Sort, size: float) -> object:
         """Return a value of about `size` ops, or raise `Unfit`."""
+        self.work += tuning.WORK_FOR_A_VALUE
         if (given := self.grammar.given.get(sort)) is not None:
             named = [x for x in self._mentioned(sort) if self.fits(sort, x)]
             return self.one_of(named if named and self.chance(tuning.MENTIONED / 2) else given)
@@ -110,23 +114,13 @@ class Builder:
         for hole in pattern._holes:
             cls, field, declared = hole.places[0]
             own = (x for x in self.grammar.forms if (x.owner, x.field) == (cls, field))
-            sort = self.one_of(
-                [x for x in own if x.declared == declared] or [fields_of(cls)[field]]
-            )
-            forms = [x for x in self.forms(sort) if x.cls and hole.type.accepts_every(x.cls)]
-            is_narrow = 0 < len(forms) < len(self.forms(sort))
-            drawn = (
-                self.of_form(self.one_of(forms), 1) if is_narrow else self.value(sort, 1)
-                for _ in range(tuning.SEVERAL)
-            )
-            near = [here, here, self.one_of([here, *self._nearby])]
-            found = chain(self.random.sample(near, self.random.randrange(3)), drawn)
-            fitting = (x for x in found if hole.type.accepts(x) and self.fits(sort, x))
-            values.append(self.one_of(list(islice(fitting, 1))))
-        try:
-            return pattern(*values)
-        except Exception as error:  # An op's own checks are a user's code.
-            raise Unfit(error) from None
+            sort = next((x for x in own if x.declared == declared), fields_of(cls)[field])
+            forms = [x for x in self.forms(sort) if hole.type.accepts_every(x.cls or object)]
+            drawn = [here, self.one_of([here, *self._nearby]), self.value(sort, 1)]
+            drawn += [self.of_form(self.form(forms, 1), 1)] if forms else self.constants(sort)
+            fitting = [x for x in drawn if hole.type.accepts(x) and self.fits(sort, x)]
+            values.append(self.one_of(fitting))
+        return attempted(pattern, *values)
 
     def fits(self, sort: Sort, value: object) -> bool:
         """Tell whether a value from elsewhere may stand at a place."""
@@ -136,7 +130,7 @@ class Builder:
         if isinstance(value, Op) or (isinstance(value, tuple) and sort.holds_ops):
             items = value if isinstance(value, tuple) else (value,)
             ops = (x for x in items if isinstance(x, Op))
-            return sort.accepts(value) and all(map(self.grammar.has, ops))
+            return sort.accepts(value) and self.grammar.known.issuperset(map(type, ops))
         declared = option.type if (option := sort.option_for(value)) else None
         is_exact = not isinstance(declared, types.Instance) or type(value) is declared.cls
         return is_exact and sort.accepts(value)
@@ -148,7 +142,7 @@ class Builder:
         known = self.corpus.values[sort]
         own = known if sort.is_text and len(forms) == 1 else [*_in_turn(*usual), *known]
         found = _in_turn(self.grammar.given.get(sort, own), self._mentioned(sort))
-        return list({repr(x): x for x in found[: tuning.MANY] if self.fits(sort, x)}.values())
+        return list({exact(x): x for x in found[: tuning.MANY] if self.fits(sort, x)}.values())
 
     def _mentioned(self, sort: Sort) -> list[object]:
         """List the constants in the rule that are of a class which a place takes."""
@@ -179,11 +173,7 @@ class Builder:
                 placed.update([fits[0] if len(operands) > 1 else self.one_of(fits)])
         rest = [sort for sort in form.parts if sort not in placed]
         placed.update(zip(rest, self._values(rest, size - 1), strict=True))
-        build: Callable[..., Op] = form.cls or Op
-        try:
-            return build(**{sort.field: value for sort, value in placed.items()})
-        except Exception as error:
-            raise Unfit(error) from None
+        return attempted(form.cls or Op, **{sort.field: value for sort, value in placed.items()})
 
     def _values(self, sorts: Sequence[Sort], size: float) -> list[object]:
         """Share a size among some sorts. Below zero it goes on falling, so that recursion ends."""
@@ -222,15 +212,14 @@ class Builder:
         if cls is str and sort.mark and not bounds.constraints:
             # Few names make for shadowing. A rule's own names are those that it may capture.
             known = self._names[sort.mark.namespace.name]
-            is_known = known and self.chance(
-                tuning.KNOWN_NAME / (1 + (type(sort.mark) is not Refers))
-            )
-            known.append(self.one_of(known if is_known else [*NAMES * 3, *self.focus.binders[-2:]]))
+            share = tuning.KNOWN_NAME / (1 if isinstance(sort.mark, Refers) else 2)
+            new = [*NAMES * 3, *self.focus.binders[-2:]]
+            known.append(self.one_of(known if known and self.chance(share) else new))
             return known[-1]
         if cls in (str, bytes) and (shortest := bounds.lengths()[0]) > 1:
             return self.one_of([x * shortest for x in form.samples if isinstance(x, str | bytes)])
         if cls in (str, bytes):  # The verifiers and the evaluator know which words mean something.
-            words, seen = self.background.words(cls), self.corpus.values[sort]
+            words, seen = self._words, self.corpus.values[sort]
             pools = self._nearby, self.focus.values(cls), form.samples, *[words] * 2, *[seen] * 4
             return self.one_of(self.one_of([x for pool in pools if (x := _only(cls, pool))]))
         if bounds.limits() and self.random.getrandbits(1):

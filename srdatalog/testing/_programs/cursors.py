@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from pydantic import BaseModel
 
@@ -14,11 +14,20 @@ from srdatalog.ir.core._ops import is_same, layout_of, parts_of
 
 from .sorts import DATA, Sort, any_of, fields_of
 
+_T = TypeVar("_T")
 ANY_OP = any_of(Op)
 
 
 class Unfit(Exception):
     """A program cannot be made that way: an op, a record or a bound has refused a value."""
+
+
+def attempted(build: Callable[..., _T], /, *values: object, **fields: object) -> _T:
+    """Build an op or a record, whose own checks are a user's code and may refuse its values."""
+    try:
+        return build(*values, **fields)
+    except Exception as error:
+        raise Unfit(error) from None
 
 
 @dataclass(slots=True, eq=False)
@@ -63,6 +72,10 @@ class Cursor:
                 entered.add(id(op))
             if cursor.sort not in closed:
                 stack += reversed(cursor.inside())
+
+    def children(self) -> Iterator[Cursor]:
+        for inner in self.inside():
+            yield from [inner] if isinstance(inner.value, Op) else inner.children()
 
     def operands(self) -> list[object]:
         """List the values of the fields that hold ops."""
@@ -142,10 +155,7 @@ def replace_each_use(program: Op, old: Op, new: Op) -> Op:
         if any(id(x) in copies for x in children(op)):
             layout = layout_of(type(op))
             operands = [copies.get(id(x), x) for x in layout.operands(op)]
-            try:
-                copy = copies[id(op)] = _ops.with_operands(op, layout, operands)
-            except Exception as error:  # An op's own checks are a user's code.
-                raise Unfit(error) from None
+            copy = copies[id(op)] = attempted(_ops.with_operands, op, layout, operands)
             if type(new) is not type(old) and not fits_its_fields(copy) and fits_its_fields(op):
                 raise Unfit
     return copies[id(program)]
@@ -156,25 +166,19 @@ def fits_its_fields(op: Op) -> bool:
 
 
 def container(cls: type, keys: Sequence[object], items: Sequence[object]) -> object:
-    """Build a tuple, mapping or record, which may refuse its items."""
-    try:
-        if issubclass(cls, BaseModel):
-            values = dict(zip(map(str, keys), items, strict=True))
-            return _ops.frozen(cls.model_validate(values, by_name=True))
-        return _ops.assemble(cls, keys, items)
-    except Exception as error:
-        raise Unfit(error) from None
+    """Build a tuple, a mapping or a record."""
+    if issubclass(cls, BaseModel):
+        values = dict(zip(map(str, keys), items, strict=True))
+        return _ops.frozen(attempted(cls.model_validate, values, by_name=True))
+    return attempted(_ops.assemble, cls, keys, items)
 
 
 def _with_item(holder: object, key: object, new: object) -> object:
-    if not isinstance(holder, Op):
-        keys, items = parts_of(holder) or ((), ())
-        changed = [new if each == key else item for each, item in zip(keys, items, strict=True)]
-        return container(type(holder), keys, changed)
-    try:
-        return _ops.replaced(holder, {str(key): new})
-    except Exception as error:
-        raise Unfit(error) from None
+    if isinstance(holder, Op):
+        return attempted(_ops.replaced, holder, {str(key): new})
+    keys, items = parts_of(holder) or ((), ())
+    changed = [new if each == key else item for each, item in zip(keys, items, strict=True)]
+    return container(type(holder), keys, changed)
 
 
 @analysis

@@ -21,6 +21,7 @@ from .scalars import NAMES
 
 _MOST_OBJECTS, _MOST_ITEMS, _LONGEST_TEXT = 5000, 300, 40
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
 _REGISTRY = (Compiler, Dialect, PassDriver, Phase, Pipeline)
 
 
@@ -34,26 +35,20 @@ class Dictionary:
         self.names: set[str] = set()
         self._values: dict[type, dict[object, object]] = {}
         self._packages = set(map(_package, sources)) - sys.stdlib_module_names
-        self._seen: dict[int, object] = {}
-        found = list(sources)
+        found, seen = list(sources), {id(None)}
         for each in found:
-            if id(each) not in self._seen and len(self._seen) < _MOST_OBJECTS:
-                self._seen[id(each)] = each
+            if id(each) not in seen and len(seen) < _MOST_OBJECTS:
+                seen.add(id(each))
                 found += self._take(each)
         self.binders = [x for x in self.values(str) if isinstance(x, str) and x.isidentifier()][:2]
 
     def values(self, cls: type) -> list[object]:
         return list(self._values.get(cls, {}).values())
 
-    def words(self, cls: type) -> list[object]:
-        """List the texts that are no sentences, such as opcodes."""
-        return [x for x in self.values(cls) if isinstance(x, str | bytes) and len(x.split()) == 1]
-
     def appeal(self, op: Op) -> int:
-        """Tell whether an op's class is mentioned, and count its words that are."""
+        """Count the words of an op, such as its opcode, that are mentioned."""
         words = (x for x in _contents(op) if isinstance(x, str | Enum))
-        known = (exact(x) in self._values.get(type(x), ()) for x in words)
-        return (type(op) in self.classes) + sum(known)
+        return sum(exact(x) in self._values.get(type(x), ()) for x in words)
 
     def add_names(self, *built: Op) -> None:
         """Take in the names that a rule has made up, which a program may have as well."""
@@ -64,12 +59,10 @@ class Dictionary:
     def _take(self, found: object) -> Iterable[object]:
         """Note one object, and return those that it leads to."""
         match found:
+            case str() | bytes() if len(found) > _LONGEST_TEXT:
+                pass  # It is a message.
             case _ if isinstance(found, field_types.SCALARS):
-                is_long = (
-                    isinstance(found, str | bytes) and len(found) > _LONGEST_TEXT
-                )  # A message.
-                if not is_long and not (isinstance(found, int) and found.bit_length() > 256):
-                    self._values.setdefault(type(found), {}).setdefault(exact(found), found)
+                self._values.setdefault(type(found), {}).setdefault(exact(found), found)
             case Op():
                 self.ops.append(found)
                 return [x for op in islice(walk(found), _MOST_ITEMS) for x in _contents(op)]
@@ -83,16 +76,12 @@ class Dictionary:
                 return found.__func__, found.__self__
             case functools.partial():
                 return found.func, *found.args, *found.keywords.values()
-            case property():
-                return [found.fget]
             case Mapping():
                 return [x for pair in islice(found.items(), _MOST_ITEMS) for x in pair]
             case tuple() | list():
                 return found[:_MOST_ITEMS]
             case set() | frozenset() if len(found) <= _MOST_ITEMS:
                 return sorted(found, key=repr)
-            case range():
-                return found.start, found.stop
             case _ if not isinstance(found, (type, ModuleType, *_REGISTRY)):
                 return self._instance(found)
         return ()
@@ -101,13 +90,12 @@ class Dictionary:
         if is_record(type(found)):
             yield from record_values(found).values()
         attributes = getattr(found, "__dict__", {})
-        yield from [attributes["__wrapped__"]] if "__wrapped__" in attributes else ()
+        yield attributes.get("__wrapped__")
         if self._is_users(type(found)):
             yield from (type(found), *_public(attributes))
 
     def _function(self, function: FunctionType) -> Iterator[object]:
-        if wrapped := getattr(function, "__wrapped__", None):
-            yield wrapped
+        yield getattr(function, "__wrapped__", None)
         if not self._is_users(function):
             return
         codes = [function.__code__]
@@ -116,7 +104,8 @@ class Dictionary:
         self.codes += codes
         names = list(dict.fromkeys(name for code in codes for name in code.co_names))
         self.names.update(names)
-        yield from (constant for code in codes for constant in _constants(code))
+        steps = (step for code in codes for step in dis.get_instructions(code))
+        yield from (x.argval for x in steps if x.opname in _LOADS)  # That leaves out a docstring.
         outer = [function.__globals__[name] for name in names if name in function.__globals__]
         outer += [function.__defaults__, function.__kwdefaults__]
         for cell in function.__closure__ or ():
@@ -159,10 +148,3 @@ def _public(attributes: Mapping[str, object]) -> list[object]:
 def _contents(op: Op) -> list[object]:
     fields = (field for field in layout_of(type(op)).data_fields if not field.opaque)
     return [type(op), *(getattr(op, field.name) for field in fields)]
-
-
-@functools.lru_cache(maxsize=4096)
-def _constants(code: CodeType) -> list[object]:
-    """List the constants that are loaded, which leaves out a docstring."""
-    loads = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
-    return [each.argval for each in dis.get_instructions(code) if each.opname in loads]

@@ -69,12 +69,13 @@ class Grammar:
             hint = "pass the class of the input's root, or a base class"
             raise ValueError(with_hint(f"no op of {', '.join(names)} is a {wanted}", hint))
         self.classes = [cls for cls in classes if not inspect.isabstract(cls)]
-        self._known = set(self.classes)
+        self.known = set(self.classes)
         binders = [mark for cls in self.classes for _, mark in layout_of(cls).binders]
         uses = [mark for cls in self.classes for _, mark in layout_of(cls).references]
         self.has_names = bool(binders or uses)
         self.closed = {x.namespace.name for x in uses if not x.namespace.open}
         self.is_graph = any(cls.__graph__ for cls in self.classes)
+        self.kind = "linked" if self.has_names or self.is_graph else "plain"
         # The classes throughout which some names are bound.
         self.scopes = tuple({x.over: None for x in binders if isinstance(x.over, type)})
         self.roots, self.root = roots, any_of(*roots)
@@ -84,14 +85,13 @@ class Grammar:
         inner = {(x.owner, x.field) for x in self.given if not x.is_opaque}
         for sort in (x for x in self.forms if x.is_opaque and (x.owner, x.field) not in inner):
             self.given[sort] = _opaque_values(sort, seeds, self.given.get(sort))
+        for owner, x in ((cls, x) for cls in self.classes for x in layout_of(cls).fields):
+            if x.spec.init and not (x.spec.compare or x.required):  # It is no part of the meaning.
+                self.given.setdefault(fields_of(owner)[x.name], [x.default()])
         self.sizes = dict.fromkeys(self.forms, math.inf)
         self._measure()
         for forms in self.forms.values():
             forms[:] = [form for form in forms if form.size < math.inf]
-
-    def has(self, op: Op) -> bool:
-        """Tell whether an op is of a class that programs may have."""
-        return type(op) in self._known
 
     def sort_of(self, cls: type[Op]) -> Sort:
         """Return a sort for the ops of a class, as far as programs may have them."""
@@ -103,7 +103,7 @@ class Grammar:
 
     def admits(self, program: Op) -> bool:
         """Tell whether the result of some rules could also be an input."""
-        return self.root.accepts(program) and all(map(self.has, walk(program)))
+        return self.root.accepts(program) and self.known.issuperset(map(type, walk(program)))
 
     def opcodes(self, sort: Sort) -> list[object]:
         """List the values of a place that has only a few."""

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice, pairwise
 
 from srdatalog.ir.core import Binds, Op, Refers, walk
-from srdatalog.ir.core._ops import FrozenMapping, layout_of
+from srdatalog.ir.core._ops import FrozenMapping, is_same, parts_of
+from srdatalog.ir.core._ops import field_types as types
 
 from .. import _tuning as tuning
 from .building import Builder
 from .cursors import Cursor, Edit, Unfit, equals, leaves, put_all, size_of
-from .naming import around, declared, fresh_name, usable_at
+from .naming import around, usable_at
 from .scalars import weighted
-from .sorts import Sort, fields_of, literals
+from .sorts import Sort, literals
 
 
 class Mutator:
@@ -21,23 +23,19 @@ class Mutator:
     def __init__(self, builder: Builder, cursors: Sequence[Cursor]) -> None:
         self._builder, self._focus, self._pick = builder, builder.focus, builder.one_of
         self._cursors, self._ops = cursors, [x for x in cursors if isinstance(x.value, Op)]
+        self._named = [x for x in cursors if x.sort.mark and type(x.value) is str]
 
     # Every single edit, the likeliest first.
 
     def sweep(self) -> Iterator[Edit]:
         """Each kind of edit has a turn at each place, before any has another."""
-        kinds: dict[Callable[[Cursor], Iterable[Edit]], Iterable[Cursor]] = {
-            self._literals: self._ops[1:],
-            self._constants: (x for x in self._cursors if not (x.sort.holds_ops or x.may_resize())),
-            self._mentioned_ops: self._ops,
-            self._own_ops: self._ops,
-            self._other_lengths: self._resizable(),
-        }
-        lines = [iter(kind(cursor)) for kind, cursors in kinds.items() for cursor in cursors]
-        # An opcode has many values, and each is as likely as any other to be the wrong one.
-        opcodes = (
-            x for x in self._cursors if len(self._builder.grammar.opcodes(x.sort)) > tuning.FEW
-        )
+        data = [x for x in self._cursors if not (x.sort.holds_ops or x.sort.mark or x.may_resize())]
+        lines = [*map(self._literals, self._ops[1:]), *map(self._constants, data)]
+        lines += [*map(self._mentioned_ops, self._ops), *map(self._own_ops, self._ops)]
+        lines += [*map(self._other_names, self._named), *map(self._shadows, leaves(self._ops))]
+        lines += map(self._other_lengths, self._resizable())
+        # An opcode gets more turns, since each of its values is as likely to be the wrong one.
+        opcodes = (x for x in data if len(self._builder.grammar.opcodes(x.sort)) > tuning.FEW)
         lines += [line for x in islice(opcodes, 1) for line in [self._constants(x)] * tuning.FEW]
         while lines:
             lines, waiting = [], lines
@@ -51,11 +49,11 @@ class Mutator:
         """Try each of many numbers, for a constant that the rule computes."""
         for cursor in (x for x in reversed(self._cursors) if type(x.value) is int):
             many = (x for form in self._builder.forms(cursor.sort) for x in form.integers.many())
-            yield from self._each(cursor, (x for x in many if self._builder.fits(cursor.sort, x)))
+            yield from self._each(cursor, filter(partial(self._builder.fits, cursor.sort), many))
 
-    def other_classes(self) -> Iterator[Edit]:
-        for cursor in (x for x in self._ops if x.operands()):
-            for form in self._builder.forms(cursor.sort):
+    def other_classes(self, cursor: Cursor, among: Sequence[type] | None = None) -> Iterator[Edit]:
+        for form in self._builder.forms(cursor.sort):
+            if form.cls not in (None, type(cursor.value)) and (among is None or form.cls in among):
                 with suppress(Unfit):
                     yield [(cursor, self._builder.of_form(form, 1, cursor.operands()))]
 
@@ -68,12 +66,30 @@ class Mutator:
                 yield [(x, new) for x in (cursor, *others)]
 
     def _constants(self, cursor: Cursor) -> Iterator[Edit]:
-        mark = cursor.sort.mark
-        names = usable_at(cursor, mark.namespace.name) if isinstance(mark, Refers) else []
-        values = names if mark else self._builder.constants(cursor.sort)
-        yield from self._each(
-            cursor, sorted(values, key=lambda x: type(x) is not type(cursor.value))
-        )
+        values = sorted(self._builder.constants(cursor.sort), key=partial(_unlikeness, cursor))
+        yield from self._each(cursor, values)
+
+    def _other_names(self, cursor: Cursor) -> Iterator[Edit]:
+        """A binder and its uses take another name of the program, which it may then capture."""
+        if isinstance(mark := cursor.sort.mark, Refers):
+            yield from self._each(cursor, usable_at(cursor, mark.namespace.name))
+        elif mark and not isinstance(mark.over, type):
+            named = [x for x in self._named if x.value == cursor.value]
+            others = dict.fromkeys(x.value for x in self._named if x not in named)
+            yield from ([(x, other) for x in named] for other in others)
+
+    def _shadows(self, cursor: Cursor) -> Iterator[Edit]:
+        """Put a binder around an op, for a name that is used nearby. That invites capture."""
+        for name in list(dict.fromkeys(x.value for x in self._named))[: tuning.FEW]:
+            for own in self._named_ops(Binds, cursor):
+                if isinstance(mark := own.sort.mark, Binds):
+                    yield [(cursor, around(own.put(name), mark, cursor.value))]
+
+    def _named_ops(self, kind: type, cursor: Cursor) -> Iterator[Cursor]:
+        """Make each reference or binder that fits a place, and point at its name."""
+        for form in (x for x in self._builder.forms(cursor.sort) if kind in x.names):
+            fields = Cursor(self._builder.of_form(form, 1), cursor.sort).inside()
+            yield next(x for x in fields if x.sort is form.names[kind])
 
     def _literals(self, cursor: Cursor) -> Iterator[Edit]:
         """`op.rhs == Const(1)` takes no other path until both the class and the value fit."""
@@ -85,24 +101,20 @@ class Mutator:
     def _mentioned_ops(self, cursor: Cursor) -> Iterator[Edit]:
         """Put an op that the rule mentions in the place of this one, or around it."""
         builder, focus = self._builder, self._focus
-        forms = [form for form in builder.forms(cursor.sort) if form.cls in focus.classes]
-        for form in forms:
-            if form.cls is not type(cursor.value):
-                yield [(cursor, builder.of_form(form, 1, cursor.operands()))]
+        yield from self.other_classes(cursor, focus.classes)
         # An opcode that the rule mentions may need other operands, which the corpus has.
-        parts = (x for form in forms for x in builder.corpus.parts[form.cls] if focus.appeal(x) > 1)
+        parts = (x for cls in focus.classes for x in builder.corpus.parts[cls] if focus.appeal(x))
         known = (x for x in (*focus.ops[: tuning.FEW], *parts) if size_of(x) <= tuning.FEW)
-        yield from self._with_any(cursor, known, tuning.SEVERAL)
-        wrappers = (form for form in forms if not form.is_leaf)
+        yield from self._with_any(cursor, known)
+        wrappers = (x for x in builder.forms(cursor.sort) if x.cls in focus.classes)
         yield from ([(cursor, builder.of_form(form, 1, [cursor.value]))] for form in wrappers)
 
     def _own_ops(self, cursor: Cursor) -> Iterator[Edit]:
         """Swap two operands, or take another op of the program. A node then has another user."""
-        inner = (x for x in islice(cursor.walk(), 1, tuning.SEVERAL) if x.holder() is cursor)
-        for one, other in pairwise(x for x in inner if isinstance(x.value, Op)):
+        for one, other in pairwise(islice(cursor.children(), tuning.FEW)):
             if one.sort.accepts(other.value) and other.sort.accepts(one.value):
                 yield [(one, other.value), (other, one.value)]
-        yield from self._with_any(cursor, self._outside(cursor), 2 * tuning.FEW)
+        yield from self._with_any(cursor, self._outside(cursor))
 
     def _other_lengths(self, cursor: Cursor) -> Iterator[Edit]:
         """Add an item, new or from the program, or drop one."""
@@ -110,15 +122,11 @@ class Mutator:
         if option and isinstance(items, tuple):
             yield [(cursor, (*items, builder.value(option.parts[0], 1)))]
             yield from ([(cursor, (*items[:n], *items[n + 1 :]))] for n in range(len(items)))
-            yield from self._with_any(
-                cursor, ((*items, x) for x in self._outside(cursor)), tuning.SEVERAL
-            )
+            yield from self._with_any(cursor, ((*items, x) for x in self._outside(cursor)))
 
-    def _with_any(self, cursor: Cursor, values: Iterable[object], most: int) -> Iterator[Edit]:
-        fitting = (
-            x for x in values if x is not cursor.value and self._builder.fits(cursor.sort, x)
-        )
-        return ([(cursor, new)] for new in islice(fitting, most))
+    def _with_any(self, cursor: Cursor, values: Iterable[object]) -> Iterator[Edit]:
+        fitting = filter(partial(self._builder.fits, cursor.sort), values)
+        return ([(cursor, new)] for new in islice(fitting, tuning.SEVERAL))
 
     def _outside(self, cursor: Cursor) -> list[Op]:
         """List the ops of the program that do not hold a place, the nearest first."""
@@ -133,28 +141,31 @@ class Mutator:
     # One change at random. Each raises `Unfit` if the program has no place for it.
 
     def mutated(self) -> Op:
-        kinds = dict(tuning.MUTATIONS)
-        while kinds:
-            kind = weighted(self._builder.random, kinds)
-            change: Callable[[], Op] = getattr(self, kind)
+        for _ in range(tuning.FEW):
+            kind: Callable[[], Op] = getattr(self, weighted(self._builder.random, tuning.MUTATIONS))
             with suppress(Unfit):
-                return change()
-            del kinds[kind]
+                return kind()
         raise Unfit
 
     def other_data(self, *, or_a_leaf: bool = False) -> Op:
         data = [x for x in self._cursors if not isinstance(x.value, Op | tuple)]
         cursor = self._pick([*data, *leaves(self._ops)] if or_a_leaf else data)
-        return self._put(cursor, self._builder.value(cursor.sort, 1))
+        return put_all(self._pick(list(self._each(cursor, [self._builder.value(cursor.sort, 1)]))))
 
     def other_op(self) -> Op:
-        return self._put(cursor := self._pick(self._ops), self._new(cursor.sort))
+        cursor = self._pick(self._ops)
+        return put_all(self._pick(list(self._each(cursor, [self._new(cursor.sort)]))))
 
     def other_class(self) -> Op:
-        """Keep the operands."""
-        builder, cursor = self._builder, self._pick(self._ops)
-        forms = [x for x in builder.forms(cursor.sort) if x.cls not in (None, type(cursor.value))]
-        return cursor.put(builder.of_form(builder.form(forms, 3), 2, cursor.operands()))
+        cursor = self._pick(self._ops)
+        cls = self._builder.form(self._builder.forms(cursor.sort), 3).cls
+        return put_all(self._pick(list(self.other_classes(cursor, [cls or Op]))))
+
+    def own_op(self) -> Op:
+        return put_all(self._pick(list(self._own_ops(self._pick(self._ops)))))
+
+    def other_name(self) -> Op:
+        return put_all(self._pick(list(self._other_names(self._pick(self._named)))))
 
     def wrap(self) -> Op:
         """Put an op in the place of a leaf of a known one, or inside a new one."""
@@ -165,75 +176,42 @@ class Mutator:
         form = builder.form([x for x in builder.forms(cursor.sort) if x.cls and not x.is_leaf], 3)
         return cursor.put(builder.of_form(form, self._pick(tuning.PART_SIZES), [cursor.value]))
 
-    def repeat(self) -> Op:
-        return put_all(self._pick(list(self._own_ops(self._pick(self._ops)))))
-
     def resize(self) -> Op:
         """Add, repeat, move or drop an item of a tuple, a set or a mapping."""
         cursor, random = self._pick(self._resizable()), self._builder.random
         option, old = cursor.sort.option_for(cursor.value), cursor.value
         if option is None or not isinstance(old, tuple | Mapping):
             return cursor.put(self._builder.value(cursor.sort, 2))
-        items = list(old.items() if isinstance(old, Mapping) else old)
-        how = random.choice((*["add"] * 6, "repeat", "move", "drop")) if items else "add"
-        if how == "add":
+        items, how = list(old.items() if isinstance(old, Mapping) else old), "add"
+        if items and (how := weighted(random, tuning.RESIZINGS)) != "add":
+            item = items.pop(random.randrange(len(items)))
+        else:
             new = tuple(map(self._new, option.parts))
             item = new if len(new) > 1 else new[0]
-        else:
-            item = (
-                random.choice(items) if how == "repeat" else items.pop(random.randrange(len(items)))
-            )
-        if how != "drop":
+        for _ in range({"drop": 0, "repeat": 2}.get(how, 1)):
             items.insert(random.randint(0, len(items)), item)
         return cursor.put(FrozenMapping(items) if isinstance(old, Mapping) else tuple(items))
 
+    def shadow(self) -> Op:
+        return put_all(self._pick(list(self._shadows(self._pick(self._ops)))))
+
     def use_a_name(self) -> Op:
         """Put a reference in the place of a leaf. In an open namespace, any word may be a name."""
-        cursor, field = self._named_op(Refers, leaves(self._ops))
-        if field.sort.mark and field.sort.mark.namespace.open:
-            words = (x for x in Cursor(cursor.root()).walk() if x.sort.is_text)
-            return cursor.put(
-                field.put(self._pick([x.value for x in words if type(x.value) is str]))
-            )
-        return cursor.put(field.root())  # Out of its scope, it may get a second binder.
-
-    def name_a_value(self) -> Op:
-        """Put a new name in the place of an op, and bind it to that op or to a known one."""
-        builder = self._builder
-        marks = ((cls, x) for cls in builder.grammar.classes for _, x in layout_of(cls).binders)
-        value = builder.part(self._pick([fields_of(cls)[x.value] for cls, x in marks if x.value]))
-        cursor, field = self._named_op(Refers, self._ops[1:])
-        program = cursor.put(field.put(fresh_name(cursor.root())))
-        [use] = (x for x in cursor.within(program).inside() if x.sort is field.sort)
-        return declared(builder, use, value or cursor.op)
-
-    def reuse_a_name(self) -> Op:
-        """Give a binder and its uses the name of another binder, which it may then shadow."""
-        named = [(x, x.sort.mark) for x in self._cursors if x.sort.mark and type(x.value) is str]
-        bound = [x.value for x, m in named if isinstance(m, Binds) and not isinstance(m.over, type)]
-        old = self._pick(bound)
-        new = self._pick([name for name in bound if name != old])
-        return put_all([(x, new) for x, _ in named if x.value == old])
-
-    def shadow(self) -> Op:
-        """Put a binder around an op, for a name that is used nearby. That invites capture."""
-        uses = [x for x in self._cursors if type(x.sort.mark) is Refers and type(x.value) is str]
-        name, (cursor, field) = self._pick(uses).value, self._named_op(Binds, self._ops)
-        assert isinstance(field.sort.mark, Binds)
-        return cursor.put(around(field.put(name), field.sort.mark, cursor.value))
-
-    def _named_op(self, kind: type, among: Sequence[Cursor]) -> tuple[Cursor, Cursor]:
-        """Choose a place, and make a reference or a binder for it. Point at that op's name."""
-        builder = self._builder
-        forms = ((x, form) for x in among for form in builder.forms(x.sort) if kind in form.names)
-        cursor, form = self._pick(list(forms))
-        fields = Cursor(builder.of_form(form, 2), cursor.sort).inside()
-        return cursor, next(x for x in fields if x.sort is form.names[kind])
+        cursor = self._pick(leaves(self._ops))
+        name = self._pick(list(self._named_ops(Refers, cursor)))
+        if name.sort.mark and name.sort.mark.namespace.open:
+            words = [x.value for x in Cursor(cursor.root()).walk() if type(x.value) is str]
+            return cursor.put(name.put(self._pick(words)))
+        return cursor.put(name.root())  # Out of its scope, it may get a second binder.
 
     def _new(self, sort: Sort) -> object:
         return self._builder.part(sort) or self._builder.value(sort, self._pick(tuning.PART_SIZES))
 
-    def _put(self, cursor: Cursor, new: object) -> Op:
-        share, builder = self._pick((0, 0, 0.5, 1, 1)), self._builder
-        others = (x for x in equals(cursor, self._cursors) if builder.fits(x.sort, new))
-        return put_all([(cursor, new), *((x, new) for x in others if builder.chance(share))])
+
+def _unlikeness(cursor: Cursor, other: object) -> int:
+    """A value is likelier to fit if it has the same class, or the same shape in its encoding."""
+    option = cursor.sort.option_for(cursor.value)
+    if type(other) is not type(cursor.value) or not option or type(option.type) is not types.Coded:
+        return tuning.MANY * (type(other) is not type(cursor.value))
+    ours, theirs = (parts_of(option.type.mark.encode(x)) or ((), ()) for x in (cursor.value, other))
+    return sum(not is_same(a, b) for a, b in zip(ours[1], theirs[1], strict=False))

@@ -3,14 +3,8 @@
 from collections.abc import Iterator
 from itertools import count
 
-from srdatalog.ir.core import Binds, Op, Refers
-from srdatalog.ir.core._ops import (
-    bound_by,
-    bound_for_siblings,
-    bound_throughout,
-    layout_of,
-    name_faults,
-)
+from srdatalog.ir.core import Binds, Op, Refers, _ops
+from srdatalog.ir.core._ops import bound_by, is_same, layout_of, name_faults
 
 from .. import _tuning as tuning
 from .building import BARE, Builder
@@ -27,10 +21,10 @@ def visible_at(cursor: Cursor, namespace: str) -> list[str]:
         if isinstance(holder, Op):
             own = ((x, x.mark.over) for x in bound_by(holder))
             bindings += [x for x, over in own if isinstance(over, tuple) and step.key in over]
-            bindings += bound_throughout(holder)
+            bindings += _ops.bound_throughout(holder)
         elif isinstance(holder, tuple) and isinstance(step.key, int):
             earlier = [op for op in holder[: step.key] if isinstance(op, Op)]
-            bindings += [x for op in reversed(earlier) for x in bound_for_siblings(op)]
+            bindings += [x for op in reversed(earlier) for x in _ops.bound_for_siblings(op)]
     return list(dict.fromkeys(x.key[1] for x in bindings if x.key[0] == namespace))
 
 
@@ -41,7 +35,7 @@ def usable_at(cursor: Cursor, namespace: str) -> list[str]:
     return [name for name in visible_at(cursor, namespace) if name not in own]
 
 
-def fresh_name(program: Op) -> str:
+def _fresh_name(program: Op) -> str:
     taken = {x.value for x in Cursor(program).walk() if isinstance(x.value, str)}
     names = (f"{stem}{number or ''}" for number in count() for stem in NAMES)
     return next(name for name in names if name not in taken)
@@ -53,16 +47,12 @@ def mended(builder: Builder, program: Op) -> Op:
         if not (fault := next(name_faults(program, builder.grammar.closed), None)):
             return program
         found = Cursor(program, builder.grammar.root).walk()
-        named = [
-            x for x in found if x.sort.mark and type(x.value) is str and x.value == fault.key[1]
-        ]
+        named = [x for x in found if x.sort.mark and is_same(x.value, fault.key[1])]
+        own = [x for x in named if type(x.sort.mark) is Binds and x.holder().op is fault.place.op]
         if fault.kind == "unbound":
             program = _bound(builder, named, *fault.key)
         else:
-            own = [
-                x for x in named if type(x.sort.mark) is Binds and x.holder().op is fault.place.op
-            ]
-            program = builder.one_of(own[-1:]).put(fresh_name(program))
+            program = builder.one_of(own[-1:]).put(_fresh_name(program))
     if builder.grammar.has_names:
         raise Unfit("its names could not be bound")
     return program
@@ -80,34 +70,28 @@ def _bound(builder: Builder, named: list[Cursor], namespace: str, name: str) -> 
     if (visible := usable_at(use, namespace)) and builder.chance(tuning.KNOWN_NAME):
         other = builder.one_of(visible)
         return put_all([(x, other) for x in loose])
-    if any(_ways_to_declare(builder, use)):
-        return declared(builder, use)
+    if ways := list(_ways_to_declare(builder, use)):
+        return _declared(builder, use, *builder.one_of(ways))
     return use.holder().put(builder.value(use.holder().sort, 1))
 
 
-def declared(builder: Builder, use: Cursor, value: Op | None = None) -> Op:
+def _declared(
+    builder: Builder, use: Cursor, place: Cursor, form: Form, field: str, mark: Binds
+) -> Op:
     """Return the program with a binder for a `use`, around an op or in a tuple."""
-    ways = [way for way in _ways_to_declare(builder, use) if value is None or way[3].value]
-    place, form, field, mark = builder.one_of(ways)
-    known = builder.corpus.parts.get(form.cls)  # A function that is valid is seldom made by chance.
+    known = builder.corpus.parts[form.cls]  # A function that is valid is seldom made by chance.
     if known and builder.chance(tuning.KNOWN_PART):
         top = Cursor(min(builder.random.choices(known, k=2), key=size_of))
     else:
-        top = Cursor(builder.of_form(form, builder.one_of((2, 2, BARE))))
-    own = {x.key: x for x in top.inside()}
-    edit = [(next((x for x in own[field].walk() if isinstance(x.value, str)), top), use.value)]
-    edit += [] if value is None else [(own[mark.value], value)]
-    if not all(cursor.sort.accepts(new) for cursor, new in edit):
-        raise Unfit
-    binder = put_all(edit)
+        top = Cursor(builder.of_form(form, builder.one_of((2, 3, BARE))))
+    own = (y for x in top.inside() if x.key == field for y in x.walk() if isinstance(y.value, str))
+    binder = builder.one_of(list(own)).put(use.value)
     if not isinstance(items := place.value, tuple):
         return place.put(around(binder, mark, place.value))
     steps = (x.key for x in use.upwards() if x.parent and x.parent.value is items)
-    at = last = next((key for key in steps if isinstance(key, int)), len(items))
-    if mark.over != "following" and mark.value is None:
-        at = len(items)
-    elif builder.random.getrandbits(1):
-        at = builder.random.randint(0, last)
+    last = next((key for key in steps if isinstance(key, int)), len(items))
+    is_ordered = mark.over == "following" or mark.value is not None
+    at = builder.one_of((last, builder.random.randint(0, last))) if is_ordered else len(items)
     return place.put((*items[:at], binder, *items[at:]))
 
 

@@ -7,7 +7,7 @@ so no rule is accused here: what looks promising becomes a program for a real ru
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 
 from srdatalog.ir.core import Lowering, Op
 
@@ -38,16 +38,12 @@ class Prober:
     """Sweeps the edits of each lead, and varies the leads at random."""
 
     def __init__(self, rule: str, focus: Dictionary, triage: Triage) -> None:
-        self._runner, self._generator, self._seeding = (
-            triage.runner,
-            triage.generator,
-            triage.seeding,
-        )
-        self._builder, replay = triage.generator.builder, triage.runner.replay
+        self._runner, self._seeding, replay = triage.runner, triage.seeding, triage.runner.replay
+        self._generator = triage.runner.generator
         self._rule, self._focus = replay.rules[rule], focus
         self._coverage = Coverage(rule, focus.codes, calls=16)
         self._context = Context(config=replay.config, lower=lambda op: op)
-        self._sort = self._builder.grammar.sort_of(self._rule.matches)
+        self._sort = self._generator.grammar.sort_of(self._rule.matches)
         self._points: set[object] = set()
         self._leads: list[Lead] = []
         self.firing: list[Lead] = []
@@ -57,60 +53,51 @@ class Prober:
     @property
     def is_of_use(self) -> bool:
         """A function, say, is about as slow to probe as to run, and needs its names mended."""
-        is_scope = issubclass(self._rule.matches, self._builder.grammar.scopes)
-        return not is_scope and self._hangs < 2 and bool(self._builder.forms(self._sort))
+        is_scope = issubclass(self._rule.matches, self._generator.grammar.scopes)
+        return not is_scope and self._hangs < 2 and bool(self._generator.forms(self._sort))
 
     def next_program(self) -> Op | None:
         """Call the rule on some ops, and return the program that is most worth a run."""
-        best, builder = None, self._builder
+        best, generator = None, self._generator
         for _ in range(tuning.SEVERAL if self._places else 0):
             op = self._runner.made(self._candidate)
             if not isinstance(op, self._rule.matches) or op in self._settled:
                 continue
             origin, (path, result) = self._origin, self._call(op)
-            place = origin.place if origin.is_judged or builder.random.getrandbits(1) else None
-            place = place if place and place.sort.accepts(op) else self._some_place(op)
+            place = origin.place if origin.is_judged or generator.random.getrandbits(1) else None
+            if not (place and place.sort.accepts(op)):  # Lean to the best places.
+                fitting = [x for x in self._places if x.sort.accepts(op)] or self._places
+                place = fitting[int(len(fitting) * generator.random.random() ** 4)]
             verdict = self._compare(place, op, result)
             self._settled.update([op] * (verdict == "holds"))
-            is_new = self._learn(op, path, origin, place, is_judged=verdict == "holds")
-            is_worth = result is not None or builder.chance(tuning.PROBE_IN_A_PROGRAM)
-            if place and is_worth and (verdict != "unread" or is_new or not best):
+            is_new = self._learn(op, path, origin, place, judged=verdict == "holds")
+            is_worth = result is not None or generator.chance(tuning.PROBE_IN_A_PROGRAM)
+            if is_worth and (verdict != "unread" or is_new or not best):
                 best = partial(place.put, op)
                 if result is not None and (is_new or verdict in BROKEN):
                     break
-        return self._runner.made(lambda: mended(builder, best())) if best else None
+        return self._runner.made(lambda: mended(generator, best())) if best else None
 
     def adopt(self, site: Cursor) -> None:
         """Take as a lead an op on which the rule has fired in a real run, in a place that shows."""
         if self.is_of_use and isinstance(op := site.value, self._rule.matches):
             path, _ = self._call(op)
             same = next((lead for lead in self._leads if lead.path == path), Lead([], set(), None))
-            self._learn(op, path, same, site, is_judged=True)
+            self._learn(op, path, same, site, judged=True)
 
     @cached_property
     def _places(self) -> list[Cursor]:
         """Places for the rule's op, with little around them, and if possible in which it shows."""
-        corpus, builder, own = self._builder.corpus, self._builder, self._rule.matches
-        found = (
-            x for y in corpus.interesting or corpus.programs for x in self._generator.cursors(y)
-        )
-        ops = (x for x in found if isinstance(x.value, Op) and x.sort not in builder.grammar.given)
-        places = [
-            x for x in ops if any(issubclass(f.cls or Op, own) for f in builder.forms(x.sort))
-        ]
+        generator, own = self._generator, self._rule.matches
+        programs, forms = generator.corpus.interesting or generator.corpus.programs, generator.forms
+        cursors = (x for y in programs for x in generator.cursors(y) if isinstance(x.value, Op))
+        places = [x for x in cursors if any(issubclass(f.cls or Op, own) for f in forms(x.sort))]
         places.sort(key=lambda x: size_of(x.root()) - size_of(x.op) - isinstance(x.value, own))
-        shown: list[Cursor] = []
-        for place in places[: tuning.MANY]:
-            if len(shown) < tuning.FEW and (reading := self._runner.oracle.original(place.root())):
-                shown += [place] * self._seeding.is_observable(place, reading, tuning.FEW)
+        shown = list(islice(filter(self._seeding.is_observable, places[: tuning.MANY]), tuning.FEW))
         return shown + [x for x in places if isinstance(x.value, own)][: tuning.SEVERAL] or places
 
-    def _some_place(self, op: Op | None = None) -> Cursor | None:
-        places = [x for x in self._places if op is None or x.sort.accepts(op)]
-        return places[int(len(places) * self._builder.random.random() ** 4)] if places else None
-
     def _candidate(self) -> Op | None:
-        builder, random = self._builder, self._builder.random
+        generator, random = self._generator, self._generator.random
         if self._sweeps and random.randrange(4):
             sweep = min(self._sweeps, key=self._sweeps.__getitem__)
             self._origin, edits = sweep
@@ -119,27 +106,28 @@ class Prober:
                 return put_all(edit)
             del self._sweeps[sweep]
         is_stuck = self._rule.pattern and not self.firing
-        if is_stuck or not self._leads or builder.chance(tuning.FRESH_PROGRAM):
-            self._origin = Lead([], set(), place := builder.one_of(self._places))
-            builder.start(self._focus, self._generator.cursors(place.root()))
+        if is_stuck or not self._leads or generator.chance(tuning.FRESH_PROGRAM):
+            self._origin = Lead([], set(), place := generator.one_of(self._places))
+            generator.start(self._focus, self._generator.cursors(place.root()))
             if self._rule.pattern and random.randrange(4):
-                return builder.instance(self._rule.pattern, place.op)
-            new = builder.value(self._sort, builder.one_of(tuning.PART_SIZES))
+                return generator.instance(self._rule.pattern, place.op)
+            new = generator.value(self._sort, generator.one_of(tuning.PART_SIZES))
             return new if isinstance(new, Op) and random.getrandbits(1) else place.op
         # Lean to those that fire, and else to those that get far.
-        furthest = max(random.choices(self._leads, k=4), key=lambda lead: len(lead.path))
-        self._origin = (
-            random.choice(self.firing) if self.firing and random.randrange(3) else furthest
-        )
-        if not self._sweeps and builder.chance(tuning.SWEEP_AGAIN):
+        far = max(random.choices(self._leads, k=4), key=lambda lead: len(lead.path))
+        self._origin = random.choice(self.firing if self.firing and random.randrange(3) else [far])
+        if not self._sweeps and generator.chance(tuning.SWEEP_AGAIN):
             self._sweep(self._origin)
-        builder.start(self._focus, self._origin.cursors)
-        mutator, is_slight = Mutator(builder, self._origin.cursors), builder.chance(tuning.SLIGHT)
+        generator.start(self._focus, self._origin.cursors)
+        mutator, is_slight = (
+            Mutator(generator, self._origin.cursors),
+            generator.chance(tuning.SLIGHT),
+        )
         return mutator.other_data(or_a_leaf=True) if is_slight else mutator.mutated()
 
     def _sweep(self, lead: Lead) -> None:
-        self._builder.start(self._focus)
-        mutator = Mutator(self._builder, lead.cursors)
+        self._generator.start(self._focus)
+        mutator = Mutator(self._generator, lead.cursors)
         self._sweeps[lead, chain(mutator.sweep(), mutator.sweep_numbers())] = 0
 
     def _call(self, op: Op) -> tuple[set[object], object]:
@@ -151,32 +139,28 @@ class Prober:
             self._hangs += isinstance(error, Stuck)
             return {type(error)}, error
         self._runner.charged += tuning.WORK_TO_EDIT + len(points := self._coverage.points)
-        return (
-            ({*points}, None)
-            if result in (None, op)
-            else ({*points, "fires", type(result)}, result)
-        )
+        if result in (None, op):
+            return {*points}, None
+        return {*points, "fires", type(result)}, result
 
-    def _learn(
-        self, op: Op, path: set[object], origin: Lead, place: Cursor | None, *, is_judged: bool
-    ) -> bool:
+    def _learn(self, op: Op, path: set[object], origin: Lead, place: Cursor, judged: bool) -> bool:
         """Tell whether an op is a new lead. One that has a meaning gives way only to another."""
-        cursors = Cursor(op, self._sort).walk(self._builder.grammar.given)
+        cursors = Cursor(op, self._sort).walk(self._generator.grammar.given)
         if not path <= self._points and size_of(op) <= tuning.LARGEST_PROGRAM:
             self._points |= path
-            self._leads.append(lead := Lead(list(cursors), path, place, size_of(op), is_judged))
+            self._leads.append(lead := Lead(list(cursors), path, place, size_of(op), judged))
             self.firing += [lead] * ("fires" in path)
             self._sweep(lead)
             return True
-        if origin.path == path and is_judged >= origin.is_judged and size_of(op) <= origin.size + 2:
-            origin.cursors, origin.place, origin.is_judged = list(cursors), place, is_judged
+        if origin.path == path and judged >= origin.is_judged and size_of(op) <= origin.size + 2:
+            origin.cursors, origin.place, origin.is_judged = list(cursors), place, judged
         return False
 
-    def _compare(self, place: Cursor | None, op: Op, result: object) -> Verdict:
+    def _compare(self, place: Cursor, op: Op, result: object) -> Verdict:
         """Compare the meanings of a program with an op in a place, and with the rule's result."""
         oracle, made = self._runner.oracle, self._runner.made
         may_compare = self._runner.subject.meaning and not isinstance(self._rule, Lowering)
-        if may_compare and place and isinstance(result, Op) and place.sort.accepts(result):
+        if may_compare and isinstance(result, Op) and place.sort.accepts(result):
             program, changed = made(partial(place.put, op)), made(partial(place.put, result))
             if program and changed and (before := oracle.original(program)):
                 return oracle.compare(program, before, changed).verdict

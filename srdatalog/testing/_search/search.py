@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from random import Random
 from typing import NamedTuple
 
 from srdatalog.ir.core import Firing, Op, walk
@@ -14,7 +13,6 @@ from srdatalog.ir.core._patterns import commutative_fields, commuted
 from .. import _tuning as tuning
 from .._blame.replay import Log
 from .._isolation.guard import Guard, Stuck
-from .._programs.building import Builder
 from .._programs.cursors import size_of
 from .._programs.dictionary import Dictionary, background_of
 from .._programs.generator import Generator
@@ -36,14 +34,16 @@ class Progress(NamedTuple):
 
 class Search:
     def __init__(self, subject: Subject, guard: Guard, tell: Callable[[Progress], None]) -> None:
-        self.subject, self.runner, replay = subject, Runner(subject, guard), subject.replay
+        self.subject, replay = subject, subject.replay
         background = background_of(replay.driver.compiler.dialects, subject.meaning, *replay.config)
-        self.generator = Generator(Builder(subject.grammar, background, Random(subject.seed)))
-        self.seeding = Seeding(self.runner, self.generator)
-        self.triage = Triage(self.runner, self.generator, self.seeding)
+        self.generator = Generator(subject.grammar, background, subject.seed)
+        self.runner = Runner(subject, guard, self.generator)
+        self.seeding = Seeding(self.runner)
+        self.triage = Triage(self.runner, self.seeding)
         self.uncommuting: dict[type[Op], tuple[Op, Op]] = {}  # Two programs that should agree.
         least, most = (len(replay.rules) * each for each in tuning.WORK_FOR_A_RULE)
-        self._allowance = subject.effort * max(least, min(most, tuning.WORK_IN_ALL), 1)
+        usual = tuning.WORK_IN_ALL[subject.grammar.kind]
+        self._allowance = subject.effort * max(least, min(most, usual), 1)
         self._tell, self._targets = tell, {rule: Target(rule, self.triage) for rule in replay.rules}
 
     def run(self) -> None:
@@ -56,7 +56,7 @@ class Search:
         self._solve(targets if self.subject.solver else [])
         self._take_turns(targets, tuning.AFTER_SOLVING)
         kept = [program for target in targets for program in target.examples()]
-        self.generator.builder.random.shuffle(kept)
+        self.generator.random.shuffle(kept)
         together.seeds += [*self.seeding.seeds, *kept]
         self._take_turns([together] if self._open(targets) else [], tuning.TOGETHER)
         self.triage.conclude()
@@ -92,7 +92,7 @@ class Search:
         """The one that has had the least goes next. Each has a turn, however little is allowed."""
         end = self.runner.work + share * self._allowance
         most = self.subject.effort * tuning.WORK_FOR_A_RULE[1]
-        while target := min(self._open(targets), key=Target.served, default=None):
+        while target := min(self._open(targets), key=lambda x: x.work.total(), default=None):
             if (spent := target.work.total()) and (self.runner.work >= end or spent > most):
                 break
             while target.work.total() < spent + tuning.TURN and self._open([target]):
@@ -103,7 +103,8 @@ class Search:
         """The solver has a budget of its own. What it proposes is tried like any other program."""
         solvers = {target: self._solver_for(target) for target in self._open(targets)}
         effort, most = self.subject.effort, self.subject.effort * tuning.SOLVING_FOR_A_RULE
-        while sum(x.work for x in solvers.values()) < effort * tuning.SOLVING_IN_ALL:
+        in_all = effort * tuning.SOLVING_IN_ALL[self.subject.grammar.kind]
+        while sum(x.work for x in solvers.values()) < in_all:
             busy = (x for x in self._open(solvers) if not solvers[x].is_idle)
             busy = (x for x in busy if solvers[x].work < most)
             if not (target := min(busy, key=lambda x: solvers[x].served, default=None)):

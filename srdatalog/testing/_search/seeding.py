@@ -10,19 +10,19 @@ from srdatalog.ir.core import Op
 from .. import _tuning as tuning
 from .._programs.corpus import traits_of
 from .._programs.cursors import Cursor, size_of
-from .._programs.generator import Generator
-from .._programs.naming import mended
 from ..shrinking import Shrinker
 from .oracle import Reading, shortened
 from .trials import Runner
 
 
 class Seeding:
-    def __init__(self, runner: Runner, generator: Generator) -> None:
+    def __init__(self, runner: Runner) -> None:
         self.seeds: list[Op] = []  # Those that are valid and have a meaning.
         self.obstacles: Counter[str] = Counter()  # Why the first programs were of no use.
-        self._runner, self._generator, self._corpus = runner, generator, generator.corpus
-        self._usual: Counter[str] = Counter()  # The meanings of random programs.
+        self._runner, self._generator = runner, runner.generator
+        self._corpus, self._cursors = runner.generator.corpus, runner.generator.cursors
+        self._usual: Counter[str] = Counter()  # The meanings of random and of emptied programs.
+        self._dull: str | None = None  # One that most have, and that so hides what a rule does.
         self._chances: Counter[object] = Counter()  # That each trait has had to prove interesting.
 
     def warm_up(self, allowance: float) -> None:
@@ -31,33 +31,22 @@ class Seeding:
         for seed in sorted(runner.subject.seeds, key=size_of):
             if self.accepted(seed, tuning.PATIENCE):
                 self.seeds.append(seed)
-                corpus.add(generator.cursors(seed))
-        for seed in self.seeds[: tuning.DOUBTS]:  # What is left if all is dropped is dull too.
-            bare = self._trimmed(seed, lambda _: True)
-            if bare is not seed and (reading := self.accepted(bare)):
-                self._usual[shortened(reading.values)] += 1
-        fruitless, started = 0, runner.work
+                corpus.add(self._cursors(seed))
+        for seed in self.seeds[: tuning.DOUBTS]:
+            self._note(self.accepted(self._trimmed(seed, lambda _: True)))
+        fruitless, started, kind = 0, runner.work, "easy"
         for number in count():
-            is_barren = len(corpus.programs) < tuning.FEW or not corpus.interesting
-            kind = (
-                "easy"
-                if self.seeds
-                else "barren"
-                if is_barren
-                else "hard"
-                if self._dull()
-                else "easy"
-            )
+            if not self.seeds:
+                is_barren = len(corpus.programs) < tuning.FEW or not corpus.interesting
+                kind = "barren" if is_barren else "hard" if self._dull else "easy"
             is_late = runner.work > started + tuning.WARM_UP[kind] * allowance
             if fruitless > tuning.FRUITLESS[kind] or (is_late and number > tuning.SEVERAL):
                 break
             known, model = len(corpus.programs), corpus.model() if number % 8 else None
-            make = partial(generator.make, generator.builder.background, model)
+            make = partial(generator.make, generator.background, model)
             fill = partial(generator.fill_a_gap, model) if model and number % 3 else make
-            if (program := runner.made(fill, tuning.WORK_TO_MAKE)) and (
-                reading := self.accepted(program)
-            ):
-                self._usual[shortened(reading.values)] += model is None
+            if (program := runner.made(fill)) and (reading := self.accepted(program)):
+                self._note(None if model else reading)
                 self.take(program, reading)
             fruitless = 0 if len(corpus.programs) > known else fruitless + 1
 
@@ -67,60 +56,51 @@ class Seeding:
             self.obstacles[self._runner.oracle.obstacle()] += 1
         return trial.reading if trial.outcome == "passed" else None
 
-    def _dull(self) -> str | None:
-        """Return any meaning that most programs have. It hides what a rule does to them."""
-        common = (
-            x
-            for x, times in self._usual.most_common(1)
-            if 2 * times > self._usual.total() + bool(self.seeds)
-        )
-        return next(common, None) if self._runner.subject.meaning else None
+    def _note(self, reading: Reading | None) -> None:
+        if reading and self._runner.subject.meaning:
+            self._usual[shortened(reading.values)] += 1
+            [(commonest, times)] = self._usual.most_common(1)
+            self._dull = commonest if 2 * times > self._usual.total() + bool(self.seeds) else None
 
     def _is_dull(self, reading: Reading) -> bool:
-        return (dull := self._dull()) is not None and shortened(reading.values) == dull
+        return self._dull is not None and shortened(reading.values) == self._dull
 
-    def is_observable(self, cursor: Cursor, reading: Reading, attempts: int = 2) -> bool:
-        """Tell whether another value in a place was seen to change the meaning, `reading`."""
-        runner, builder = self._runner, self._generator.builder
-        is_whole = cursor.parent is None or isinstance(cursor.value, builder.grammar.scopes)
-        if is_whole or not runner.subject.meaning:
-            return not self._is_dull(reading)
+    def is_observable(self, cursor: Cursor, attempts: int = tuning.FEW) -> bool:
+        """Tell whether another value in a place was seen to change the program's meaning."""
+        runner, generator, oracle = self._runner, self._generator, self._runner.oracle
+        reading = oracle.original(cursor.root())
+        is_whole = cursor.parent is None or isinstance(cursor.value, generator.grammar.scopes)
+        if is_whole or not (reading and runner.subject.meaning):
+            return bool(reading and not self._is_dull(reading))
         for _ in range(attempts):
-            builder.start(builder.background, self._generator.cursors(cursor.root()))
-            other = runner.made(lambda: mended(builder, cursor.put(builder.value(cursor.sort, 1))))
-            if other and runner.oracle.differ(reading, runner.oracle.original(other) or reading):
+            generator.start(generator.background, self._cursors(cursor.root()))
+            other = runner.made(lambda: cursor.put(generator.value(cursor.sort, 1)))
+            if other and oracle.differ(reading, oracle.original(other) or reading):
                 return True
         return False
 
     def take(self, program: Op, reading: Reading) -> None:
-        """Keep what is new in an accepted program, with as little else as may be."""
-        cursors, corpus, oracle = self._generator.cursors, self._corpus, self._runner.oracle
+        """Keep what is new in an accepted program. Without seeds, trim all else from it."""
+        cursors, corpus, oracle = self._cursors, self._corpus, self._runner.oracle
 
-        def means_the_same(other: Op) -> bool:
-            theirs = oracle.original(other) if self._runner.subject.meaning else None
-            return bool(theirs and not oracle.differ(reading, theirs))
+        def keeps(other: Op) -> bool:
+            if not (is_interesting and self._runner.subject.meaning):
+                return new.issubset(traits_of(cursors(other)))
+            return bool((theirs := oracle.original(other)) and not oracle.differ(reading, theirs))
 
-        traits = set(traits_of(cursors(program)))
-        if self.seeds and not traits <= corpus.traits[False]:  # The seeds have better parts.
-            corpus.add(cursors(program), is_interesting=False)
-        if self.seeds:
-            return
-        if (new := traits - corpus.traits[True]) and not self._is_dull(reading):
-            self._chances.update(new)
+        for is_interesting in (False,) if self._is_dull(reading) else (True, False):
+            new = set(traits_of(cursors(program))) - corpus.traits[is_interesting]
+            self._chances.update(new if is_interesting else ())
             # A trait that has so far been dead weight is looked at ever more seldom.
-            if any(self._chances[trait].bit_count() == 1 for trait in new):
-                core = cursors(self._trimmed(program, means_the_same))
-                if not corpus.traits[True].issuperset(traits_of(core)):
-                    corpus.add(core)
-        if new := traits - corpus.traits[False]:
-            core = cursors(self._trimmed(program, lambda x: new.issubset(traits_of(cursors(x)))))
-            corpus.add(core, is_interesting=False)
+            if any(not is_interesting or self._chances[x].bit_count() == 1 for x in new):
+                core = cursors(program if self.seeds else self._trimmed(program, keeps))
+                if not new.isdisjoint(traits_of(core)):
+                    corpus.add(core, is_interesting=is_interesting)
 
     def _trimmed(self, program: Op, will_do: Callable[[Op], bool]) -> Op:
         def is_kept(other: Op) -> bool:
-            return bool(
-                self._runner.made(lambda: other) and will_do(other) and self.accepted(other)
-            )
+            self._runner.charged += tuning.WORK_TO_RUN
+            return will_do(other) and self.accepted(other) is not None
 
-        shrinker = Shrinker(is_kept, grammar=self._generator.grammar)
-        return program if size_of(program) > tuning.LARGEST_PROGRAM else shrinker.trimmed(program)
+        grammar, budget = self._generator.grammar, tuning.MANY * tuning.LARGEST_PROGRAM
+        return Shrinker(is_kept, grammar=grammar, budget=budget).trimmed(program)

@@ -1,6 +1,5 @@
 """Aiming programs at one rule: keep those that get furthest into it, and vary them."""
 
-import math
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,16 +7,17 @@ from enum import Enum
 from functools import partial
 from itertools import chain, islice
 
-from srdatalog.ir.core import Firing, Lowering, Op, children, walk
+from srdatalog.ir.core import Firing, Op, children, walk
 from srdatalog.ir.core._ops import layout_of, references
 
 from .. import _tuning as tuning
-from .._blame.replay import Replay, Route
+from .._blame.replay import Route
 from .._programs.corpus import cost_of
 from .._programs.cursors import Cursor, Edit, identity_of, size_of
 from .._programs.dictionary import Dictionary
 from .._programs.mutation import Mutator
 from .._programs.naming import edited
+from .._programs.sorts import value_field
 from .probing import Prober
 from .tracing import Coverage
 from .triage import Triage
@@ -43,10 +43,11 @@ class Target:
     def __init__(self, rule: str | None, triage: Triage) -> None:
         self.rule, self.work = rule, Counter[str]()
         self.seeds: deque[Op] = deque()  # Programs to try as they are.
-        self._triage, self._runner, self._generator = triage, triage.runner, triage.generator
-        self._builder, replay = triage.generator.builder, triage.runner.replay
+        self._triage, self._runner, replay = triage, triage.runner, triage.runner.replay
+        self._generator = triage.runner.generator
         self.routes = replay.routes_for(rule) if rule else [replay.whole]
-        self._focus = _dictionary_for(rule, replay)
+        own = [x for name, x in replay.rules.items() if rule in (None, name)]
+        self._focus = Dictionary(*(x.apply for x in own), *(x.matches for x in own), *replay.config)
         self._coverage = Coverage(rule, self._focus.codes, calls=3) if rule else None
         self._prober = Prober(rule, self._focus, triage) if rule else None
         self._best: dict[object, Entry] = {}
@@ -60,12 +61,6 @@ class Target:
         fired = [x for x in kept if x.trial.outcome != "idle"] or list(kept)[:1]
         return [entry.trial.log.program for entry in sorted(fired, key=lambda x: x.cost)]
 
-    def served(self) -> float:
-        """A rule with more code has more ways to be wrong. Other runs check a lowering too."""
-        points = min(max(self._hits["points"], 25), 400) if self._recent else 100
-        is_lowering = isinstance(self._runner.replay.rules.get(self.rule or ""), Lowering)
-        return self.work.total() / math.sqrt(points) * (1.5 if is_lowering else 1)
-
     def step(self) -> None:
         """Make one program, in the way that has had least of its share, and try it."""
         prober, started, ways = self._prober, self._runner.work, ["mutate"]
@@ -73,7 +68,7 @@ class Target:
         if prober and prober.is_of_use:  # It is blind if the rule needs the op's surroundings.
             ways.append("blind probe" if self._recent and not prober.firing else "probe")
         way = min(reversed(ways), key=lambda way: self.work[way] / tuning.SHARES[way])
-        self._builder.boldness = 1 / (1 + self._runner.guard.hangs)
+        self._generator.boldness = 1 / (1 + self._runner.guard.hangs)
         self._runner.charged += tuning.WORK_TO_EDIT
         if way == "mutate":
             self._mutate()
@@ -93,7 +88,8 @@ class Target:
         self, program: Op | None, route: Route | None = None, *, is_seed: bool = False
     ) -> Trial | None:
         """Run a program unless it has been, learn from that, and pass on any failure."""
-        route = self._triage.adjusted(route or self.routes[0])
+        faulty = self._triage.closed & self._runner.replay.optional
+        route = (route or self.routes[0]).without(faulty)
         if not program or (key := (identity_of(program), route)) in self._tried:
             return None
         self._tried.add(key)
@@ -111,46 +107,42 @@ class Target:
                 break
 
     def _mutate(self) -> None:
-        builder, random, model, site, route = self._builder, self._builder.random, None, None, None
-        if not self._best or builder.chance(tuning.OTHER_PROGRAM):
-            model = builder.corpus.model()
-        elif not builder.chance(tuning.FRESH_PROGRAM):
+        generator, random = self._generator, self._generator.random
+        model = site = route = None
+        if not self._best or generator.chance(tuning.OTHER_PROGRAM):
+            model = generator.corpus.model()
+        elif not generator.chance(tuning.FRESH_PROGRAM):
             drawn = random.choices(list(self._best.items()), k=tuning.SEVERAL)
             [(_, entry)] = random.choices(drawn, [1 / self._hits[x] / y.cost for x, y in drawn])
-            if self._recent and builder.chance(tuning.RECENT_PROGRAM):
+            if self._recent and generator.chance(tuning.RECENT_PROGRAM):
                 entry = min(random.choices(self._recent, k=2), key=lambda each: each.cost)
             model, route = entry.trial.log.program, entry.trial.log.route
             site = random.choice((entry.site, None))
-        if builder.chance(tuning.OTHER_ROUTE * (1 if self._recent else 2)):
+        if generator.chance(tuning.OTHER_ROUTE * (1 if self._recent else 2)):
             route = random.choice(self.routes)
         make = partial(self._generator.make, self._focus, model, site)
-        self.check(self._runner.made(make, tuning.WORK_TO_MAKE), route)
+        self.check(self._runner.made(make), route)
 
     def _learn(self, trial: Trial, *, is_seed: bool) -> None:
         program, seeding = trial.log.program, self._triage.seeding
         firings = [x for x in trial.log.firings if self.rule in (None, x.rule)][: tuning.SEVERAL]
         site, shape = self._site_in(program, firings)
-        features: list[object] = [
-            *(sorted(self._coverage.points) if self._coverage else ()),
-            *shape,
-        ]
+        points = sorted(self._coverage.points) if self._coverage else []
+        features: list[object] = [*points, *shape]
         # The smallest program would seldom have names, or a site whose value shows in its meaning.
         if firings and (names := len({key for op in walk(site.op) for key in references(op)})):
             features += [(feature, min(names, 2)) for feature in features]
         entry, shown = Entry(site, trial, cost_of(program)), [(x, "shows") for x in features]
-        if firings and self._gains(entry, shown) and seeding.is_observable(site, trial.reading):
+        if firings and self._gains(entry, shown) and seeding.is_observable(site, 2):
             features += shown
             self._prober.adopt(site) if self._prober else None
         self._recent += [entry] * bool(firings)
         if len(self._recent) > tuning.SEVERAL:
-            self._recent.remove(
-                max(self._builder.random.sample(self._recent, 3), key=lambda x: x.cost)
-            )
+            self._recent.remove(max(self._recent[: tuning.FEW], key=lambda each: each.cost))
         self._hits.update(features)
         gains = self._gains(entry, features)
         if gains and (reading := trial.reading or self._runner.oracle.original(program)):
             novel = {x for x in gains if x not in self._best}
-            self._hits["points"] += sum(isinstance(x, int) for x in novel)
             self._best.update(dict.fromkeys(gains, entry))
             self._focus.add_names(*(op for firing in firings for op in firing.result))
             seeding.take(program, reading)
@@ -165,33 +157,36 @@ class Target:
 
     def _site_in(self, program: Op, firings: Sequence[Firing]) -> tuple[Cursor, list[object]]:
         """Return the place of the rarest kind of firing, and the features of that."""
-        cursors, shapes = self._generator.cursors(program), [(x.op, shape_of(x)) for x in firings]
-        op, shape = min(
-            shapes, key=lambda x: min(self._hits[y] for y in x[1]), default=(program, [])
-        )
-        equal = [x for x in cursors if type(x.value) is type(op) and x.value == op]
-        return next((x for x in equal if x.value is op), (equal or cursors)[0]), shape
+        cursors, shapes = self._generator.cursors(program), {x.op: shape_of(x) for x in firings}
+        op = min(shapes, key=lambda x: min(self._hits[y] for y in shapes[x]), default=program)
+        ops = [x for x in cursors if isinstance(x.value, Op)]
+        # An op of a later dialect has the location of the source op that it came from.
+        found = [x for x in ops if x.value is op] or [x for x in ops if x.value == op]
+        found = found or [x for x in ops if op.location and x.op.location == op.location]
+        return (found or ops)[0], shapes.get(op, [])
 
     def _sweep(self, entry: Entry) -> Iterator[None]:
         """Try each single edit of a program: where the rule changed it, and then anywhere.
 
-        The first few edits that make it trap are also tried with each of some others. One of those
-        may keep the trap from being reached, unless the rule moves it.
+        In a function, the first few literals that make it trap are also tried with other edits. One
+        of those may keep the trap from being reached, unless the rule moves it.
         """
 
         def edits(cursors: Sequence[Cursor]) -> Iterator[Edit]:
-            self._builder.start(self._focus)
-            return Mutator(self._builder, cursors).sweep()
+            self._generator.start(self._focus)
+            return Mutator(self._generator, cursors).sweep()
 
         def traps(edit: Edit) -> bool:
-            program = self._runner.made(partial(edited, self._builder, edit))
+            program = self._runner.made(partial(edited, self._generator, edit))
             trial = self.check(program, entry.trial.log.route)
             return trial is not None and trial.outcome == "undefined"
 
-        whole, chances = self._generator.cursors(entry.trial.log.program), tuning.DOUBTS
-        inside = list(entry.site.walk(self._builder.grammar.given))
+        whole = self._generator.cursors(entry.trial.log.program)
+        chances = tuning.DOUBTS * isinstance(entry.site.value, self._generator.grammar.scopes)
+        inside = list(entry.site.walk(self._generator.grammar.given))
         for edit in chain(edits(_changed(entry, inside)), edits(whole)):
-            if traps(edit) and entry.site.parent and (chances := chances - 1) >= 0:
+            is_literal = isinstance(new := edit[0][1], Op) and value_field(type(new))
+            if traps(edit) and is_literal and (chances := chances - 1) >= 0:
                 others = (x for x in edits(whole) if _are_apart(edit, x))
                 for other in islice(others, 2 * tuning.SEVERAL):
                     traps([*edit, *other])
@@ -200,24 +195,23 @@ class Target:
 
 
 def _changed(entry: Entry, inside: list[Cursor]) -> list[Cursor]:
-    """Of a large site, such as a function, return the small parts that the rule moved or changed."""
+    """Of a large site, such as a function, return the small parts that were moved or changed."""
 
     def placed(*roots: Op) -> set[tuple[Op, object]]:
-        holders = (op for root in roots for op in walk(root))
-        return {(x, _data_of(op)) for op in holders for x in children(op)}
+        return {(x, _kind_of(op, True)) for top in roots for op in walk(top) for x in children(op)}
 
     firing = next((x for x in entry.trial.log.firings if x.op == entry.site.value), None)
-    gone = {op for op, _ in placed(firing.op) - placed(*firing.result)} if firing else set()
-    small = {op for op in gone if size_of(op) <= tuning.FEW}
-    found = [
-        x for x in inside if any(isinstance(y.value, Op) and y.value in small for y in x.upwards())
-    ]
-    return [inside[0], *found] if found and size_of(entry.site.op) > tuning.LARGEST_PART else inside
+    if not firing or size_of(firing.op) <= tuning.LARGEST_PART:
+        return inside
+    gone = {op for op, _ in placed(firing.op) - placed(*firing.result) if size_of(op) <= tuning.FEW}
+    parts = {x for x in inside if isinstance(x.value, Op) and x.value in gone}
+    return [inside[0], *(x for x in inside if not parts.isdisjoint(x.upwards()))]
 
 
-def _data_of(op: Op) -> tuple[object, ...]:
-    values = (getattr(op, field.name) for field in layout_of(type(op)).data_fields)
-    return type(op), *(x for x in values if isinstance(x, str))
+def _kind_of(op: Op, with_names: bool = False) -> tuple[object, ...]:
+    fields = (x for x in layout_of(type(op)).data_fields if with_names or not x.mark)
+    values = (getattr(op, field.name) for field in fields)
+    return type(op), *(x for x in values if isinstance(x, Enum | str | bool))
 
 
 def _are_apart(one: Edit, other: Edit) -> bool:
@@ -231,23 +225,8 @@ def _is_point(feature: object) -> bool:
 
 def shape_of(firing: Firing) -> list[object]:
     """List the features of a firing: what sort of op it took, with what operands, and gave."""
-    op, new = firing.op, firing.result[:1]
-    data = (getattr(op, field.name) for field in layout_of(type(op)).data_fields if not field.mark)
-    kind = firing.rule, type(op), *(x for x in data if isinstance(x, Enum | str | bool))
+    op, new, kind = firing.op, firing.result[:1], (firing.rule, *_kind_of(firing.op))
     values = (getattr(x, field.name) for x in (op, *new) for field in layout_of(type(x)).fields)
     lengths = (min(len(value), 3) for value in values if isinstance(value, tuple))
     operands = ((kind, number, type(child)) for number, child in enumerate(children(op)[:4]))
     return [(kind, *map(type, new)), (kind, *map(type, new), *lengths), *operands]
-
-
-def _dictionary_for(rule: str | None, replay: Replay) -> Dictionary:
-    """A rewrite of a later dialect also wants the source ops from which lowerings build its own."""
-    if rule is None:
-        return Dictionary(*(each.apply for each in replay.rules.values()))
-    focus = Dictionary((own := replay.rules[rule]).apply, *replay.config)
-    wanted = (*focus.classes, own.matches)
-    for other in [] if isinstance(own, Lowering) else reversed(replay.rules.values()):
-        built = Dictionary(other.apply).classes if isinstance(other, Lowering) else ()
-        wanted += (other.matches,) * any(issubclass(cls, wanted) for cls in built)
-    focus.classes[:] = dict.fromkeys(wanted)
-    return focus

@@ -18,7 +18,6 @@ from .._blame.locating import Verdict, narrowed, verdict_at
 from .._blame.replay import Log, Route
 from .._isolation.guard import Stuck
 from .._programs.cursors import Cursor, is_graph, size_of
-from .._programs.generator import Generator
 from .._programs.mutation import Mutator
 from .._programs.naming import edited
 from .._programs.sorts import literals
@@ -37,8 +36,8 @@ class Charge(NamedTuple):
 
 
 class Triage:
-    def __init__(self, runner: Runner, generator: Generator, seeding: Seeding) -> None:
-        self.runner, self.generator, self.seeding = runner, generator, seeding
+    def __init__(self, runner: Runner, seeding: Seeding) -> None:
+        self.runner, self.generator, self.seeding = runner, runner.generator, seeding
         self.findings: dict[str, Charge] = {}
         self.unexplained: list[Charge] = []
         self.closed: set[str] = set()  # The rules that need no further search.
@@ -47,15 +46,10 @@ class Triage:
         self.refused: Counter[str] = Counter()  # Why the whole pipeline did not take programs.
         self.given_up: Counter[int] = Counter()  # By stage: runs that exhausted some limit.
         self._replay, self._undecided = runner.replay, dict[Failure, Charge]()
-        self._evidence = Evidence(runner.replay, self._matters, self._passing)
-        self._excused, self._doubted = Counter[str](), Counter[object]()
+        matters = partial(seeding.is_observable, attempts=2 * tuning.FEW)
+        self._evidence = Evidence(runner.replay, matters, self._passing)
+        self._doubted: Counter[object] = Counter()
         self._stands_alone: set[str] = set()  # The rules that have kept a meaning with no other.
-
-    def adjusted(self, route: Route) -> Route:
-        """Leave out the faulty rewrites, and give its stage back to a rule that leans on others."""
-        if self._excused and any(map(self._leans, route.rules[route.last])):
-            route = route.with_stage(route.last, self._replay.whole.rules[route.last])
-        return route.without(self.closed & self._replay.optional) if self.closed else route
 
     def consider(self, trial: Trial) -> None:
         self.programs += trial.outcome != "invalid"
@@ -68,11 +62,10 @@ class Triage:
             self._evidence.passed(trial.log)
             if len(rules := {firing.rule for firing in trial.log.firings}) == 1:
                 self._stands_alone |= rules
-        if (fault := trial.fault) is None or self._is_explained(trial, fault):
+        fault = trial.fault
+        if not fault or self._is_explained(trial, fault) or self._is_excused(trial, fault):
             return
-        if self._is_excused(trial, fault):
-            self._excused.update(fault.suspects)
-        elif fault.is_exhaustion or fault.kind == "loops":
+        if fault.is_exhaustion or fault.kind == "loops":
             self._consider_exhaustion(trial, fault)
         else:
             self._charge(*self._reduced(trial, fault))
@@ -84,15 +77,10 @@ class Triage:
             if charge.fault.window and self._reads_half_lowered(failure):
                 self._charge(charge.trial, charge.fault, trusts=True)
         # An optional rewrite is suspect only if no failure without it explains the same.
-        for is_required in (True, False):
-            own = [
-                x
-                for x, y in left.items()
-                if self._replay.optional.isdisjoint(y.rules) is is_required
-            ]
-            for failure, rules in self._evidence.blames(
-                [x for x in own if not self._is_known(left[x].fault)]
-            ):
+        optional = {x for x, y in left.items() if self._replay.optional.intersection(y.rules)}
+        for group in (x for x in left if x not in optional), (x for x in left if x in optional):
+            unknown = [x for x in group if not self._is_known(left[x].fault)]
+            for failure, rules in self._evidence.blames(unknown):
                 charge = left[failure]._replace(rules=rules or left[failure].rules)
                 if len(rules) == 1:
                     self._convict(charge._replace(is_by_elimination=True))
@@ -117,17 +105,16 @@ class Triage:
 
     def _vary(self, log: Log) -> None:
         """The evidence that tells most comes from programs that are one edit from a failure."""
-        builder, end = self.generator.builder, self.runner.work + tuning.WORK_TO_VARY
-        for edit in Mutator(builder, self.generator.cursors(log.program)).other_classes():
-            if self.runner.work < end and (
-                other := self.runner.made(partial(edited, builder, edit))
-            ):
+        generator, end = self.generator, self.runner.work + tuning.WORK_TO_VARY
+        mutator = Mutator(generator, cursors := generator.cursors(log.program))
+        for edit in (x for at in cursors if at.operands() for x in mutator.other_classes(at)):
+            other = self.runner.made(partial(edited, generator, edit))
+            if other and self.runner.work < end:
                 self.consider(self.runner.attempt(other, log.route))
 
     def _convict(self, charge: Charge) -> None:
         self.findings.setdefault(charge.rules[0], charge)
         self.closed.add(charge.rules[0])
-        self._excused.clear()  # It may have been what hid another rule's fault.
 
     def _is_known(self, fault: Fault) -> bool:
         known = [self.findings[x].fault for x in fault.suspects if x in self.findings]
@@ -136,9 +123,6 @@ class Triage:
     def _is_explained(self, trial: Trial, fault: Fault) -> bool:
         failure = Failure(trial.log, fault.firings if len(fault.suspects) > 1 else ())
         return self._is_known(fault) or self._evidence.explains(failure)
-
-    def _leans(self, rule: str) -> bool:
-        return self._excused[rule] >= tuning.DOUBTS
 
     def _is_excused(self, trial: Trial, fault: Fault) -> bool:
         """A rewrite may count on a required rule, or do one half of a job that another finishes."""
@@ -169,14 +153,12 @@ class Triage:
                 trial, fault = new, new.fault
             return is_own
 
-        is_spent = lambda: runner.work > end  # noqa: E731
-        shrinker = Shrinker(
-            fails, grammar=self.generator.grammar, leaves=self._leaves, until=is_spent
-        )
+        shrink = partial(Shrinker, fails, grammar=self.generator.grammar, leaves=self._leaves)
+        shrinker = shrink(until=lambda: runner.work > end)
         for is_first in (True, False, False):
             route, last = trial.log.route, self._replay.end_of_loop(fault.stage)
             fails(trial.log.program, route.until(min(last, route.last)))
-            spare = [x for x in route.used() if x in self._replay.optional and not self._leans(x)]
+            spare = [x for x in route.used() if x in self._replay.optional]
             for group in ([x for x in spare if not trial.log.has_fired(x)], *([x] for x in spare)):
                 if set(group) & set(trial.log.route.used()):
                     fails(trial.log.program, trial.log.route.without(group))
@@ -188,24 +170,20 @@ class Triage:
 
     def _leaves(self, cursor: Cursor) -> Iterator[Op]:
         """Offer small ops for a place: any literal that means what is there, and known leaves."""
-        builder, is_small = self.generator.builder, size_of(cursor.op) < tuning.LARGEST_PART
+        fits, is_small = self.generator.fits, size_of(cursor.op) < tuning.LARGEST_PART
         reading = self.runner.oracle.original(cursor.op) if is_small else None
-        numbers = [x for x in reading.values.values() if type(x) in (int, float)] if reading else []
-        for form in builder.forms(cursor.sort):
+        numbers = [*reading.values.values()][:1] if reading else []
+        for form in self.generator.forms(cursor.sort):
             if form.cls and form.is_literal:
-                yield from literals(
-                    form.cls, filter(partial(builder.fits, form.parts[0]), numbers[:1])
-                )
-            known = (x for x in builder.corpus.values[cursor.sort] if type(x) is form.cls)
+                yield from literals(form.cls, filter(partial(fits, form.parts[0]), numbers))
+            known = (x for x in self.generator.corpus.values[cursor.sort] if type(x) is form.cls)
             yield from [x for x in known if isinstance(x, Op) and size_of(x) <= 2][:3]
 
-    def _judge(
-        self, trial: Trial, trusts: bool, is_plain: bool, program: Op, is_half: bool
-    ) -> Verdict:
+    def _judge(self, trial: Trial, trusts: bool, is_plain: bool, op: Op, is_half: bool) -> Verdict:
         """Raising counts only within one stage, and half-lowered IR only if one `trusts` it."""
         if is_half and not trusts:
             return "unread"
-        verdict = self.runner.oracle.compare(trial.log.program, trial.reading, program).verdict
+        verdict = self.runner.oracle.compare(trial.log.program, trial.reading, op).verdict
         return "unread" if verdict == "raises" and (is_half or not is_plain) else verdict
 
     def _reads_half_lowered(self, failure: Failure) -> bool:
@@ -213,16 +191,10 @@ class Triage:
         seen: Counter[Verdict] = Counter()
         for log in self._evidence.most_alike(failure):
             judge = partial(self._judge, self.runner.attempt(log.program, log.route), True, True)
-            midway = [x for each in log.rounds if each.is_lowering for x in each.firings[:-1]]
+            midway = [x for each in log.rounds if each.is_lowering for x in each.firings[-4:-1]]
             with suppress(Stuck):
-                seen.update(
-                    verdict_at(self._replay, judge, log, x)[0] for x in midway[-tuning.FEW :]
-                )
+                seen.update(verdict_at(self._replay, judge, log, x)[0] for x in midway)
         return seen["holds"] >= tuning.DOUBTS and not seen["fails"]
-
-    def _matters(self, leaf: Cursor) -> bool:
-        reading = self.runner.oracle.original(leaf.root())
-        return reading is not None and self.seeding.is_observable(leaf, reading, 2 * tuning.FEW)
 
     def _passing(self, program: Op, route: Route) -> Log | None:
         return x.log if (x := self.runner.attempt(program, route)).outcome == "passed" else None
@@ -233,19 +205,14 @@ class Triage:
         self._doubted[key] += 1
         if self._doubted[key] <= tuning.DOUBTS * (2 if _is_modest(trial.log) else 1):
             trial, fault = self._reduced(trial, fault)
-            if not fault.is_exhaustion or _is_modest(trial.log):
-                patient = self.runner.attempt(
-                    trial.log.program, trial.log.route, None, tuning.PATIENCE
-                )
-                if (again := patient.fault) and (again.is_exhaustion or again.kind == "loops"):
-                    self._doubted[key] = 2 * tuning.DOUBTS
-                    if fault.is_exhaustion:
-                        trial, fault = (
-                            patient,
-                            replace(again, running=self._running(patient, again)),
-                        )
-                    if fault.suspects:
-                        return self._charge(trial, fault)
+            log, is_fair = trial.log, not fault.is_exhaustion or _is_modest(trial.log)
+            again = self.runner.attempt(log.program, log.route, None, tuning.PATIENCE * is_fair)
+            if is_fair and (last := again.fault) and (last.is_exhaustion or last.kind == "loops"):
+                self._doubted[key] = 2 * tuning.DOUBTS
+                if fault.is_exhaustion:
+                    trial, fault = again, replace(last, running=self._running(again, last))
+                if fault.suspects:
+                    return self._charge(trial, fault)
         self.given_up[fault.stage] += 1
 
     def _running(self, trial: Trial, fault: Fault) -> list[str]:

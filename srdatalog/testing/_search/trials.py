@@ -16,6 +16,7 @@ from .._blame.replay import Log, Round, Route
 from .._isolation.forking import Refusal
 from .._isolation.guard import Guard, Stuck
 from .._programs.cursors import Unfit, size_of
+from .._programs.generator import Generator
 from ..findings import Kind
 from .oracle import Comparison, Oracle, Reading, Subject
 from .tracing import Coverage
@@ -75,26 +76,27 @@ class Unconfigured(Refusal, LookupError):
 
 
 class Runner:
-    def __init__(self, subject: Subject, guard: Guard) -> None:
+    def __init__(self, subject: Subject, guard: Guard, generator: Generator) -> None:
         self.subject, self.guard, self.replay = subject, guard, subject.replay
-        self.oracle, self.charged = Oracle(subject, guard), 0
+        self.oracle, self.generator, self.charged = Oracle(subject, guard), generator, 0
         self.incomparable: dict[type, tuple[Exception, Log]] = {}  # What comparing has raised.
         self.replay.guard = lambda call: guard.call(call, tuning.PATIENCE)
         self._runs = self._running = 0
-        self._weight = tuning.WORK_FOR_AN_OP["named" if subject.grammar.has_names else "plain"]
+        self._weight = tuning.WORK_FOR_AN_OP[subject.grammar.kind]
         self._doubt: Counter[int] = Counter()  # By stage: whether `meaning` can read its result.
 
     @property
     def work(self) -> int:
-        return self.charged + self.oracle.meter.work + tuning.WORK_TO_HANG * self.guard.hangs
+        hanging = tuning.WORK_TO_HANG * self.guard.hangs
+        return self.charged + self.generator.work + self.oracle.meter.work + hanging
 
-    def made(self, make: Callable[[], Op | None], work: int = tuning.WORK_TO_EDIT) -> Op | None:
+    def made(self, make: Callable[[], Op | None]) -> Op | None:
         """Make a program, unless that fails or hangs: an op's own checks are a user's code too."""
         try:
             program = self.guard.call(make)
         except (Stuck, Unfit, RecursionError):
             program = None
-        self.charged += work + self._weight * size_of(program) // 2 if program else 2 * work
+        self.charged += tuning.WORK_TO_EDIT + self._weight * size_of(program or Op()) // 2
         return program
 
     def attempt(
@@ -104,11 +106,12 @@ class Runner:
 
         With `seconds`, the limits are generous.
         """
-        trial = self._attempt(program, route := self.readable(route), coverage, seconds)
+        route, rule = self.readable(route), coverage.rule if coverage else None
+        trial = self._attempt(Log(program, route, needs=rule), coverage, seconds)
         while trial.outcome == "unread" and any(route.rules[route.last + 1 :]):
             self._doubt[route.last] += 1
             route = self.readable(route.until(route.last + 1))
-            further = self._attempt(program, route, None, seconds)
+            further = self._attempt(Log(program, route, needs=rule), None, seconds)
             trial = further if further.outcome in ("unread", "passed", "failed") else trial
         return trial
 
@@ -118,11 +121,8 @@ class Runner:
         hopeful = (n for n in later if self._doubt[n] < tuning.FEW)
         return route.until(next(hopeful, max(later, default=route.last)))
 
-    def _attempt(
-        self, program: Op, route: Route, coverage: Coverage | None, seconds: float
-    ) -> Trial:
-        oracle, rule = self.oracle, coverage.rule if coverage else None
-        log = Log(program, route, needs=rule)
+    def _attempt(self, log: Log, coverage: Coverage | None, seconds: float) -> Trial:
+        oracle, program, route, rule = self.oracle, log.program, log.route, log.needs
         # The cheaper of the two comes first, since it may save the other.
         is_cheap = oracle.meter.work * self._runs <= self._running * oracle.reads
         reading = oracle.original(program, seconds) if is_cheap else None
@@ -179,10 +179,8 @@ class Runner:
             # The evaluator may refuse IR that a required rewrite has yet to make legal.
             last = self.replay.last_to_finish(each.number)
             later = [x.verdict for y, x in seen[:1] if y.number <= last]
-            is_unfinished = last > log.route.last or (
-                later and (each.is_lowering or "fails" in later)
-            )
-            if found.verdict == "raises" and is_unfinished:
+            is_finished_later = later and (each.is_lowering or "fails" in later)
+            if found.verdict == "raises" and (last > log.route.last or is_finished_later):
                 found = found._replace(verdict="unread")
             seen.insert(0, (each, found))
             self._doubt[each.number] -= tuning.MANY * (found.verdict != "unread")
@@ -191,10 +189,8 @@ class Runner:
         if window := first_break(log, [(each, x.verdict) for each, x in seen]):
             found, number = dict(seen)[window.rounds[-1]], window.rounds[-1].number
             cause = found.after.errors.get(found.input)
-            fault = Fault("changes-meaning", number, window.firings, window.after, cause)
-            return Trial(
-                log, "failed", reading, (), replace(fault, window=window, comparison=found)
-            )
+            what = window.firings, window.after, cause, None, window, found
+            return Trial(log, "failed", reading, fault=Fault("changes-meaning", number, *what))
         good = seen[0][0].firings[-1].step if seen and seen[0][1].verdict == "holds" else 0
         return Trial(log, "unread" if log.firings[good:] else "passed", reading, log.firings[:good])
 

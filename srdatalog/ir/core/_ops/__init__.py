@@ -12,6 +12,7 @@ from .containers import (
 from .encoding import Cell, view
 from .equality import Identity, exact, is_same, opened
 from .layout import Steps, layout_of, replaced
+from .name_checks import name_faults
 from .names import bound_by, bound_for_siblings, bound_throughout, references
 from .printer import ValueSpeller, holds_ops, shown_fields, spell_value, summarize
 from .records import record_values
