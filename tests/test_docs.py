@@ -166,6 +166,11 @@ def test_links_resolve(page):
     assert list(broken_links(page)) == []
 
 
+def test_the_readme_lists_every_page():
+    readme = prose(ROOT / "README.md")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
 def test_a_broken_link_is_found(tmp_path):
     page = tmp_path / "a.md"
     good = "[a](a.md) [b](#ctxlower-and-more) [c](a.md#ctxlower-and-more-1) `f[0](x)`"
