@@ -11,7 +11,7 @@ import pytest
 
 from srdatalog.testing._solver.edges import try_edges
 from srdatalog.testing._solver.numbers import Number, Path, TooLarge
-from srdatalog.testing._solver.smt import ask_z3
+from srdatalog.testing._solver.queries import ask_z3
 from srdatalog.testing._solver.terms import FUNCTIONS, apply, constant, in_order
 
 LOW, HIGH = -8, 7

@@ -103,21 +103,16 @@ def _run_in(
         try:
             theirs.close()
             while True:
-                kind, content = cast("tuple[str, _NewsT]", via.loads(_received(ours)))
+                kind, content = cast("tuple[str, _NewsT]", via.loads(ours.recv_bytes()))
                 if kind == "result":
                     return cast("_T", content)  # It is what the job returned.
                 if isinstance(content, BaseException):
                     raise content
                 hear(content)
+        except EOFError:
+            raise RuntimeError("the process that checks the rules was killed") from None
         finally:
             end(pid)
-
-
-def _received(pipe: Connection) -> bytes:
-    try:
-        return pipe.recv_bytes()
-    except EOFError:
-        raise RuntimeError("the process that checks the rules was killed") from None
 
 
 def _work(job: Job[_NewsT, _T], pipe: Connection, transport: Transport) -> None:

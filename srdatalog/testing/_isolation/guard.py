@@ -100,14 +100,11 @@ class _Watched(Guard):
             with self._lock:
                 if 0 < self._deadline < time.monotonic():
                     self._deadline = time.monotonic() + _FIRST_LIMIT
-                    self._throw()
-
-    def _throw(self) -> None:
-        try:
-            self._on_timer(0, sys._current_frames().get(self._thread))
-        except Interrupt:
-            throw = ctypes.pythonapi.PyThreadState_SetAsyncExc
-            throw(ctypes.c_ulong(self._thread), ctypes.py_object(Interrupt))
+                    try:
+                        self._on_timer(0, sys._current_frames().get(self._thread))
+                    except Interrupt:
+                        throw = ctypes.pythonapi.PyThreadState_SetAsyncExc
+                        throw(ctypes.c_ulong(self._thread), ctypes.py_object(Interrupt))
 
     def _set_timer(self, seconds: float) -> None:
         with self._lock:

@@ -39,8 +39,9 @@ class _Pickler(pickle.Pickler):
 
     def persistent_id(self, obj: object) -> int | None:
         if isinstance(obj, Op):
-            opaque = (x for x in _opaque_values(obj) if id(x) not in self._known)
-            self._lost.update(id(x) for x in opaque if not _pickles(x))
+            fields = ((op, x) for op in walk(obj) for x in layout_of(type(op)).fields)
+            opaque = (getattr(op, x.name) for op, x in fields if x.opaque)
+            self._lost |= {id(x) for x in opaque if id(x) not in self._known and not _pickles(x)}
         return id(None) if id(obj) in self._lost else id(obj) if id(obj) in self._known else None
 
 
@@ -51,12 +52,6 @@ class _Unpickler(pickle.Unpickler):
 
     def persistent_load(self, pid: int) -> object:
         return self._known[pid]
-
-
-def _opaque_values(program: Op) -> list[object]:
-    return [
-        getattr(op, x.name) for op in walk(program) for x in layout_of(type(op)).fields if x.opaque
-    ]
 
 
 def _pickles(value: object) -> bool:

@@ -5,7 +5,7 @@ that take one branch the other way, such as the comparison of the two meanings.
 """
 
 from .problem import Problem
-from .smt import is_installed
+from .queries import is_installed
 from .solver import Solver
 
 __all__ = ["Problem", "Solver", "is_installed"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 from .terms import Answer, Condition, Term, Values, in_order
@@ -26,18 +25,14 @@ def try_edges(conditions: Sequence[Condition], values: Values, limit: int) -> An
         lines.append(f"{indent}if (steps := steps - 1) < 0: return None, 0")
         lines.append(f"{indent}if not {variable.low} <= {name} <= {variable.high}: continue")
         known.add(variable)
-        for test, outcome in conditions:
-            if (
-                variable in test.variables <= known
-            ):  # In the path's order, so a divisor is tested first.
-                for term in (x for x in in_order([test]) if x not in known):
-                    a, b = (names[x] for x in term.operands)
-                    formula = (
-                        f"{a} {term.kind} {b}" if term.kind != "distance" else f"abs({a} - {b})"
-                    )
-                    lines.append(f"{indent}{names[term]} = {formula}")
-                    known.add(term)
-                lines.append(f"{indent}if {'not ' * outcome}{names[test]}: continue")
+        # In the path's order, so that a divisor is tested before it divides.
+        for test, outcome in (x for x in conditions if variable in x[0].variables <= known):
+            for term in (x for x in in_order([test]) if x not in known):
+                a, b = (names[x] for x in term.operands)
+                text = f"abs({a} - {b})" if term.kind == "distance" else f"{a} {term.kind} {b}"
+                lines.append(f"{indent}{names[term]} = {text}")
+                known.add(term)
+            lines.append(f"{indent}if {'not ' * outcome}{names[test]}: continue")
     lines.append(f"{indent}return [{', '.join(map(names.__getitem__, variables))}], steps")
     scope: dict[str, Any] = {}  # The text holds only numbers, and names that were made here.
     exec("\n".join([*lines, " return None, steps"]), scope)
@@ -56,11 +51,8 @@ def _pool(variable: Term, value: int, terms: Sequence[Term]) -> list[int]:
     low, high = variable.low, variable.high
     tests = (x.operands for x in terms if x.kind in ("<", "==") and variable in x.operands)
     own = [y for pair in tests for x in pair if not x.variables for y in (x.low - 1, x.low)]
-    powers = [1 << k for k in range(variable.width)]
-    seen = [
-        *(x.low for x in terms if not x.variables),
-        *chain(*zip(powers, powers[::-1], strict=True)),
-    ]
+    powers = [1 << n for k in range(variable.width) for n in (k, variable.width - 1 - k)]
+    seen = [*(x.low for x in terms if not x.variables), *powers]
     near = [y for x in seen for y in (x, x - 1, -x, x + 1)]
     pool = [value, 1, 0, -1, low, high, *own, 2, -2, 3, low + 1, high - 1, *near]
     return [x for x in dict.fromkeys(pool) if low <= x <= high]

@@ -16,7 +16,8 @@ _WIDEST = 300  # Bits. A wider number is no longer followed.
 _MOST_STEPS, _MOST_BRANCHES = 5000, 200
 _SHIFTS = 32, 64, 128, 256  # Each is a branch, so that a result is no wider than it has to be.
 _MOST_PINS = 64
-_Anything = Any  # What `int` gives for operands of any type.
+_Anything = Any  # Most of the operators are added below, where no type checker sees them.
+_Function = Callable[..., object]
 
 
 class TooLarge(BaseException):
@@ -71,9 +72,9 @@ class Number:
         if kind in ("//", "%") and other == 0:
             raise ZeroDivisionError("integer division or modulo by zero")
         if kind in ("<<", ">>"):
-            if other < 0:
+            if other._holds("<", 0):
                 raise ValueError("negative shift count")
-            if limit := next((x for x in _SHIFTS if other < x), 0):
+            if limit := next((x for x in _SHIFTS if other._holds("<", x)), 0):
                 other = other._apply("%", limit)
             elif kind == "<<":
                 raise TooLarge
@@ -97,18 +98,6 @@ class Number:
             return self._holds("==", other)
         return isinstance(other, AnyNumber) and other.__eq__(self.pinned()) is True
 
-    def __lt__(self, other: int | Number) -> bool:
-        return self._holds("<", other) if isinstance(other, int) else self.pinned() < other
-
-    def __gt__(self, other: int | Number) -> bool:
-        return self._lift(other) < self if isinstance(other, int) else self.pinned() > other
-
-    def __le__(self, other: int | Number) -> bool:
-        return not self > other if isinstance(other, int) else self.pinned() <= other
-
-    def __ge__(self, other: int | Number) -> bool:
-        return not self < other if isinstance(other, int) else self.pinned() >= other
-
     def __bool__(self) -> bool:
         return not self._holds("==", 0)
 
@@ -125,12 +114,6 @@ class Number:
     def __abs__(self) -> Number:
         return self._apply("distance", 0)
 
-    def __divmod__(self, other: _Anything) -> tuple[_Anything, _Anything]:
-        return self // other, self % other
-
-    def __rdivmod__(self, other: _Anything) -> tuple[_Anything, _Anything]:
-        return other // self, other % self
-
     def __pow__(self, exponent: _Anything, modulus: int | None = None) -> _Anything:
         if modulus is not None:
             return pow(self.pinned(), int(exponent), int(modulus))
@@ -145,9 +128,6 @@ class Number:
             result = result._apply("*", self)
         return result
 
-    def __rpow__(self, base: _Anything) -> _Anything:
-        return self._lift(base) ** self if isinstance(base, int) else base ** self.pinned()
-
     def bit_length(self) -> _Anything:
         size = abs(self)
         return sum(self._lift((1 << k) - 1)._apply("<", size) for k in range(size.term.width - 1))
@@ -161,13 +141,11 @@ class Number:
         return getattr(self.pinned(), name)
 
 
-def _binary(function: Callable[..., object], kind: str | None, *, is_reflected: bool) -> object:
+def _binary(function: _Function, follow: _Function | None, order: int) -> object:
     def method(number: Number, other: object) -> object:
-        if kind is None or not isinstance(other, int):
-            value = number.pinned()
-            return function(other, value) if is_reflected else function(value, other)
-        left, right = (number._lift(other), number) if is_reflected else (number, other)
-        return left._apply(kind, right)
+        if follow and isinstance(other, int):
+            return follow(*(number, number._lift(other))[::order])
+        return function(*(number.pinned(), other)[::order])
 
     return method
 
@@ -176,11 +154,22 @@ def _pinning(name: str) -> object:
     return lambda number, *arguments: getattr(number.pinned(), name)(*arguments)
 
 
-_ARITHMETIC = {FUNCTIONS[x]: x for x in ("+", "-", "*", "//", "%", "&", "|", "^", "<<", ">>")}
-for _function, _kind in {**_ARITHMETIC, operator.truediv: None}.items():
-    _name = _function.__name__.rstrip("_")
-    setattr(Number, f"__{_name}__", _binary(_function, _kind, is_reflected=False))
-    setattr(Number, f"__r{_name}__", _binary(_function, _kind, is_reflected=True))
+# How an operator is followed on two numbers. With any other operand, the number is pinned.
+_BINARY: dict[_Function, _Function | None] = {
+    **{f: lambda a, b, kind=kind: a._apply(kind, b) for kind, f in FUNCTIONS.items()},
+    operator.lt: lambda a, b: a._holds("<", b),
+    operator.gt: lambda a, b: b._holds("<", a),
+    operator.le: lambda a, b: not b._holds("<", a),
+    operator.ge: lambda a, b: not a._holds("<", b),
+    operator.truediv: None,
+    divmod: lambda a, b: (a // b, a % b),
+    pow: pow,
+}
+for _function, _follow in _BINARY.items():
+    for _prefix, _order in ("", 1), ("r", -1):
+        _name = f"__{_prefix}{_function.__name__.rstrip('_')}__"
+        if _name in vars(int) and _name not in vars(Number):
+            setattr(Number, _name, _binary(_function, _follow, _order))
 for _name in ("index", "int", "float", "round", "repr", "format"):
     setattr(Number, f"__{_name}__", _pinning(f"__{_name}__"))
 for _name in ("pos", "trunc", "floor", "ceil", "copy", "deepcopy"):

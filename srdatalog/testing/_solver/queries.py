@@ -1,12 +1,29 @@
-"""Finding values that meet some conditions, with more effort at each level."""
+"""Finding values that meet some conditions: edge values and z3 in turn, with ever more effort."""
 
+import importlib
+import importlib.util
 from collections.abc import Sequence
 
 from .edges import try_edges
-from .smt import ask_z3
-from .terms import Answer, Condition, Values
+from .terms import Answer, Condition, Term, Values, in_order
 
 LIMITS = 3000, 10_000, 40_000, 200_000, 400_000, 2_000_000, 4_000_000, 10_000_000  # Edges, z3, ...
+_FORMS = {
+    "+": "(bvadd {a} {b})",
+    "-": "(bvsub {a} {b})",
+    "*": "(bvmul {a} {b})",
+    "//": "(bvsub (bvsdiv {a} {b}) (ite (= (bvsrem {a} {b}) (bvsmod {a} {b})) {zero} {one}))",
+    "%": "(bvsmod {a} {b})",
+    "&": "(bvand {a} {b})",
+    "|": "(bvor {a} {b})",
+    "^": "(bvxor {a} {b})",
+    "<<": "(bvshl {a} {b})",
+    ">>": "(bvashr {a} {b})",
+    "<": "(ite (bvslt {a} {b}) {one} {zero})",
+    "==": "(ite (= {a} {b}) {one} {zero})",
+    "distance": "(ite (bvslt {a} {b}) (bvsub {b} {a}) (bvsub {a} {b}))",
+}
+_UNSIGNED = {"//": "(bvudiv {a} {b})", "%": "(bvurem {a} {b})"}
 
 
 class Queries:
@@ -26,3 +43,51 @@ class Queries:
             self._answers[key] = new
             self.work += new.work
         return self._answers[key]
+
+
+def is_installed() -> bool:
+    return importlib.util.find_spec("z3") is not None
+
+
+def ask_z3(conditions: Sequence[Condition], limit: int, seed: int) -> Answer:
+    """`limit` counts z3's own steps which, unlike seconds, are the same on every run."""
+    z3 = importlib.import_module("z3")  # It is optional, and slow to import.
+    terms = in_order(term for term, _ in conditions)
+    names = {term: f"t{number}" for number, term in enumerate(terms)}
+    lines = [_definition(term, names) for term in terms]
+    lines += (f"(assert (= {names[x]} {_bits(outcome, x.width)}))" for x, outcome in conditions)
+    solver = z3.SolverFor("QF_BV", z3.Context())  # What an old context saw would sway the answer.
+    solver.set(rlimit=limit, random_seed=seed % 2**32, ctrl_c=False)
+    solver.from_string("\n".join(lines))
+    verdict = solver.check()
+    steps = solver.statistics().get_key_value("rlimit count")
+    work = (
+        4000 + min(steps, 20_000) + steps // 3
+    )  # The first steps build circuits, and take longer.
+    if verdict != z3.sat:
+        return Answer(None, verdict == z3.unsat, work)
+    model = solver.model()
+    found = {symbol.name(): model[symbol].as_signed_long() for symbol in model.decls()}
+    return Answer(
+        {x: found.get(names[x], x.low) for x in terms if x.kind == "variable"}, True, work
+    )
+
+
+def _definition(term: Term, names: dict[Term, str]) -> str:
+    name, size = names[term], term.width
+    if not term.operands:
+        low, high = _bits(term.low, size), _bits(term.high, size)
+        if term.kind == "constant":
+            return f"(define-const {name} (_ BitVec {size}) {low})"
+        bounds = f"(and (bvsle {low} {name}) (bvsle {name} {high}))"
+        return f"(declare-const {name} (_ BitVec {size})) (assert {bounds})"
+    width = max(x.width for x in (term, *term.operands))  # So that nothing overflows.
+    a, b = (f"((_ sign_extend {width - x.width}) {names[x]})" for x in term.operands)
+    is_unsigned = term.kind in _UNSIGNED and all(x.low >= 0 for x in term.operands)
+    form = (_UNSIGNED if is_unsigned else _FORMS)[term.kind]
+    text = form.format(a=a, b=b, zero=_bits(0, width), one=_bits(1, width))
+    return f"(define-const {name} (_ BitVec {size}) ((_ extract {size - 1} 0) {text}))"
+
+
+def _bits(value: int, width: int) -> str:
+    return f"(_ bv{value % 2**width} {width})"
