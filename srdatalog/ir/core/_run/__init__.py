@@ -5,7 +5,7 @@ from .collection import collection_paused
 from .execution import Verify
 from .observers import EVERY_RUN, Witness
 from .origins import builder_of
-from .sandbox import Sandbox, failing
+from .sandbox import Sandbox
 
 __all__ = [
     "EVERY_RUN",
@@ -16,5 +16,4 @@ __all__ = [
     "bind",
     "builder_of",
     "collection_paused",
-    "failing",
 ]

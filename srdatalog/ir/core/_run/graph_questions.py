@@ -178,11 +178,12 @@ class GraphQuestions(Questions):
                 raise self.ambiguous(self._cursor(), question)
         return value
 
-    def ambiguous(self, cell: Cell, question: str) -> Fault:
+    def ambiguous(self, cell: Cell, question: str) -> BaseException:
         rule = self._dispatcher.rule
         while len(cell.edges) == 1:
             cell = next(iter(cell.edges))[0]
-        return Fault(faults.ambiguous_node(rule, cell.op, question), rule)
+        error = faults.ambiguous_node(rule, cell.op, question)
+        return ValueError(str(error)) if rule is None else Fault(error, rule)  # `None` in a test.
 
     def around(self, cls: type) -> Cell | None:
         found = self._fact(cls, "its parent" if cls is Op else f"the enclosing {cls.__name__}")

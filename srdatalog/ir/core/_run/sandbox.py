@@ -1,7 +1,6 @@
 """A lowerer that stands at one op, for calling a rule outside a run."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from .._base.op import SITE, Op
 from .._base.report import VerificationFailed, VerificationReport
@@ -82,25 +81,16 @@ class Sandbox:
         dispatcher.context = Context(engine)
         site, supply = SITE.set(dispatcher.site), SUPPLY.set(self._memory.names)
         try:
-            with failing(engine):
+            try:
                 result = engine.lower(op, given)
-        except BaseException:
+            except Fault as fault:
+                engine.halt(fault)
+        except Halt as halt:
             self._real.clear()  # It has stopped halfway.
-            raise
+            report = VerificationReport(diagnostics=halt.diagnostics)
+            raise VerificationFailed(report) from halt.cause
         finally:
             SITE.reset(site)
             SUPPLY.reset(supply)
         inserted, top.inserted = top.inserted or [], None
         return result, [each for each in inserted if isinstance(each, Op)]
-
-
-@contextmanager
-def failing(engine: Lowerer) -> Iterator[None]:
-    """Raise what would have ended a run."""
-    try:
-        try:
-            yield
-        except Fault as fault:
-            engine.halt(fault)
-    except Halt as halt:
-        raise VerificationFailed(VerificationReport(diagnostics=halt.diagnostics)) from halt.cause

@@ -308,6 +308,8 @@ def test_a_testing_context_counts_users():
     assert fuse(relu, Context(relu, within=Graph((relu,)))) == AddRelu(x, x)
     assert fuse(relu, Context(relu, within=Graph((relu, total)))) is None
     assert Context(relu).users(x) == 2
+    with pytest.raises(ValueError, match="several users"):
+        Context(total, within=Graph((relu, total))).enclosing(Relu)
 
 
 def test_stopping_gives_the_graph_as_it_stands(c):
