@@ -6,13 +6,12 @@ Classes of the same shape therefore share one compiled factory.
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Mapping, Sequence
 from textwrap import indent
 from typing import Any, Literal
 
 from .._base.op import SITE, Op
-from .containers import gather, refill
+from .containers import gather
 from .field_types import FieldType, Many
 from .scalars import CLASSES, PLAIN
 
@@ -121,41 +120,6 @@ def operand_getter(kinds: Mapping[str, Kind]) -> Generated:
     }
     items = [forms[kind].format(name) for name, kind in kinds.items() if kind != "data"]
     return _define("op", [f"return [{', '.join(items)}]"], {"gather": gather})
-
-
-def rebuilder(cls: type[Op], kinds: Mapping[str, Kind]) -> Generated:
-    """`(op, operands, origin) -> op`: a copy with other operands, as many as it had."""
-    setters, values = _setters(cls)
-    lines = [setters, "new = allocate(cls)", _set("new", "__built__", "origin")]
-    held = [kind for kind in kinds.values() if kind != "data"]
-    is_indexed = held.count("op") >= len(held) - ("ops" in held)  # At most one field is a tuple.
-    if not is_indexed:
-        lines.append("rest = iter(operands)")
-    slot = 0
-    for name, kind in {**kinds, "location": "data"}.items():
-        if kind == "data":
-            value = f"op.{name}"
-        elif kind == "op":
-            value, slot = f"operands[{slot}]" if is_indexed else "next(rest)", slot + 1
-        elif is_indexed:  # The fields after it are counted from the end.
-            first, slot = slot, slot + 1 - len(held)
-            value = f"tuple(operands[{first}:{slot or ''}])"
-            value += f" if isinstance(op.{name}, tuple) else operands[{first}]"
-        else:
-            value = f"take_{kind}(op.{name}, rest)"
-        lines.append(_set("new", name, value))
-    if hasattr(cls, "__post_init__"):
-        lines.append("new.__post_init__()")
-    names = {"allocate": object.__new__, "cls": cls, "take_ops": _ops, "take_nested": _nested}
-    return _define("op, operands, origin", [*lines, "return new"], names | values)
-
-
-def _ops(old: object, rest: Iterator[object]) -> object:
-    return tuple(islice(rest, len(old))) if isinstance(old, tuple) else next(rest)
-
-
-def _nested(old: object, rest: Iterator[object]) -> object:
-    return refill(old, lambda: (next(rest),))[0]
 
 
 def type_checker(types: Mapping[str, FieldType]) -> Generated:

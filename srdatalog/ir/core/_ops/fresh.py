@@ -25,10 +25,10 @@ class NameSupply:
         if isinstance(data, str):
             if data and "0" <= data[-1] <= "9":
                 self._taken.add(data)
-        elif isinstance(data, (tuple, frozenset)):
+        elif isinstance(data, tuple) or isinstance(data, frozenset):  # noqa: SIM101  (Quicker.)
             for item in data:
                 self.avoid_data(item)
-        elif data is not None and not isinstance(data, (int, Op)) and (parts := parts_of(data)):
+        elif data is not None and not isinstance(data, int) and (parts := parts_of(data)):
             for item in [*parts[1], *(data if isinstance(data, Mapping) else ())]:
                 self.avoid_data(item)
 

@@ -4,7 +4,8 @@ An op's operands are numbered across all its fields. Each number is a *slot*, wh
 `None`. Everything that traverses or rebuilds a program works on that one flat list.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from typing import Final
 
 from .._base.errors import RegistrationError
 from .._base.op import Op
@@ -12,7 +13,7 @@ from .._base.wording import with_hint
 from . import codegen
 from .annotations import Scope, Unresolved
 from .codegen import Kind
-from .containers import parts_of, spell_step
+from .containers import gather, parts_of, refill, spell_step
 from .field_types import (
     FieldType,
     Many,
@@ -29,7 +30,6 @@ __all__ = [
     "Index",
     "Layout",
     "Place",
-    "Rebuild",
     "Steps",
     "layout_of",
     "place_in_tuple",
@@ -39,7 +39,7 @@ __all__ = [
     "twin",
 ]
 
-Rebuild = Callable[[Op, Sequence[object], object], Op]  # From an op, its operands and an origin.
+_ALLOCATE: Final = object.__new__
 
 
 class Layout:
@@ -61,17 +61,34 @@ class Layout:
         self.compared_fields = tuple(field for field in fields if field.spec.compare)
         self._kinds: dict[str, Kind] = {field.name: field.kind for field in fields}
         self.operands: Callable[[Op], list[object]] = codegen.operand_getter(self._kinds)
-        self._rebuild: Rebuild | None = None  # These two are generated when first used.
-        self._is_well_typed: Callable[[Op], bool] | None = None
+        self._kept = [field.name for field in (*self.data_fields, LOCATION)]
+        self._replaced = [(field.name, field.kind) for field in self.operand_fields]
+        self._has_check = hasattr(cls, "__post_init__")
+        self._is_well_typed: Callable[[Op], bool] | None = None  # Generated when first used.
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Layout, (self.cls, self.fields)
 
-    @property
-    def rebuild(self) -> Rebuild:
-        if (copy := self._rebuild) is None:
-            copy = self._rebuild = codegen.rebuilder(self.cls, self._kinds)
-        return copy
+    def rebuild(self, op: Op, operands: list[object], origin: object) -> Op:
+        """Copy an op with other operands, as many as it had."""
+        new: Op = _ALLOCATE(self.cls)
+        object.__setattr__(new, "__built__", origin)
+        for name in self._kept:
+            object.__setattr__(new, name, getattr(op, name))
+        slot = 0
+        for name, kind in self._replaced:
+            value, width = operands[slot] if slot < len(operands) else None, 1
+            if kind == "nested":
+                width = len(gather(old := getattr(op, name)))
+                value = refill(old, iter([(x,) for x in operands[slot : slot + width]]).__next__)[0]
+            elif kind == "ops" and isinstance(old := getattr(op, name), tuple):
+                width = len(old)
+                value = tuple(operands[slot : slot + width])
+            object.__setattr__(new, name, value)
+            slot += width
+        if self._has_check:
+            getattr(new, "__post_init__")()  # noqa: B009  (`Op` does not declare it.)
+        return new
 
     @property
     def is_well_typed(self) -> Callable[[Op], bool]:
@@ -136,7 +153,7 @@ def _nested_slots(
 
 def twin(op: Op, origin: object) -> Op:
     """Copy an op as it is. Unlike `dataclasses.replace`, this calls no code of its class."""
-    copy = object.__new__(type(op))
+    copy: Op = _ALLOCATE(type(op))
     object.__setattr__(copy, "__built__", origin)
     for name in layout_of(type(op)).names:
         object.__setattr__(copy, name, getattr(op, name))

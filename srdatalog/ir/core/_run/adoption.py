@@ -1,14 +1,14 @@
 """Taking in what a rule returns: which ops in it are new, and whether it may build them."""
 
 from operator import is_not
-from typing import Final
+from typing import Any, Final
 
-from .._base.op import Location, Op
+from .._base.op import Op
 from .._ops.layout import layout_of, twin
 from .._ops.splicing import Outcome, Splice, ops_of, spliced
 from .._ops.walks import bottom_up
 from . import faults
-from .binding import BoundStage, Plan
+from .binding import NO_OPERANDS, BoundStage, Plan
 from .fuel import Fuel
 from .memo import Memo
 from .nodes import WIDE
@@ -16,7 +16,7 @@ from .origins import NEW, SETTLED, UNVISITED, Origin, any_origin, set_origin
 from .run import Run
 from .signals import Fault
 
-_NO_OPS: Final[list[Op]] = []
+NO_OPS: Final[list[Op]] = []
 
 
 class Subtree:
@@ -48,53 +48,81 @@ class Adopter:
     def __init__(self, run: Run, bound: BoundStage, memo: Memo, fuel: Fuel) -> None:
         self._run, self._bound, self._memo, self._fuel = run, bound, memo, fuel
         self._names = run.memory.names
-        self.old = _NO_OPS  # The last result's unsettled ops that the rule has not built.
-        self._shown: list[Op] | None = None  # All that the rule was shown, if that is known.
-        self._subtree: Subtree | None = None
+        self.inputs: set[int] = set()  # The ids of the stage's input, if an engine has them anyway.
         self._constants: dict[int, tuple[Op, Op]] = {}  # Those that were not copied each time.
+        # The rest is about the last result.
+        self.old = NO_OPS  # Its unsettled ops that the rule has not built.
+        self._new = NO_OPS  # Those that it has, but for the inert ones.
+        self._origin, self._matched, self._is_result = run.unbuilt, run.input, True
+        self._location: object = None
+        self._shown: list[Op] | None = None  # What else the rule was given, if that is all known.
+        self._subtree: Subtree | None = None
+        self._is_wide = self._has_strangers = False
 
     def adopt(
         self, origin: Origin, matched: Op, result: Outcome, shown: list[Op] | None, is_result: bool
     ) -> Outcome:
         """Take in a rule's result, or what it hands to `ctx.lower`."""
-        location, self._shown, self._subtree, self.old = matched.location, shown, None, _NO_OPS
-        found: list[object] = list(result.items) if isinstance(result, Splice) else [result]
-        new: list[Op] = []
-        is_wide = has_strangers = False
-        for op in found:
-            if not isinstance(op, Op):
-                continue
-            built, plan = any_origin(op), self._bound.plan(op)
-            if built is origin or (built is not None and self._is_new(built)):
-                self._admit(op, plan, origin, built, is_result)
-                built = built if op.location is location else built.located()
-                set_origin(op, built.marked(SETTLED if plan.is_inert else UNVISITED))
-                new.append(op)
-                operands = plan.operands(op)
-                if len(operands) > WIDE:
-                    self._fuel.operands += len(operands)
-                    operands, is_wide = [operands[n] for n in self._memo.unsettled(operands)], True
+        self._begin(origin, matched, shown, is_result)
+        found = list(result.items) if isinstance(result, Splice) else self._take(result)
+        for item in found:
+            if operands := self._take(item):
                 found += operands
-            elif self._is_stranger(op, built, location):
-                has_strangers = True
-            elif plan.is_inert:
-                if is_wide:
-                    self._memo.remember(op, op)
-            elif self._memo.recall(op) is not op:
-                self._note_old(op)
-        if has_strangers:
-            return self._with_strangers(origin, location, result, set(map(id, new)), is_result)
-        if self.old and new and any([self._memo.is_own(op) for op in self.old]):  # noqa: C419
-            built_now = set(map(id, new))  # One that stands twice was met again.
+        if self._has_strangers:
+            return self._with_strangers(result)
+        if self.old and len(self._new) > 1 and any(map(self._memo.is_own, self.old)):
+            built_now = set(map(id, self._new))  # One that stands twice was met again.
             self.old = [op for op in self.old if id(op) not in built_now]
         return result
 
+    def _begin(self, origin: Origin, matched: Op, shown: list[Op] | None, is_result: bool) -> None:
+        self._origin, self._matched, self._location = origin, matched, matched.location
+        self._shown, self._subtree, self._is_result = shown, None, is_result
+        self.old = self._new = NO_OPS
+        self._is_wide = self._has_strangers = False
+
+    def _take(self, op: Any) -> list[object]:  # Any: it is an op if its class has a plan.
+        """Take in one op, and return the operands that are to be looked at."""
+        plan = self._bound.plans.get(type(op))
+        if plan is None:
+            if not isinstance(op, Op):
+                return NO_OPERANDS
+            plan = self._bound.plan(op)
+        built = any_origin(op)
+        if built is not None and (built is self._origin or self._is_new(built)):
+            return self._take_new(op, plan, built)
+        if self._is_stranger(op, plan, built):
+            self._has_strangers = True
+        elif not plan.is_inert:
+            self._note_old(op)
+        elif self._is_wide:
+            self._memo.remember(op, op)
+        return NO_OPERANDS
+
+    def _take_new(self, op: Op, plan: Plan, built: Origin) -> list[object]:
+        self._admit(op, plan, built)
+        built = built if op.location is self._location else built.located()
+        set_origin(op, built.marked(SETTLED if plan.is_inert else UNVISITED))
+        if plan.is_inert:
+            return NO_OPERANDS
+        if self._new is NO_OPS:
+            self._new = []
+        self._new.append(op)
+        operands = plan.operands(op)
+        if len(operands) <= WIDE:
+            return operands
+        self._fuel.operands += len(operands)
+        self._is_wide = True
+        return [operands[slot] for slot in self._memo.unsettled(op, operands)]
+
     def is_constant(self, op: Op) -> bool:
         """Tell whether an op has come from outside the program in this stage."""
-        return id(op) in self._constants
+        return bool(self._constants) and id(op) in self._constants
 
     def _note_old(self, op: Op) -> None:
-        if self.old is _NO_OPS:
+        if self._bound.is_rewriting and self._memo.recall(op) is op:
+            return
+        if self.old is NO_OPS:
             self.old = []
         self.old.append(op)
 
@@ -102,53 +130,62 @@ class Adopter:
         """A rule may also return what an earlier call has built and put aside."""
         return built.mark == NEW and built.stage is not None and built.run is self._run.unbuilt.run
 
-    def _is_stranger(self, op: Op, built: Origin | None, location: Location | None) -> bool:
+    def _is_stranger(self, op: Op, plan: Plan, built: Origin | None) -> bool:
         if built is None or built.run is not self._run.unbuilt.run:
-            return not self._run.is_input(op)
+            return not self._is_input(op, plan, built)
         if built.stage is None:
             return built.builder is not None  # A constant that has been adopted before.
-        if op.location is location or self._shown is None or not _takes_location(built):
+        shown = self._shown
+        if shown is None or not _takes_location(built) or op.location is self._location:
             return False
-        for root in self._shown[:WIDE]:
+        for root in shown[:WIDE]:
             if root is op:
                 return False
         if self._subtree is None:
-            self._subtree = Subtree(self._shown)
-        return not (op.__graph__ or self._subtree.holds(op))  # Then it is from a cache.
+            self._subtree = Subtree([*shown, self._matched])
+        return not (plan.is_node or self._subtree.holds(op))  # Then it is from a cache.
 
-    def _admit(self, op: Op, plan: Plan, origin: Origin, built: Origin, is_result: bool) -> None:
-        rule, builder = origin.builder, built.builder
-        assert rule is not None and builder is not None
-        is_declared = plan.dialect in builder.produces or plan.dialect in rule.produces
+    def _is_input(self, op: Op, plan: Plan, built: Origin | None) -> bool:
+        """To list a large input takes long, so see first whether anything else answers this."""
+        if self.inputs and id(op) in self.inputs:
+            return True
+        if self._memo.recall(op) is not None and not self.is_constant(op):
+            return True
+        is_leaf = built is None and not (
+            plan.has_operands or self._bound.once or op.location is None
+        )
+        if is_leaf and self._is_declared(plan, self._origin) and hasattr(op, "__built__"):
+            self._admit(op, plan, self._origin)  # A constant of this kind would be kept as it is.
+            return True
+        return self._run.is_input(op)
+
+    def _is_declared(self, plan: Plan, origin: Origin) -> bool:
+        return origin.builder is not None and plan.dialect in origin.builder.produces
+
+    def _admit(self, op: Op, plan: Plan, built: Origin) -> None:
+        is_declared = self._is_declared(plan, built) or self._is_declared(plan, self._origin)
         # What is handed to `ctx.lower` does not outlive that call.
-        if not (plan.is_allowed and (is_declared or (plan.is_lowered and not is_result))):
+        if not (plan.is_allowed and (is_declared or (plan.is_lowered and not self._is_result))):
+            rule = self._origin.builder
+            assert rule is not None
             raise Fault(faults.undeclared_dialect(rule, type(op), plan.dialect or None), rule)
-        for name in plan.data:
+        for name in plan.texts:
             self._names.avoid_data(getattr(op, name))
         if self._fuel.is_measuring:
             self._fuel.weigh(op, plan)
 
-    def _with_strangers(
-        self,
-        origin: Origin,
-        location: Location | None,
-        result: Outcome,
-        new: set[int],
-        is_result: bool,
-    ) -> Outcome:
+    def _with_strangers(self, result: Outcome) -> Outcome:
         """Go through a result again, operands first, to take in the ops from outside."""
-        self.old = _NO_OPS
+        self.old, new = NO_OPS, set(map(id, self._new))
         copies: dict[int, object] = {}
 
         def is_done(op: Op) -> bool:
             if id(op) in copies or id(op) in new:
                 return id(op) in copies
-            built = any_origin(op)
-            if (built is not None and self._is_new(built)) or self._is_stranger(
-                op, built, location
-            ):
+            built, plan = any_origin(op), self._bound.plan(op)
+            if (built is not None and self._is_new(built)) or self._is_stranger(op, plan, built):
                 return False
-            if not (self._bound.plan(op).is_inert or self._memo.is_settled(op)):
+            if not plan.is_inert:
                 self._note_old(op)
             return True
 
@@ -159,15 +196,16 @@ class Adopter:
                 operands = [copies.get(id(x), x) for x in old]
                 copy = op
                 if any(map(is_not, old, operands)):
-                    copy = plan.rebuild(op, operands, any_origin(op))
+                    copy = plan.layout.rebuild(op, operands, any_origin(op))
                 if id(op) not in new:
-                    self._admit(op, plan, origin, origin, is_result)
-                    copy = self._stranger(op, copy, origin, location)
+                    self._admit(op, plan, self._origin)
+                    copy = self._stranger(op, copy)
                 copies[id(op)] = copy
         author = result.author if isinstance(result, Splice) else None
         return spliced([copies.get(id(op), op) for op in ops_of(result)], author)
 
-    def _stranger(self, op: Op, copy: Op, origin: Origin, location: Location | None) -> Op:
+    def _stranger(self, op: Op, copy: Op) -> Op:
+        origin, location = self._origin, self._location
         if op.__graph__ and id(op) in self._constants:  # It is one node, wherever it is used.
             return self._constants[id(op)][1]
         built = any_origin(op)

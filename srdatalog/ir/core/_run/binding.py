@@ -16,15 +16,19 @@ from .._registry.compiler import Compiler
 from .._registry.rules import Lowering, Rule
 
 NO_OPERANDS: Final[list[object]] = []
+_NO_TEXT: Final = {bool, int, float, bytes, type(None)}
 
 
 class BoundRule:
     """A rule in one stage, as it applies to the ops of one dialect."""
 
-    def __init__(self, rule_id: str, model: Rule, stage: str, produces: tuple[str, ...]) -> None:
+    def __init__(
+        self, rule_id: str, model: Rule, stage: str, number: int, produces: tuple[str, ...]
+    ) -> None:
         self.id, self.model, self.name = rule_id, model, model.name
         self.apply: Callable[[Op, object], object] = model.apply
         self.stage = stage
+        self.number = number  # Among the stage's rules.
         self.produces = produces
 
 
@@ -46,9 +50,10 @@ class Plan:
         self.is_inert: bool = self.is_allowed and not (
             self.is_lowered or self.rules or self.has_operands
         )
-        self.data = [x.name for x in layout.fields if x.kind in ("data", "nested") and not x.opaque]
+        data = [x for x in layout.fields if x.kind in ("data", "nested") and not x.opaque]
+        self.data = [field.name for field in data]
+        self.texts = [x.name for x in data if not set(x.type.as_classes() or [str]) <= _NO_TEXT]
         self.slot_of = {x.name: n for n, x in enumerate(layout.operand_fields)}  # If it is fixed.
-        self.rebuild = layout.rebuild
         self._operands: Callable[[Op], list[object]] = layout.operands
         patterns = [rule.model.pattern for rule in self.rules]
         self._index = PatternIndex(patterns) if any(x is not None for x in patterns) else None
@@ -77,7 +82,7 @@ class BoundStage:
         self.rule_ids: list[str] = []
         self.rules: list[BoundRule] = []
         self.has_graphs = False  # Whether ops of a graph dialect may be present.
-        self._plans: dict[type, Plan] = {}
+        self.plans: dict[type, Plan] = {}
         self._owners = owners
         self._by_class: dict[tuple[type, str], list[BoundRule]] = {}
 
@@ -86,15 +91,15 @@ class BoundStage:
         for source in sorted(sources.intersection(self.stage.dialects)):
             implied = (source,) if self.is_rewriting else () if rule.produces else (home,)
             produces = tuple(dict.fromkeys((*implied, *rule.produces)))
-            self.rules.append(BoundRule(rule_id, rule, self.name, produces))
+            self.rules.append(BoundRule(rule_id, rule, self.name, len(self.rules), produces))
             self._by_class.setdefault((rule.matches, source), []).append(self.rules[-1])
             self.after = self.after.union(produces)
 
     def plan(self, op: Op) -> Plan:
         cls = type(op)
-        plan = self._plans.get(cls)
+        plan = self.plans.get(cls)
         if plan is None:
-            plan = self._plans.setdefault(cls, Plan(self, cls, self._owners.get(cls, "")))
+            plan = self.plans.setdefault(cls, Plan(self, cls, self._owners.get(cls, "")))
         return plan
 
     def rules_for(self, cls: type[Op], dialect: str) -> list[BoundRule]:

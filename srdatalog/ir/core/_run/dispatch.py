@@ -8,7 +8,7 @@ from .._base.report import VerificationError
 from .._ops.equality import is_same
 from .._ops.splicing import Outcome, as_outcome, ops_of
 from . import faults
-from .adoption import Adopter
+from .adoption import NO_OPS, Adopter
 from .binding import BoundRule, BoundStage, Plan
 from .fuel import Fuel, size_of
 from .memo import Memo
@@ -40,14 +40,14 @@ class Dispatcher:
         self.context: object = None  # What rules are called with.
         self.rule: BoundRule | None = None  # The one that is at work, or was last.
         self.reason: object = None  # What it has passed to `ctx.decline`.
-        self.shown: list[Op] | None = None  # What it has been given, until it asks for more.
+        self.shown: list[Op] | None = None  # What `ctx.lower` gave it, until it asks for more.
         self.looker: BoundRule | None = None  # The last rule that asked where it stands.
         self.originals: dict[int, Op] = {}  # By the ids of the copies that stand in for them.
         self.shares_differently: Callable[[Op, Op], bool] | None = (
             None  # Set where there are nodes.
         )
         self._is_observed = bool(run.observers)
-        self.origins: dict[BoundRule, Origin] = {}
+        self.origins: list[Origin | None] = [None] * len(bound.rules)
         self._rebuilding: dict[BoundRule, int] = {}
         self._dropped: BoundRule | None = None  # A rule whose result only shared more.
 
@@ -64,7 +64,7 @@ class Dispatcher:
             return None
         origin, site, function = self.origin(rule), self.site, rule.apply
         site.origin, site.location = origin, op.location
-        self._begin(rule, op)
+        self._begin(rule)
         try:
             result = function(op, self.context)
         except Exception as error:
@@ -86,14 +86,16 @@ class Dispatcher:
             self.run.fired(Firing(step, rule.id, self.original(op), tuple(ops_of(new))))
         return new
 
-    def _begin(self, rule: BoundRule, op: Op) -> None:
-        self.rule, self.reason, self.shown = rule, None, [op]
+    def _begin(self, rule: BoundRule) -> None:
+        self.rule, self.reason, self.shown = rule, None, NO_OPS
 
     def origin(self, rule: BoundRule) -> Origin:
         """Return what the ops that a rule builds in this stage are marked with."""
-        origin = self.origins.get(rule)
+        origin = self.origins[rule.number]
         if origin is None:
-            origin = self.origins[rule] = Origin(self.run.unbuilt.run, self.copier.stage, rule)
+            origin = self.origins[rule.number] = Origin(
+                self.run.unbuilt.run, self.copier.stage, rule
+            )
         return origin
 
     def original(self, op: Op) -> Op:

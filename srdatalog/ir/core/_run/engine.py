@@ -73,6 +73,8 @@ class Engine(ABC):
     def plan_of(self, above: Node | None, slot: int, item: object) -> Plan:
         """Return the plan for what stands in a slot, if it is an op that may be in this stage."""
         dispatcher, bound = self.dispatcher, self.dispatcher.bound
+        if (plan := bound.plans.get(type(item))) is not None and plan.is_allowed:
+            return plan
         if not isinstance(item, Op):
             assert above is not None
             field = above.plan.layout.field(above.field_of(slot))

@@ -133,8 +133,9 @@ class Execution:
             raise
         finally:
             firings = dict.fromkeys(bound.rule_ids, 0)
-            for rule, origin in dispatcher.origins.items():
-                firings[rule.id] += origin.firings
+            for origin in dispatcher.origins:
+                if origin is not None and origin.builder is not None:
+                    firings[origin.builder.id] += origin.firings
             self._stats.append((bound.name, time.perf_counter() - started, firings))
             run.steps += dispatcher.fuel.firings
         if run.observers:

@@ -20,13 +20,13 @@ from .signals import Fault
 # Each of the three rises with the size of the stage's input.
 FIRINGS: Final = 200_000
 WORK: Final = 2_000_000  # In visits to ops. Operands and data count as so many visits:
-OPERANDS_PER_VISIT: Final = 30
+OPERANDS_PER_VISIT: Final = 20
 BYTES_PER_VISIT: Final = 250
 NESTING: Final = 50_000  # Results, or calls of `ctx.lower`, in one another.
 
 POSITIONS: Final = 5_000_000  # Of shared ops whose rules look around. Each then counts as an op.
 _WORK_PER_POSITION: Final = 50  # It may read its ancestors.
-_SHORT_CHAIN: Final = 8  # This many steps without progress are ordinary, and are not measured.
+_SHORT_CHAIN: Final = 8  # This many steps are ordinary. They are not even checked for progress.
 
 
 class Fuel:
@@ -74,12 +74,13 @@ class Fuel:
             self._stop("nesting", most, rule)
 
     def _count(self, op: object, known: set[int], rule: BoundRule, depth: int) -> None:
+        self._idle += 1
+        if self._idle < _SHORT_CHAIN:
+            return
         if id(op) not in known and isinstance(op, Op) and not self._memo.is_own(op):
             known.add(id(op))
             self._idle, self.is_measuring = 0, False
-            return
-        self._idle += 1
-        if self._idle == _SHORT_CHAIN:
+        elif self._idle == _SHORT_CHAIN:
             self.is_measuring, self.start_depth, self._last_steps = True, depth, {}
             self._data = self._largest = 0
             self._work_before = self._work()

@@ -7,13 +7,14 @@ The input never changes, so no rule is asked again. A `Task` is a node of the ou
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Final
+from typing import Any, Final
 
 from .._base.op import Op
 from .._base.report import VerificationError
 from .._ops.splicing import Outcome, Splice, ops_of
 from .._ops.traversal import Step
 from . import faults
+from .adoption import NO_OPS
 from .binding import NO_OPERANDS, BoundRule
 from .dispatch import Dispatcher
 from .engine import Engine
@@ -133,12 +134,11 @@ class Lowerer(Engine):
             return Source(op, above.source, IN_PLACE)
         return Source(op, above.source, slot if above.source.op is above.arrived else INSIDE)
 
-    def _enter(self, above: Task, slot: int, op: object) -> Task | None:
-        """Return a task for an op, unless nothing in it is left to lower."""
+    def _enter(self, above: Task, slot: int, op: Any) -> Task | None:
+        """Return a task for an op, unless nothing in it is left to lower. `plan_of` checks it."""
         if op is None:
             return None
         plan = self.plan_of(above, slot, op)
-        assert isinstance(op, Op)
         if (
             plan.is_inert
             or (note := self._memo.recall(first := self.dispatcher.original(op))) is first
@@ -147,7 +147,7 @@ class Lowerer(Engine):
         self._fuel.visits += 1
         task = Task(above, slot, op, plan, NO_OPERANDS if plan.is_lowered else plan.operands(op))
         above.open, task.first, task.is_due = task, first, plan.is_lowered
-        is_placed = plan.is_lowered or id(op) in self.unlowered.inputs
+        is_placed = plan.is_lowered or not self._memo.is_own(op)
         task.source = self._source(above, slot, op) if is_placed else above.source
         if note is not None:
             self._come_again(task, first, note)
@@ -231,11 +231,13 @@ class Lowerer(Engine):
         task.matched, task.author, old = task.op, rule, self.dispatcher.adopter.old
         if isinstance(new, Splice):
             task.hold_splice(new)
-        elif old and old[0] is new:  # It is entered as an operand is.
+        elif (
+            old and old[0] is new and self._memo.recall(new) is not new
+        ):  # It is entered as an operand is.
             task.hold_splice(Splice([new]))
         else:
             plan = self.dispatcher.bound.plan(new)
-            is_done = plan.is_lowered or not plan.has_operands or self._memo.recall(new) is new
+            is_done = plan.is_lowered or not plan.has_operands or (bool(old) and old[0] is new)
             task.hold(new, plan, NO_OPERANDS if is_done else plan.operands(new))
             if plan.is_lowered:
                 last = task.source
@@ -266,7 +268,7 @@ class Lowerer(Engine):
             if task.blocks:
                 self._emitted[id(first)] = first, task.blocks
         if task.has_looked and not is_node:
-            self._memo.remember_dependent(first)
+            self._memo.remember_dependent(first, self._memo.recall(first) is not None)
         elif not keys:
             self._memo.remember(first, outcome)
         elif (values := self._values_here(keys)) is not None:
@@ -307,7 +309,9 @@ class Lowerer(Engine):
         dispatcher.rule, dispatcher.reason, dispatcher.shown = rule, reason, shown
         site.origin, site.location = origin, location
         results = ops_of(outcome) if isinstance(outcome, Splice) else [outcome]
-        if shown is not None:
+        if shown is NO_OPS:
+            dispatcher.shown = list(results)
+        elif shown is not None:
             shown += results
         if self._leftovers:
             raise Halt(*self._leftovers)

@@ -42,7 +42,8 @@ class Memo:
         self._held: list[object] = []  # The ops with those ids.
         self._numbers: dict[int, tuple[object, int, bool]] = {}  # For handed values, by their ids.
         self._distinct: dict[Hashable, int] = {}
-        self._settled: list[object] = []  # The settled operands of the last wide op, by slot.
+        self._wide: tuple[Op, list[int]] | None = None  # The last wide op, with its answer,
+        self._settled: list[object] = []  # and its settled operands by slot.
 
     def is_own(self, op: object) -> bool:
         """Tell whether this stage has made an op."""
@@ -75,8 +76,9 @@ class Memo:
         self._notes.pop(id(op), None)
         facts_of(op).pop(self._stage, None)
 
-    def remember_dependent(self, op: Op) -> None:
-        if self.recall(op) is None:
+    def remember_dependent(self, op: Op, is_known: bool) -> None:
+        """Note that an op has no outcome that holds everywhere, unless more is known already."""
+        if not is_known:
             self.remember(op, _ON_POSITION)
 
     def remember_for(self, op: Op, keys: Keys, values: Values, outcome: Outcome) -> None:
@@ -120,11 +122,13 @@ class Memo:
                 self._numbers[id(value)] = value, number, is_fixed
         return tuple([self._numbers[id(value)][1] for value in values])
 
-    def unsettled(self, operands: list[object]) -> list[int]:
+    def unsettled(self, op: Op, operands: list[object]) -> list[int]:
         """Return the slots of a wide op in which something may be left to do.
 
         Such an op is often the last one with a few operands changed, which this passes in bulk.
         """
+        if self._wide is not None and self._wide[0] is op:
+            return self._wide[1]
         older = self._settled
         slots = [
             *islice(compress(count(), map(is_not, operands, older)), WIDE),
@@ -134,7 +138,7 @@ class Memo:
             known = set(map(id, older))
             slots = [n for n, x in enumerate(operands) if id(x) not in known]
         slots = [n for n in slots if not self.is_settled(operands[n])]
-        self._settled = list(operands)
+        self._wide, self._settled = (op, slots), list(operands)
         for slot in slots:
             self._settled[slot] = None
         return slots

@@ -37,8 +37,10 @@ class Copier:
             origin = origin.copied(self.stage, node.other_changer)
         self.work += 8 + len(node.operands)
         try:
-            rebuild = node.plan.rebuild
-            new = node.slots().build(origin) if node.row else rebuild(old, node.operands, origin)
+            if node.row is None:
+                new = node.plan.layout.rebuild(old, node.operands, origin)
+            else:
+                new = node.slots().build(origin)
         except Exception as error:
             raise Fault(faults.copy_refused(old, error), node.changer, error, node) from None
         if self._witness is not None:

@@ -8,7 +8,7 @@ slots, until there are none.
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Any, Final
 
 from .._base.op import Op
 from .._ops.splicing import Outcome, Splice
@@ -35,6 +35,7 @@ class Visit(Node):
     """A node, and how far the rewriter has come with it."""
 
     first: Op | None = None  # What stood here when the cursor came, until the memo has its outcome.
+    is_known = False  # Whether the memo had a note on that.
     is_entered = False  # A symbol table may have made the node before that.
     is_due = False  # Whether its rules are to be asked.
     is_arriving = False  # Whether the cursor has yet to go on to its operands.
@@ -140,13 +141,12 @@ class Rewriter(Engine):
             self._replace(node, node.current(self._copier))
             above.put(slot, node.current(self._copier), node.author)
             self._cursor.changed = above
-        op = above.operands[slot]
+        op: Any = above.operands[slot]  # It is an op once it has a plan.
         if op is None:
             return None
         if isinstance(op, Splice) or (node is not None and node.splice is not None):
             return self._begin(above.child(slot), above.plan)
         plan = self.plan_of(above, slot, op)
-        assert isinstance(op, Op)
         if plan.is_inert or (note := self._memo.recall(op)) is op:
             return None
         if above.old is not None and id(op) in above.old.ids:
@@ -155,6 +155,7 @@ class Rewriter(Engine):
                 self._wake_slot(above, slot)
             return None
         node = self._begin(node or Visit(above, slot, op, plan, plan.operands(op)), plan)
+        node.is_known = note is not None
         if note is not None or self._once:
             self._come_again(node, above, note)
         return node
@@ -247,14 +248,14 @@ class Rewriter(Engine):
         if was_visited and old:
             node.old = Old(self._passed_over(old, matched), min(node.reach, node.depth))
         node.is_visited = was_visited
-        if node.splice is None and self._memo.recall(node.op) is node.op:
+        if node.splice is None and (node.plan.is_inert or self._memo.recall(node.op) is node.op):
             node.next = len(node.operands)
         elif node.splice is None:
             node.is_due = bool(node.plan.rules) and not self._once
             if len(node.operands) > WIDE:
                 node.next, node.queue = (
                     len(node.operands),
-                    self._memo.unsettled(node.operands)[::-1],
+                    self._memo.unsettled(node.op, node.operands)[::-1],
                 )
         if (check := self.dispatcher.run.after_firing) is not None:
             self._cursor.position()
@@ -332,7 +333,7 @@ class Rewriter(Engine):
         else:
             if node.first is not None:
                 self._memo.remember(node.first, outcome)
-            if node.splice is None and node.op is not node.first:
+            if node.splice is None and node.op is not node.first and not node.plan.is_inert:
                 self._memo.remember(node.op, node.op)
         if self._expanding and self._expanding.get(id(node.first)) is node:
             del self._expanding[id(node.first)]
@@ -353,8 +354,8 @@ class Rewriter(Engine):
         if first is not None and values is not None:
             memo.remember_for(first, keys, values, outcome)
         elif first is not None:
-            memo.remember_dependent(first)
-        if node.splice is not None or op is first:
+            memo.remember_dependent(first, node.is_known)
+        if node.splice is not None or op is first or node.plan.is_inert:
             return
         if values is not None and not self._once:
             memo.remember_for(op, keys, values, op)

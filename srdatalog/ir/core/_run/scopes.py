@@ -288,7 +288,7 @@ class Scopes:
             if old is None:
                 added.append(entry)
             else:
-                old.bound, old.binder = entry.bound, entry.binder
+                old.take_over(entry)
                 _wake(old.op_readers, self._woken)
                 _wake(old.readers, self._woken)
                 stay.add(old)

@@ -35,6 +35,11 @@ class Entry:
         self.bound, self.binder, self.owner = bound, binder, owner
         self.start, self.end = start, end
         self.count = 0
+        self._value_field = bound.mark.value
+
+    def take_over(self, other: Entry) -> None:
+        """Stand for a binding of the same name and scope, which replaces this one."""
+        self.bound, self.binder, self._value_field = other.bound, other.binder, other._value_field
 
     def is_throughout(self) -> bool:
         return self.fields is None and not self.bound.is_following
@@ -46,8 +51,7 @@ class Entry:
 
     def value_slot(self) -> int | None:
         """Return the binder's slot for the op that the name stands for, if it has one."""
-        field = self.bound.mark.value
-        if field is None:
+        if (field := self._value_field) is None:
             return None
         if (plan := self.binder.plan).is_fixed:
             return plan.slot_of[field]

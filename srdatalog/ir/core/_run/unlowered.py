@@ -7,7 +7,7 @@ a clone beforehand. Where those would be too many, an op gets clones of its own 
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Any, Final
 
 from .._base.op import Op
 from .._ops.layout import twin
@@ -87,7 +87,7 @@ class Unlowered:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher, self._bound = dispatcher, dispatcher.bound
         self.program = dispatcher.program
-        self.inputs: set[int] = set()
+        self.inputs = dispatcher.adopter.inputs
         self.is_strict = True  # Whether a position that cannot be told is an error.
         self._shared: set[int] = set()  # The ops that stand twice, and have something to lower.
         self._clones: list[Op] = []
@@ -100,17 +100,19 @@ class Unlowered:
 
     def take_input(self) -> bool:
         """Note the ops of the input, and tell whether all are of the dialects expected."""
-        found: list[object] = [self.program]
+        found: list[Any] = [self.program]  # Ops, and whatever else stands in their places.
         inputs, bound, is_expected = self.inputs, self._bound, True
         for op in found:
-            if isinstance(op, Op):
-                plan = bound.plan(op)
-                if id(op) not in inputs:
-                    inputs.add(id(op))
-                    is_expected = is_expected and plan.is_expected
+            plan = bound.plans.get(type(op)) or (bound.plan(op) if isinstance(op, Op) else None)
+            if plan is not None:
+                size = len(inputs)
+                inputs.add(id(op))
+                if len(inputs) == size:
+                    if not plan.is_inert:
+                        self._shared.add(id(op))
+                elif plan.has_operands:
                     found += plan.operands(op)
-                elif not plan.is_inert:
-                    self._shared.add(id(op))
+                is_expected = is_expected and plan.is_expected
         return is_expected
 
     def make_tree(self) -> None:
@@ -150,7 +152,9 @@ class Unlowered:
     def with_own_operands(self, source: Source) -> Op:
         """Return an op with clones for those of its operands that also stand elsewhere."""
         op = source.op
-        is_input = id(op) in self.inputs
+        is_input = not (
+            self._dispatcher.memo.is_own(op) or self._dispatcher.adopter.is_constant(op)
+        )
         if is_input and not self._shared:
             return op
         operands, seen, has_changed = self._bound.plan(op).operands(op), set[int](), False
@@ -172,9 +176,9 @@ class Unlowered:
         return (plan.is_lowered or any(below)) and not plan.is_node
 
     def _clone(self, op: Op, operands: list[object] | None) -> Op:
-        dispatcher, rebuild = self._dispatcher, self._bound.plan(op).rebuild
+        dispatcher, layout = self._dispatcher, self._bound.plan(op).layout
         origin = dispatcher.copier.origin(op)
-        copy = twin(op, origin) if operands is None else rebuild(op, operands, origin)
+        copy = twin(op, origin) if operands is None else layout.rebuild(op, operands, origin)
         dispatcher.originals[id(copy)] = dispatcher.original(op)
         self._clones.append(copy)
         if id(op) in self.inputs:
