@@ -10,7 +10,7 @@ import numpy as np
 from timing import compare
 from workloads import driver_for
 
-from srdatalog.ir.core import Dialect, Encoded, Op, operation, rewrite, select
+from srdatalog.ir.core import Dialect, Encoded, Op, inherited, operation, rewrite, select
 from srdatalog.testing import assert_ir_equal
 
 NN = Dialect("nn", graph=True)
@@ -50,10 +50,16 @@ class Graph(Op):
     opset: int
 
 
+@inherited(root=0)
+def opset(parent, field, above):
+    return parent.opset if isinstance(parent, Graph) else above
+
+
 QUESTIONS = {
     "users alone": lambda ctx: True,
     "and enclosing": lambda ctx: ctx.enclosing(Graph).opset,
     "and snapshot": lambda ctx: ctx.snapshot(Graph).opset,
+    "and inherited": lambda ctx: ctx.inherited(opset),
     "and state, fresh": lambda ctx: ctx.state(dict) is not ctx.fresh("t"),
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Final
 
 from .._base.op import Op
@@ -35,19 +36,23 @@ class Facts:
         self._graph = graph
         self._known: dict[object, dict[Cell, object]] = {}
         self._handed: dict[tuple[object, Cell, str], object] = {}
+        self._read: dict[object, set[Cell]] = {}  # Those whose operands an `@inherited` has read.
 
     def clear(self) -> None:
-        self._known, self._handed = {}, {}
+        self._known, self._handed, self._read = {}, {}, {}
 
     def update(self) -> bool:
         """After a firing, drop each table that it has made wrong. Tell whether there was one."""
         wrong = [key for key in self._known if not self._still_holds(key)]
         for key in wrong:
             del self._known[key]
+            self._read.pop(key, None)
             self._handed = {}
         return bool(wrong)
 
     def _still_holds(self, key: object) -> bool:
+        if key in self._read and not self._read[key].isdisjoint(self._graph.outdated):
+            return False
         known = self._known[key]
         for cell in self._graph.dead:
             known.pop(cell, None)
@@ -96,9 +101,14 @@ class Facts:
         if not isinstance(key, Inherited) or above is _AMBIGUOUS:
             return above
         if (where := (key, user, user.field_of(place[1][0]))) not in self._handed:
-            self._graph.current(user)
-            self._handed[where] = key.function(user.op, where[2], above)
+            parent = view_of(user.op, partial(self._read_operands, key, user))
+            self._handed[where] = key.function(parent, where[2], above)
         return self._handed[where]
+
+    def _read_operands(self, key: object, cell: Cell) -> Op:
+        self._read.setdefault(key, set()).add(cell)
+        self._graph.current(cell)
+        return cell.op
 
     def _joined(self, key: object, values: list[object]) -> object:
         first = values[0]

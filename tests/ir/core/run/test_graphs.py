@@ -427,3 +427,31 @@ def test_users_agree_with_a_recount_and_results_with_a_naive_driver(top_down):
         assert_ir_equal(good(plain.rewrite(program, verify="none")), result)
         assert_ir_equal(good(plain.rewrite(without_first, verify="none")), naive(without_first))
     assert late, "some node fired only after one of its users had died"
+
+
+def test_an_inherited_value_follows_a_change_in_another_field(c):
+    @inherited(root="")
+    def beside(parent, field, above):
+        return parent.a.x.name if isinstance(parent, Add) and field == "b" else above
+
+    seen = []
+
+    @rewrite(c.nn, In)
+    def rename(op, ctx):
+        seen.append((op.name, ctx.inherited(beside)))
+        return In("new") if op.name == "old" else None
+
+    @rewrite(c.nn, Param)
+    def wait(op, ctx):
+        return In("late") if ctx.inherited(beside) == "new" else None
+
+    result = good(c.rewrite(Add(Relu(In("old")), Relu(Param("p"))), verify="none"))
+    assert result == Add(Relu(In("new")), Relu(In("late"))) and ("late", "new") in seen
+
+
+def test_an_inherited_function_that_reads_only_data_is_called_once_for_each_field(c):
+    calls = []
+    level = inherited(root=0)(lambda parent, field, above: calls.append(field) or above)
+    rewrite(c.nn, Relu)(lambda op, ctx: fuse(op, ctx) if ctx.inherited(level) == 0 else None)
+    assert c.rewrite(Graph((residual(100),))).stats.firings["nn:<lambda>#1:Relu"] == 100
+    assert len(calls) < 700
