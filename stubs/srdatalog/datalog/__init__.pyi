@@ -51,8 +51,8 @@ def run(
 def run_file(
     path: str | os.PathLike[str],
     *,
-    facts: str | os.PathLike[str] = ".",
-    output: str | os.PathLike[str] | None = ".",
+    facts: str | os.PathLike[str] = "",
+    output: str | os.PathLike[str] | None = "",
     target: _Target | None = None,
     jobs: int | None = None,
     disable: Iterable[str] = (),

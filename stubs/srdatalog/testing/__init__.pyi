@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import UnionType
-from typing import Literal, Never, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Literal, Never, Protocol, Self, TypeAlias, TypeVar
 
 from hypothesis.strategies import SearchStrategy
 from pydantic import BaseModel
@@ -29,6 +29,7 @@ __all__ = [
     "Finding",
     "Golden",
     "RuleReport",
+    "Unknown",
     "assert_ir_equal",
     "bisect",
     "check_rules",
@@ -81,6 +82,7 @@ class Finding(_Model, frozen=True):
     rule_location: Location | None
     program_text: str
     result_text: str | None
+    input: str | None = ...
     meaning_before: str | None
     meaning_after: str | None
     pipeline: Pipeline
@@ -97,6 +99,8 @@ class Finding(_Model, frozen=True):
 class Golden:
     folder: Path
     update: bool = False
+    results: Path | None = None
+    option: str = "--update-golden"
 
     def __call__(
         self,
@@ -104,6 +108,7 @@ class Golden:
         passes: Pipeline | _Step | Sequence[_Step],
         file: str | os.PathLike[str],
         *,
+        expected: str | os.PathLike[str] | None = None,
         config: Iterable[BaseModel] = (),
         state: Iterable[object] = (),
     ) -> Op: ...
@@ -115,13 +120,17 @@ class RuleReport(_Document, frozen=True):
     problems: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     checked: dict[str, int]
+    unchecked: tuple[str, ...] = ...
     programs: int
     seed: int
     effort: float
+    solver: bool | None = ...
     ok: bool
 
     def __str__(self) -> str: ...
     def __repr__(self) -> str: ...
+
+class Unknown(Exception): ...
 
 def assert_ir_equal(
     actual: Op | Sequence[Op] | None, expected: Op | Sequence[Op] | None
@@ -140,12 +149,16 @@ def check_rules(
     pipeline: Pipeline,
     *,
     root: _Root,
-    meaning: Callable[[_OpT], _MeaningT] | None = None,
+    meaning: Callable[[_Program], _MeaningT] | Callable[[_Program, _T], _MeaningT] | None = None,
+    inputs: Iterable[_T] | None = None,
     agree: Callable[[_MeaningT, _MeaningT], object] | None = None,
+    valid: Callable[[_Program], object] | None = None,
     seeds: Iterable[Op] = (),
     data: _Data | None = None,
+    unchecked: Iterable[str] = (),
     config: Iterable[BaseModel] = (),
     state: Iterable[object] = (),
+    solver: bool | None = None,
     effort: float = 1,
     seed: int = 0,
     fork: bool = True,
@@ -169,6 +182,9 @@ _Step: TypeAlias = Phase | Repeat | Callable[..., object] | str
 class _Document(_Model, frozen=True):
     format_version: Literal[1, 2] = 1
 
+    def model_copy(
+        self, *, update: Mapping[str, object] | None = None, deep: bool = False
+    ) -> Self: ...
     @classmethod
     def from_json(cls, data: str | bytes, *, file: str = "<json>") -> Self: ...
     @classmethod
@@ -177,17 +193,22 @@ class _Document(_Model, frozen=True):
     def save(self, path: str | os.PathLike[str]) -> None: ...
 
 _Root: TypeAlias = type[Op] | type[Never] | tuple[type[Op], ...] | UnionType
-_OpT = TypeVar("_OpT", bound=Op)
+_Program: TypeAlias = Any
 _MeaningT = TypeVar("_MeaningT")
-_Data: TypeAlias = (
-    Mapping[str, _Values] | Mapping[tuple[type, str], _Values] | Mapping[_FieldName, _Values]
-)
+_T = TypeVar("_T")
+
+class _Data(Protocol):
+    def items(self) -> Iterable[tuple[_FieldName, _Values]]: ...
+
+_OpT = TypeVar("_OpT", bound=Op)
 
 class _Versioned(BaseModel, frozen=True):
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: object) -> None: ...
     def __setstate__(self, state: dict[str, dict[str, object]]) -> None: ...
 
-_Values: TypeAlias = _Strategy | Iterable[object]
 _FieldName: TypeAlias = str | tuple[type, str]
+_Values: TypeAlias = _Strategy | Iterable[object]
 
 class _Strategy(Protocol):
     def validate(self) -> None: ...

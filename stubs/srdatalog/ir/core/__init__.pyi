@@ -10,8 +10,10 @@ from typing import (
     Never,
     Protocol,
     Self,
+    SupportsIndex,
     TypeAlias,
     TypeVar,
+    TypeVarTuple,
     dataclass_transform,
     final,
     overload,
@@ -19,6 +21,7 @@ from typing import (
 
 from pydantic import BaseModel, InstanceOf, JsonValue, NonNegativeInt, PositiveInt
 from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import CoreSchema
 
 __all__ = [
     "Ancestor",
@@ -29,6 +32,7 @@ __all__ = [
     "Context",
     "Dialect",
     "DialectEntry",
+    "Encoded",
     "FieldEntry",
     "Firing",
     "FormatError",
@@ -45,6 +49,7 @@ __all__ = [
     "Opaque",
     "PassDependencyError",
     "PassDriver",
+    "Pattern",
     "Phase",
     "PhaseEntry",
     "Pipeline",
@@ -80,6 +85,7 @@ __all__ = [
     "map_children",
     "operation",
     "parse_ir",
+    "pattern",
     "rename_binders",
     "rewrite",
     "select",
@@ -96,7 +102,7 @@ class Ancestor(NamedTuple):
     index: int | None
 
 class Binding:
-    def __init__(self, walker: _Lookout, entry: _Entry) -> None: ...
+    def __init__(self, questions: _Questions, entry: _Entry) -> None: ...
     @property
     def name(self) -> str: ...
     @property
@@ -133,13 +139,15 @@ class Compiler:
     def __getstate__(self) -> dict[str, object]: ...
 
 class Context:
-    def __init__(self, walker: _Walker) -> None: ...
+    def __init__(self, engine: _Engine) -> None: ...
     @property
     def parent(self) -> Op | None: ...
     def ancestors(self) -> Iterator[Ancestor]: ...
     def enclosing(self, cls: _OpClass[_OpT]) -> _OpT | None: ...
+    def snapshot(self, cls: _OpClass[_OpT]) -> _OpT | None: ...
     def lookup(self, namespace: Namespace, name: str) -> Binding | None: ...
     def uses(self, namespace: Namespace, name: str) -> int: ...
+    def users(self, op: Op) -> int: ...
     def inherited(self, function: Inherited[_T]) -> _T: ...
     @overload
     def given(self, cls: type[_T]) -> _T: ...
@@ -158,9 +166,11 @@ class Context:
     def insert_before(self, cls: _OpClass[Op], *ops: Op) -> None: ...
 
 class Dialect:
-    def __init__(self, name: str, ops: Iterable[type[Op]] = ()) -> None: ...
+    def __init__(self, name: str, ops: Iterable[type[Op]] = (), *, graph: bool = False) -> None: ...
     @property
     def name(self) -> str: ...
+    @property
+    def graph(self) -> bool: ...
     @property
     def ops(self) -> Sequence[type[Op]]: ...
     @property
@@ -169,15 +179,24 @@ class Dialect:
     def rewrites(self) -> Sequence[Rewrite]: ...
     @property
     def verifier(self) -> Callable[..., _VerifierResult] | None: ...
+    def __setstate__(self, state: dict[str, object]) -> None: ...
     def __repr__(self) -> str: ...
 
 class DialectEntry(_Model, frozen=True):
     name: str
+    graph: bool = ...
     ops: tuple[OpEntry, ...] = ()
     lowerings: tuple[RuleEntry, ...] = ()
     rewrites: tuple[RuleEntry, ...] = ()
     verifier: str | None = None
     verifier_config: str | None = ...
+
+@dataclass(frozen=True, kw_only=True)
+class Encoded(Generic[_ValueT, _DataT]):
+    encode: Callable[[_ValueT], _DataT]
+    decode: Callable[[_DataT], _ValueT]
+
+    def __post_init__(self) -> None: ...
 
 class FieldEntry(_Model, frozen=True):
     name: str
@@ -185,6 +204,9 @@ class FieldEntry(_Model, frozen=True):
     required: bool = True
     default: str | None = ...
     mark: _MarkEntry | None = ...
+    encoded: tuple[str, ...] = ...
+    kw_only: bool = ...
+    compare: bool = ...
 
 @dataclass(frozen=True, slots=True)
 class Firing:
@@ -223,6 +245,7 @@ class Lower:
 class Lowering(_Rule, frozen=True): ...
 
 class Manifest(_Document, frozen=True):
+    format_version: Literal[1, 2, 3] = 1
     dialects: tuple[DialectEntry, ...]
     phases: tuple[PhaseEntry, ...] = ...
     types: tuple[TypeEntry, ...] = ...
@@ -238,7 +261,7 @@ class Manifest(_Document, frozen=True):
         source: Iterable[str],
         target: Iterable[str] = (),
         *,
-        disable: Iterable[str | Phase] = (),
+        disable: Iterable[_Disabled] = (),
         schedule: Iterable[_Step] | None = None,
     ) -> Pipeline: ...
     def check(
@@ -256,7 +279,7 @@ class ManifestDiff(_Document, frozen=True):
 
     def __str__(self) -> str: ...
 
-class Namespace(BaseModel, frozen=True):
+class Namespace(_Versioned, frozen=True):
     name: str
     open: bool = False
 
@@ -275,6 +298,7 @@ class OpEntry(_Model, frozen=True):
     name: str
     fields: tuple[FieldEntry, ...] = ()
     bases: tuple[str, ...] = ()
+    commutative: tuple[str, ...] = ...
 
 @final
 class Opaque: ...
@@ -304,7 +328,7 @@ class PassDriver:
         source: Iterable[str],
         target: Iterable[str] = (),
         *,
-        disable: Iterable[str | Phase] = (),
+        disable: Iterable[str | Phase | Callable[..., object]] = (),
         schedule: Iterable[_Step] | None = None,
     ) -> Pipeline: ...
     def execute(
@@ -337,7 +361,25 @@ class PassDriver:
         config: Iterable[BaseModel] = (),
     ) -> Op: ...
 
-class Phase(BaseModel, frozen=True):
+class Pattern(Generic[_OpT_co, *_Holes]):
+    def __init__(self) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def one_use(self) -> bool: ...
+    @property
+    def root(self) -> type[_OpT_co]: ...
+    @property
+    def holes(self) -> tuple[str, ...]: ...
+    def matches(
+        self, op: Op, users: Callable[[Op], int] | None = None
+    ) -> Iterator[tuple[*_Holes,]]: ...
+    def __call__(self, *holes: *_Holes) -> _OpT_co: ...
+    def __str__(self) -> str: ...
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]: ...
+    def __repr__(self) -> str: ...
+
+class Phase(_Versioned, frozen=True):
     name: str
     after: tuple[InstanceOf[Phase] | InstanceOf[Lower], ...] = ()
     before: tuple[InstanceOf[Phase] | InstanceOf[Lower], ...] = ()
@@ -414,6 +456,8 @@ class RuleEntry(_Model, frozen=True):
     phase: str | None = ...
     priority: int = ...
     required: bool = ...
+    pattern: str | None = ...
+    holes: tuple[str, ...] = ...
 
 @dataclass(frozen=True, slots=True)
 class RunResult:
@@ -447,6 +491,7 @@ class Stats(_Model, frozen=True):
 class TypeEntry(_Model, frozen=True):
     name: str
     members: tuple[str, ...] = ()
+    values: tuple[str, ...] = ...
     fields: tuple[FieldEntry, ...] = ()
 
 class UnknownNameError(SrdatalogError, KeyError):
@@ -486,20 +531,24 @@ class VerificationReport(_Document, frozen=True):
     sizes: dict[str, int] | None = None
     printed: JsonValue = None
 
+    def model_copy(
+        self, *, update: Mapping[str, object] | None = None, deep: bool = False
+    ) -> Self: ...
     def render(self, sources: _Sources = "") -> str: ...
-    def to_sarif(self) -> str: ...
+    def to_sarif(self, file: str | os.PathLike[str] = ".") -> str: ...
     def __str__(self) -> str: ...
 
 def alpha_equal(left: Op, right: Op) -> bool: ...
 def analysis(function: Callable[[_OpT], _T]) -> Callable[[_OpT], _T]: ...
 def children(op: Op) -> tuple[Op, ...]: ...
 def dump_ir(root: Op) -> str: ...
-def exact_key(op: Op) -> Hashable: ...
+def exact_key(value: object) -> Hashable: ...
 def fold(root: Op, fn: Callable[[Op, tuple[_T, ...]], _T]) -> _T: ...
-def format_ir(root: Op, *, locations: bool = False) -> str: ...
+def format_ir(root: Op, *, locations: bool = False, short: bool = False) -> str: ...
 def free_names(op: Op, namespace: Namespace) -> frozenset[str]: ...
 def inherited(*, root: object) -> _Decorator: ...
 def load_ir(data: str | bytes, compiler: Compiler, *, file: str = "<json>") -> Op: ...
+@overload
 def lowering(
     dialect: Dialect,
     matches: _OpClass[_OpT],
@@ -510,11 +559,31 @@ def lowering(
     priority: int = 0,
     required: bool = False,
 ) -> _RuleDecorator[_OpT]: ...
+@overload
+def lowering(
+    dialect: Dialect,
+    matches: Pattern[_OpT, *_Holes],
+    *,
+    consumes: tuple[str, ...] = (),
+    produces: tuple[str, ...] = (),
+    name: str = "",
+    priority: int = 0,
+    required: bool = False,
+) -> _RuleDecorator[_OpT, *_Holes]: ...
 def map_children(op: _OpT, fn: Callable[[Op], _RuleResult]) -> _OpT: ...
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
-def operation(dialect: Dialect) -> Callable[[type[_OpT]], type[_OpT]]: ...
+def operation(
+    dialect: Dialect, *, commutative: tuple[str, ...] | None = None
+) -> Callable[[type[_OpT]], type[_OpT]]: ...
 def parse_ir(text: str | bytes, compiler: Compiler, *, file: str = "<text>") -> Op: ...
+@overload
+def pattern(
+    function: Callable[[*_Holes], _OpT], /, *, one_use: bool = False
+) -> Pattern[_OpT, *_Holes]: ...
+@overload
+def pattern(*, one_use: bool = False) -> _PatternDecorator: ...
 def rename_binders(op: _OpT, namespace: Namespace, fresh: Callable[[str], str]) -> _OpT: ...
+@overload
 def rewrite(
     dialect: Dialect,
     matches: _OpClass[_OpT],
@@ -526,6 +595,18 @@ def rewrite(
     priority: int = 0,
     required: bool = False,
 ) -> _RuleDecorator[_OpT]: ...
+@overload
+def rewrite(
+    dialect: Dialect,
+    matches: Pattern[_OpT, *_Holes],
+    *,
+    consumes: tuple[str, ...] = (),
+    produces: tuple[str, ...] = (),
+    name: str = "",
+    phase: Phase | None = None,
+    priority: int = 0,
+    required: bool = False,
+) -> _RuleDecorator[_OpT, *_Holes]: ...
 def select(
     root: Op, cls: _OpClass[_OpT], *, stop: _OpClass[Op] | tuple[_OpClass[Op], ...] = ()
 ) -> Iterator[_OpT]: ...
@@ -540,7 +621,7 @@ def verifier(dialect: Dialect, *, config: type[_ModelT]) -> _VerifierDecorator[_
 def walk(root: object) -> Iterator[Op]: ...
 def walk_paths(root: object) -> Iterator[Position]: ...
 
-class _Lookout: ...
+class _Questions: ...
 class _Entry: ...
 class _Model(_Versioned, frozen=True): ...
 
@@ -551,7 +632,7 @@ _Subject: TypeAlias = Literal[
 class _Discovery:
     def __get__(self, compiler: Compiler | None, cls: type[Compiler]) -> _Discover: ...
 
-class _Walker: ...
+class _Engine: ...
 
 _OpClass: TypeAlias = type[_OpT] | type[Never]
 _OpT = TypeVar("_OpT", bound=Op)
@@ -566,6 +647,8 @@ _VerifierResult: TypeAlias = (
     | tuple[VerificationError | str, ...]
     | Iterator[VerificationError | str]
 )
+_ValueT = TypeVar("_ValueT")
+_DataT = TypeVar("_DataT")
 
 class _MarkEntry(_Model, frozen=True):
     namespace: str
@@ -584,7 +667,10 @@ class _Rule(_Versioned, frozen=True):
     produces: tuple[str, ...] = ()
     priority: int = ...
     required: bool = ...
+    pattern: _SomePattern | None = ...
 
+    def __getstate__(self) -> dict[str, object]: ...
+    def __setstate__(self, state: dict[str, dict[str, object]]) -> None: ...
     def model_copy(
         self, *, update: Mapping[str, object] | None = None, deep: bool = False
     ) -> Self: ...
@@ -592,6 +678,9 @@ class _Rule(_Versioned, frozen=True):
 class _Document(_Model, frozen=True):
     format_version: Literal[1, 2] = 1
 
+    def model_copy(
+        self, *, update: Mapping[str, object] | None = None, deep: bool = False
+    ) -> Self: ...
     @classmethod
     def from_json(cls, data: str | bytes, *, file: str = "<json>") -> Self: ...
     @classmethod
@@ -599,11 +688,21 @@ class _Document(_Model, frozen=True):
     def to_json(self) -> str: ...
     def save(self, path: str | os.PathLike[str]) -> None: ...
 
+_Disabled: TypeAlias = Phase | Callable[..., object] | str
 _Step: TypeAlias = Phase | Lower | Repeat | Callable[..., object] | str
 
-class _Notes: ...
+class _Versioned(BaseModel, frozen=True):
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: object) -> None: ...
+    def __setstate__(self, state: dict[str, dict[str, object]]) -> None: ...
+
+class _Notes:
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> CoreSchema: ...
 
 _Verify: TypeAlias = Literal["each", "ends", "none", "firing"]
+_OpT_co = TypeVar("_OpT_co", bound=Op, covariant=True)
+_Holes = TypeVarTuple("_Holes")
 
 class _Loop(_Model, frozen=True):
     first: NonNegativeInt
@@ -624,29 +723,33 @@ class _Decorator:
     def __init__(self, root: object) -> None: ...
     def __call__(self, function: Callable[[Op, str, _T], _T]) -> Inherited[_T]: ...
 
-class _RuleDecorator(Protocol[_OpT]):
-    __call__: _KeepsType | _AcceptsOp[_OpT]
+class _RuleDecorator(Protocol[_OpT, *_Holes]):
+    __call__: _KeepsType | _AcceptsOp[_OpT, *_Holes]
 
 _RuleResult: TypeAlias = Op | Sequence[Op] | None
+
+class _PatternDecorator(Protocol):
+    def __call__(self, function: Callable[[*_Holes], _OpT], /) -> Pattern[_OpT, *_Holes]: ...
+
 _RootT = TypeVar("_RootT", bound=Op)
 _VerifierT = TypeVar("_VerifierT", bound=Callable[[Never], _VerifierResult])
 
 class _VerifierDecorator(Protocol[_ModelT]):
     __call__: _KeepsType | _AcceptsConfig[_ModelT]
 
-class _Versioned(BaseModel, frozen=True):
-    def __setstate__(self, state: dict[str, dict[str, object]]) -> None: ...
-
 class _Discover(Protocol):
     def __call__(self, group: str, *, needed: Iterable[str] = ()) -> Compiler: ...
 
+_SomePattern: TypeAlias = Pattern[Op, *tuple[object, ...]]
 _Index: TypeAlias = int | _Steps | None
 
 class _KeepsType(Protocol):
     def __call__(self, function: _FunctionT, /) -> _FunctionT: ...
 
-class _AcceptsOp(Protocol[_OpT_co]):
-    def __call__(self, function: Callable[[_OpT_co, Context], _RuleResult], /) -> Never: ...
+class _AcceptsOp(Protocol[_OpT_co, *_Holes]):
+    def __call__(
+        self, function: Callable[[_OpT_co, Context, *_Holes], _RuleResult], /
+    ) -> Never: ...
 
 class _AcceptsConfig(Protocol[_ModelT_co]):
     def __call__(self, function: Callable[[Never, _ModelT_co], _VerifierResult], /) -> Never: ...
@@ -656,5 +759,4 @@ class _Steps(NamedTuple):
     text: str
 
 _FunctionT = TypeVar("_FunctionT")
-_OpT_co = TypeVar("_OpT_co", bound=Op, covariant=True)
 _ModelT_co = TypeVar("_ModelT_co", bound=BaseModel, covariant=True)
