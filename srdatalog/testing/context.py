@@ -45,7 +45,7 @@ class Context(core.Context):
         values = given if type(given) in (list, tuple) and isinstance(given, Sequence) else [given]
         self._sandbox = Sandbox(op or Op(), at, values, state, config)
         super().__init__(self._sandbox.engine)
-        self._lowering = lower
+        self._lowering, self._lower = lower, self._lower_as_told
         self._inserted: list[Op] = []
         for tell in EVERY_CONTEXT:
             tell(self)
@@ -75,7 +75,7 @@ class Context(core.Context):
             lowered = self.lower_all(op, Op) if is_real else (op,)
             self._inserted += lowered
 
-    def _lower(self, op: Op, given: object) -> Sequence[Op]:
+    def _lower_as_told(self, op: Op, given: object) -> Sequence[Op]:
         if self._lowering is None:
             hint = "pass lower=(driver, pipeline), or a function that stands in for the lowerings"
             raise RuntimeError(with_hint("this Context was given no way to lower ops", hint))

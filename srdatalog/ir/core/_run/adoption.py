@@ -57,17 +57,17 @@ class Adopter:
         self._location: object = None
         self._shown: list[Op] | None = None  # What else the rule was given, if that is all known.
         self._subtree: Subtree | None = None
-        self._is_wide = self._has_strangers = False
+        self._is_wide = self._has_strangers = self._has_junk = False
 
     def adopt(
         self, origin: Origin, matched: Op, result: Outcome, shown: list[Op] | None, is_result: bool
     ) -> Outcome:
         """Take in a rule's result, or what it hands to `ctx.lower`."""
         self._begin(origin, matched, shown, is_result)
-        found = list(result.items) if isinstance(result, Splice) else self._take(result)
-        for item in found:
-            if operands := self._take(item):
-                found += operands
+        if isinstance(result, Splice):
+            self._take_all(list(result.items))
+        elif operands := self._take(result):
+            self._take_all(operands)
         if self._has_strangers:
             return self._with_strangers(result)
         if self.old and len(self._new) > 1 and any(map(self._memo.is_own, self.old)):
@@ -75,17 +75,27 @@ class Adopter:
             self.old = [op for op in self.old if id(op) not in built_now]
         return result
 
+    def has_work_below(self) -> bool:
+        """Tell whether the last result, if it is one op, may have anything to visit under it."""
+        return bool(self.old) or len(self._new) > 1 or self._has_strangers or self._has_junk
+
+    def _take_all(self, found: list[object]) -> None:
+        for item in found:
+            if operands := self._take(item):
+                found += operands
+
     def _begin(self, origin: Origin, matched: Op, shown: list[Op] | None, is_result: bool) -> None:
         self._origin, self._matched, self._location = origin, matched, matched.location
         self._shown, self._subtree, self._is_result = shown, None, is_result
         self.old = self._new = NO_OPS
-        self._is_wide = self._has_strangers = False
+        self._is_wide = self._has_strangers = self._has_junk = False
 
     def _take(self, op: Any) -> list[object]:  # Any: it is an op if its class has a plan.
         """Take in one op, and return the operands that are to be looked at."""
         plan = self._bound.plans.get(type(op))
         if plan is None:
             if not isinstance(op, Op):
+                self._has_junk = self._has_junk or op is not None
                 return NO_OPERANDS
             plan = self._bound.plan(op)
         built = any_origin(op)
@@ -94,7 +104,7 @@ class Adopter:
         if self._is_stranger(op, plan, built):
             self._has_strangers = True
         elif not plan.is_inert:
-            self._note_old(op)
+            self._note_old(op, built)
         elif self._is_wide:
             self._memo.remember(op, op)
         return NO_OPERANDS
@@ -119,8 +129,8 @@ class Adopter:
         """Tell whether an op has come from outside the program in this stage."""
         return bool(self._constants) and id(op) in self._constants
 
-    def _note_old(self, op: Op) -> None:
-        if self._bound.is_rewriting and self._memo.recall(op) is op:
+    def _note_old(self, op: Op, built: Origin | None) -> None:
+        if (built is not None or self._bound.is_rewriting) and self._memo.recall(op) is op:
             return
         if self.old is NO_OPS:
             self.old = []
@@ -138,8 +148,8 @@ class Adopter:
         shown = self._shown
         if shown is None or not _takes_location(built) or op.location is self._location:
             return False
-        for root in shown[:WIDE]:
-            if root is op:
+        for number in range(min(len(shown), WIDE)):
+            if shown[number] is op:
                 return False
         if self._subtree is None:
             self._subtree = Subtree([*shown, self._matched])
@@ -186,7 +196,7 @@ class Adopter:
             if (built is not None and self._is_new(built)) or self._is_stranger(op, plan, built):
                 return False
             if not plan.is_inert:
-                self._note_old(op)
+                self._note_old(op, built)
             return True
 
         for root in ops_of(result):

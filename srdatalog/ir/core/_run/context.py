@@ -14,7 +14,6 @@ from .._ops.marks import Namespace
 from .._ops.printer import summarize
 from .._ops.traversal import Ancestor, as_ancestor, fold_into
 from .engine import Engine
-from .lowerer import Lowerer
 from .nodes import ASIDE
 from .questions import Questions, key_of
 from .signals import Fault
@@ -67,10 +66,11 @@ class Context:
     when something that it looked at has changed. A lowering sees the unlowered program.
     """
 
-    __slots__ = ("_engine", "_questions")
+    __slots__ = ("_engine", "_lower", "_questions")
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._questions = engine, engine.questions()
+        self._lower: Callable[[Op, object], Sequence[Op]] = engine.lower
 
     @property
     def parent(self) -> Op | None:
@@ -195,20 +195,10 @@ class Context:
             problem = "ctx.insert_before takes the class to insert before, then the ops"
             raise TypeError(with_hint(problem, "write ctx.insert_before(Statement, op)"))
         for op in ops:
-            _require_one(op, "insert_before")
-        self._lowerer("insert_before").insert_before(cls, ops)
-
-    def _lowerer(self, method: str) -> Lowerer:
-        if not isinstance(self._engine, Lowerer):
-            problem = f"only a lowering can call ctx.{method}; register this rule with @lowering"
-            raise RuntimeError(problem)
-        return self._engine
-
-    def _lower(self, op: Op, given: object) -> Sequence[Op]:
-        if not (isinstance(engine := self._engine, Lowerer) and isinstance(op, Op)):
-            engine = self._lowerer("lower")
-            _require_one(op, "lower")
-        return engine.lower(op, given)
+            if not isinstance(op, Op):
+                problem = f"ctx.insert_before takes an op, not {type(op).__name__}"
+                raise TypeError(f"{problem}; unpack a list with *")
+        self._engine.insert_before(cls, ops)
 
     def _expect(self, op: Op, result: Op, cls: type[_OpT]) -> _OpT:
         if not isinstance(result, cls):
@@ -227,9 +217,3 @@ class Context:
         )
         at = self._engine.cursor().below(ASIDE, op, self._engine.dispatcher.bound.plan(op))
         raise Fault(fault, rule, None, at)
-
-
-def _require_one(op: object, method: str) -> None:
-    if not isinstance(op, Op):
-        hint = "see ctx.lower_all" if method == "lower" else "unpack a list with *"
-        raise TypeError(f"ctx.{method} takes an op, not {type(op).__name__}; {hint}")

@@ -1,8 +1,8 @@
 """What the driver and a `Context` need of an engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import NoReturn
+from collections.abc import Iterator, Sequence
+from typing import Final, NoReturn
 
 from .._base.errors import Misfit
 from .._base.op import SITE, Op
@@ -17,13 +17,15 @@ from .nodes import Node
 from .questions import Questions
 from .signals import Fault, Halt
 
+_ONLY_A_LOWERING: Final = "only a lowering can call ctx.{}; register this rule with @lowering"
+
 
 class Engine(ABC):
     """Runs one stage of one run. A subclass supplies the loop; this reports what that meets."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self.dispatcher = dispatcher
-        self.locator = Locator(dispatcher.run.owners, dispatcher.bound.name)
+        self._locator: Locator | None = None
         self._reported: dict[object, object] = {}  # With the ops whose ids are in the keys.
 
     @abstractmethod
@@ -36,6 +38,13 @@ class Engine(ABC):
     @abstractmethod
     def cursor(self) -> Node:
         """Return the node that the loop is at."""
+
+    def lower(self, op: object, given: object) -> list[Op]:
+        """Lower an op for the rule at work, handing down `given` unless that is `None`."""
+        raise RuntimeError(_ONLY_A_LOWERING.format("lower"))
+
+    def insert_before(self, cls: type, ops: Sequence[Op]) -> None:
+        raise RuntimeError(_ONLY_A_LOWERING.format("insert_before"))
 
     def first(self) -> object:
         """Return what stood at the cursor before its operands changed."""
@@ -86,6 +95,12 @@ class Engine(ABC):
             at = above.below(slot, item, plan) if above else Node(None, slot, item, plan, [])
             raise Fault(error, None, None, at)
         return plan
+
+    @property
+    def locator(self) -> Locator:
+        if self._locator is None:
+            self._locator = Locator(self.dispatcher.run.owners, self.dispatcher.bound.name)
+        return self._locator
 
     def locate(
         self, error: VerificationError, node: Node, rule: BoundRule | None

@@ -22,7 +22,7 @@ from .engine import Engine
 from .field_checks import Checked
 from .graph_rewriter import GraphRewriter
 from .lowerer import Lowerer
-from .results import RunResult, stats_of
+from .results import RunResult, result_of
 from .rewriter import Rewriter
 from .run import Run
 from .signals import Halt
@@ -70,7 +70,7 @@ class Execution:
             raise cause
         found = tuple(self._diagnostics)
         report = VerificationReport(diagnostics=found) if found else _NOTHING_FOUND
-        return RunResult(self._good, report, stats_of(self._stats, self._prepared.rule_ids), cause)
+        return result_of(self._good, report, (self._stats, self._prepared.rule_ids), cause)
 
     def _run_all(self) -> None:
         pipeline, stages = self._prepared.pipeline, self._prepared.stages

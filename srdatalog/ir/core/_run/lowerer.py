@@ -228,16 +228,14 @@ class Lowerer(Engine):
             self._memo.forget(self._emitted.popitem()[1][0])
 
     def _fire(self, task: Task, rule: BoundRule, new: Outcome) -> None:
-        task.matched, task.author, old = task.op, rule, self.dispatcher.adopter.old
+        task.matched, task.author, adopter = task.op, rule, self.dispatcher.adopter
         if isinstance(new, Splice):
             task.hold_splice(new)
-        elif (
-            old and old[0] is new and self._memo.recall(new) is not new
-        ):  # It is entered as an operand is.
+        elif adopter.old and adopter.old[0] is new:  # It is entered as an operand is.
             task.hold_splice(Splice([new]))
         else:
             plan = self.dispatcher.bound.plan(new)
-            is_done = plan.is_lowered or not plan.has_operands or (bool(old) and old[0] is new)
+            is_done = plan.is_lowered or not adopter.has_work_below()
             task.hold(new, plan, NO_OPERANDS if is_done else plan.operands(new))
             if plan.is_lowered:
                 last = task.source
@@ -281,8 +279,9 @@ class Lowerer(Engine):
             if not self.dispatcher.run.stopped:
                 raise
 
-    def lower(self, op: Op, given: object) -> list[Op]:
-        """Lower an op for the rule at work, handing down `given` unless that is `None`."""
+    def lower(self, op: object, given: object) -> list[Op]:
+        if not isinstance(op, Op):
+            raise TypeError(f"ctx.lower takes an op, not {type(op).__name__}; see ctx.lower_all")
         if self.is_closed:
             raise RuntimeError("ctx.lower was called after the stage of its rule had ended")
         caller, dispatcher, stacks, outer = (

@@ -66,9 +66,9 @@ class Origin:
             earlier = [x for x in changers if x.stage == changer.stage and x.id != changer.id]
             changers = changers if len(earlier) > 1 else (*earlier, changer)
         family = self._family if self.is_copy and self.stage is stage else {}
-        copy = family.get(frozenset(changers))
+        copy = family.get(key := frozenset(changers))
         if copy is None:
-            copy = family[frozenset(changers)] = self._like(stage, UNVISITED)
+            copy = family[key] = self._like(stage, UNVISITED)
             copy.is_copy, copy.changers, copy._family = True, changers, family
         self._copies[changer] = copy
         return copy

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator
 
@@ -49,8 +49,25 @@ class Stats(Model, frozen=True):
     firings: _Firings
 
 
+_Counts = tuple[list[tuple[str, float, dict[str, int]]], list[str]]  # By stage, and all rule ids.
+
+
+class _Counted:
+    """Builds `stats` when they are first read, since that takes a fifth of a small run."""
+
+    __slots__ = ("_counts",)
+    _counts: _Counts
+
+    if not TYPE_CHECKING:  # A type checker would then allow any attribute.
+
+        def __getattr__(self, name: str) -> object:
+            if name == "stats":
+                object.__setattr__(self, name, _stats(*self._counts))
+            return object.__getattribute__(self, name)
+
+
 @dataclass(frozen=True, slots=True)
-class RunResult:
+class RunResult(_Counted):
     """What `execute` returns.
 
     If `report` is not ok, `program` is the last good IR and `cause` any exception behind it.
@@ -66,8 +83,21 @@ class RunResult:
         return RunResult, (self.program, self.report, self.stats)
 
 
-def stats_of(stages: list[tuple[str, float, dict[str, int]]], rule_ids: Iterable[str]) -> Stats:
-    """Build the statistics without validating them, which would take as long as a small run."""
+def result_of(
+    program: Op, report: VerificationReport, counts: _Counts, cause: BaseException | None
+) -> RunResult:
+    result = object.__new__(RunResult)
+    for name, value in (
+        ("program", program),
+        ("report", report),
+        ("_counts", counts),
+        ("cause", cause),
+    ):
+        object.__setattr__(result, name, value)
+    return result
+
+
+def _stats(stages: list[tuple[str, float, dict[str, int]]], rule_ids: Iterable[str]) -> Stats:
     total = _ByRule.fromkeys(rule_ids, 0)
     each = []
     for name, seconds, firings in stages:

@@ -252,7 +252,9 @@ class Rewriter(Engine):
             node.next = len(node.operands)
         elif node.splice is None:
             node.is_due = bool(node.plan.rules) and not self._once
-            if len(node.operands) > WIDE:
+            if not self.dispatcher.adopter.has_work_below():
+                node.next = len(node.operands)
+            elif len(node.operands) > WIDE:
                 node.next, node.queue = (
                     len(node.operands),
                     self._memo.unsettled(node.op, node.operands)[::-1],

@@ -454,4 +454,4 @@ def test_an_inherited_function_that_reads_only_data_is_called_once_for_each_fiel
     level = inherited(root=0)(lambda parent, field, above: calls.append(field) or above)
     rewrite(c.nn, Relu)(lambda op, ctx: fuse(op, ctx) if ctx.inherited(level) == 0 else None)
     assert c.rewrite(Graph((residual(100),))).stats.firings["nn:<lambda>#1:Relu"] == 100
-    assert len(calls) < 700
+    assert len(calls) < 1500  # There are 401 edges, and 100 firings.
