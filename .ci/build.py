@@ -19,9 +19,10 @@ LAYERS = {
     "_ops": """alpha containers counts editor fresh layout name_checks names rebinding scoping
         splicing substitution walks""",
     "_patterns": "index matching",
-    "_run": """adoption binding cells dispatch engine execution field_checks fuel graph_questions
-        graph_rewriter lowerer memo nodes origins questions rewriter run scopes sharing stacks
-        tables unlowered""",
+    "_run": """adoption binding dispatch engine fuel lowerer memo nodes origins questions rewriter
+        run scopes sharing stacks tables tasks unlowered visits""",
+    "_graphs": "cells facts lowering questions rewriter",
+    "_driver": "execution field_checks",
 }
 MODULES = [
     f"srdatalog/ir/core/{layer}/{name}.py"

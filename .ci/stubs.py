@@ -26,7 +26,7 @@ from mypy import stubtest
 ROOT = Path(__file__).resolve().parent.parent
 STUBS = ROOT / "stubs"
 CORE = "srdatalog.ir.core"
-WALKER = f"{CORE}._run"  # Its private classes are named in the stubs, but not spelled out.
+ENGINES = f"{CORE}._run"  # Its private classes are named in the stubs, but not spelled out.
 FLOW = "srdatalog.ir.flow"
 TOOLS = ("srdatalog.testing", "srdatalog.datalog")
 # The stubs lack the comments by which the source allows, say, a field named `index` in a tuple.
@@ -183,7 +183,7 @@ def outline(name: Name, public_as: str) -> list[ast.stmt]:
     """Return a definition without its implementation."""
     nodes = copy.deepcopy(definitions(name))
     match nodes[-1]:
-        case ast.ClassDef() if is_private(public_as) and name.module.startswith(WALKER):
+        case ast.ClassDef() if is_private(public_as) and name.module.startswith(ENGINES):
             return [*ast.parse(f"class {public_as}: ...").body]
         case ast.ClassDef() as cls:
             cls.name, cls.body = public_as, list(members(cls.body)) or [ast.Expr(ELLIPSIS)]

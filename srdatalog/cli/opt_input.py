@@ -15,10 +15,10 @@ from srdatalog.ir.core import (
     VerificationReport,
 )
 from srdatalog.ir.core._base import with_hint
+from srdatalog.ir.core._driver import Verify
 from srdatalog.ir.core._formats import Reproducer
 from srdatalog.ir.core._planning import part_of
 from srdatalog.ir.core._registry import offered
-from srdatalog.ir.core._run import Verify
 
 from .conventions import UsageError
 from .programs import datalog, dialects_of, is_datalog, read_program, source_text

@@ -22,8 +22,8 @@ from srdatalog.ir.core import (
     walk,
 )
 from srdatalog.ir.core._base import brief, decode, read_bytes, with_hint
+from srdatalog.ir.core._driver import collection_paused
 from srdatalog.ir.core._formats import MAX_TEXT_BYTES, Reproducer
-from srdatalog.ir.core._run import collection_paused
 
 from .conventions import UsageError
 from .registry import load_function

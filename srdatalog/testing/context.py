@@ -8,8 +8,9 @@ from pydantic import BaseModel
 from srdatalog.ir import core
 from srdatalog.ir.core import Op, PassDriver, Pipeline, Position, VerificationError
 from srdatalog.ir.core._base import display_name, with_hint
+from srdatalog.ir.core._driver import Sandbox
 from srdatalog.ir.core._ops import Link, walk_links
-from srdatalog.ir.core._run import EVERY_RUN, Sandbox
+from srdatalog.ir.core._run import EVERY_RUN
 
 # For tools that watch direct calls, such as rule coverage: each is told of every new context.
 EVERY_CONTEXT: list[Callable[["Context"], None]] = []

@@ -15,7 +15,7 @@ import typer
 
 from srdatalog.ir.core import FormatError, SrdatalogError, VerificationReport
 from srdatalog.ir.core._base import printable, write_atomically
-from srdatalog.ir.core._run import collection_paused
+from srdatalog.ir.core._driver import collection_paused
 
 from ..conventions import tell
 from ..opt_input import Prepared

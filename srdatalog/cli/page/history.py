@@ -17,7 +17,8 @@ from dataclasses import dataclass
 
 from srdatalog.ir.core import Firing, Op, Stage, VerificationError
 from srdatalog.ir.core._base import facts_of
-from srdatalog.ir.core._run import Witness, builder_of, collection_paused
+from srdatalog.ir.core._driver import collection_paused
+from srdatalog.ir.core._run import Witness, builder_of
 
 from .op_table import Numbering, OpTable
 

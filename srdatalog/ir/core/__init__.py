@@ -13,6 +13,7 @@ from ._base.errors import (
 )
 from ._base.op import Location, Op
 from ._base.report import Related, VerificationError, VerificationFailed, VerificationReport
+from ._driver.driver import PassDriver
 from ._formats import pickles as _pickles
 from ._formats.ir_json import dump_ir, load_ir
 from ._formats.ir_text import parse_ir
@@ -33,7 +34,6 @@ from ._registry.patterns import pattern
 from ._registry.phases import Lower, Phase, Repeat
 from ._registry.rules import Lowering, Rewrite
 from ._run.context import Binding, Context
-from ._run.driver import PassDriver
 from ._run.observers import Firing, Observer
 from ._run.results import RunResult, StageStats, Stats
 from .dialect import Compiler, Dialect

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ._base.errors import PassDependencyError
 from ._base.op import Op, OpClass
+from ._driver.driver import PassDriver
 from ._ops.editing import RuleResult
 from ._patterns.pattern import Pattern
 from ._registry.callables import name_of, verifier_problems
@@ -15,7 +16,6 @@ from ._registry.dialect import Dialect, VerifierResult, require_dialect
 from ._registry.phases import Phase
 from ._registry.rules import Lowering, Rewrite, refusal
 from ._run.context import Context
-from ._run.driver import PassDriver
 
 __all__ = [
     "Lowering",

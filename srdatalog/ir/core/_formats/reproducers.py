@@ -12,11 +12,11 @@ from .._base.errors import FormatError
 from .._base.op import Op
 from .._base.report import VerificationReport
 from .._base.wording import brief, suggest, with_hint
+from .._driver.collection import collection_paused
+from .._driver.execution import VERIFY, Verify
 from .._planning.pipeline import Pipeline, excerpt
 from .._registry.callables import import_path
 from .._registry.compiler import Compiler
-from .._run.collection import collection_paused
-from .._run.execution import VERIFY, Verify
 from .building import MAX_IR_BYTES
 from .ir_json import Table, from_rows, parse_table
 

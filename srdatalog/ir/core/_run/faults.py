@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterable
 
 from .._base.errors import Misfit
-from .._base.op import Location, Op, display_name
-from .._base.report import Related, VerificationError
+from .._base.op import Op, display_name
+from .._base.report import VerificationError
 from .._base.wording import brief, describe_exception, quoted, with_hint
 from .._ops.field_types import foreign_class
 from .._ops.layout import Field
 from .._ops.printer import summarize
 from .._ops.reloading import successor
-from .._registry.callables import describe
 from .binding import BoundRule
 
 _OUTDATED = "run again the cell or module that still uses the earlier class"
@@ -18,10 +17,10 @@ _OUTDATED = "run again the cell or module that still uses the earlier class"
 
 def rule_raised(rule: BoundRule, error: BaseException) -> VerificationError:
     hint = "to leave an op alone, return None or ctx.decline(reason)"
-    return _raised("rule-raised", rule.name, error, hint)
+    return raised("rule-raised", rule.name, error, hint)
 
 
-def _raised(code: str, culprit: str, error: BaseException, hint: str) -> VerificationError:
+def raised(code: str, culprit: str, error: BaseException, hint: str) -> VerificationError:
     message = f"{culprit} raised {describe_exception(error)}"
     has_own_hint = with_hint("", "") in message
     return VerificationError(code=code, message=message, hint=None if has_own_hint else hint)
@@ -218,33 +217,6 @@ def unknown_op(
     return VerificationError(code="unknown-op", message=message, hint=hint)
 
 
-def unbound_name(namespace: str, name: str) -> VerificationError:
-    return VerificationError(
-        code="unbound-name",
-        message=f'the {namespace} "{name}" is not bound here',
-        hint="bind it first, or correct the name",
-    )
-
-
-def duplicate_name(namespace: str, name: str, first: Op, again: Op) -> VerificationError:
-    has_place = first is not again and isinstance(first.location, Location)
-    related = (Related(message="first bound here", location=first.location),) if has_place else ()
-    return VerificationError(
-        code="duplicate-name",
-        message=f'the {namespace} "{name}" is bound twice in one scope',
-        hint="rename one of them",
-        related=related,
-    )
-
-
-def not_a_program(program: object) -> VerificationError:
-    return VerificationError(
-        code="unknown-op",
-        message=f"a pipeline runs on an op, but the program is {brief(program)}",
-        hint="pass the root op",
-    )
-
-
 def field_type(op: Op, field: Field) -> VerificationError:
     value, expected = getattr(op, field.name), field.type.spell(display_name)
     culprit = f"{display_name(type(op))}.{field.name}"
@@ -257,17 +229,4 @@ def field_type(op: Op, field: Field) -> VerificationError:
         code="field-type",
         message=f"{culprit} holds {brief(value)}, but is declared {expected}",
         hint=hint,
-    )
-
-
-def verifier_raised(function: object, error: BaseException) -> VerificationError:
-    hint = "return findings instead of raising, and expect a root of any dialect"
-    return _raised("verifier-raised", f"verifier {describe(function)}", error, hint)
-
-
-def verifier_result(function: object, result: object) -> VerificationError:
-    return VerificationError(
-        code="bad-result",
-        message=f"verifier {describe(function)} returned {brief(result)}",
-        hint="return a list of VerificationError or strings, empty when all is well",
     )

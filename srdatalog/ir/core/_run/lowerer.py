@@ -16,52 +16,25 @@ from .._ops.traversal import Step
 from . import faults
 from .adoption import NO_OPS
 from .binding import NO_OPERANDS, BoundRule
-from .dispatch import Dispatcher
 from .engine import Engine
-from .graph_questions import CheckedQuestions
 from .memo import ContextDependent, Keys, Values
 from .nodes import ASIDE, Node
 from .questions import NO_KEYS, NOWHERE, Questions, merged
-from .signals import Abandoned, Fault, Halt, OutOfStack
+from .signals import Abandoned, Fault, Halt, OutOfStack, UnexpectedInput
 from .stacks import Stacks
-from .unlowered import IN_PLACE, INSIDE, Source, SourceQuestions, Unlowered
-from .verification import Inspection
+from .tasks import Block, Task, label_of, require_within, statement_for
+from .unlowered import IN_PLACE, INSIDE, Source, SourceQuestions
 
 _NO_REASONS: Final[dict[BoundRule, object]] = {}
-_NO_BLOCKS: Final[list[Block]] = []
-
-
-class Task(Node):
-    """A node of the output. It holds an op to be lowered, then what that has become."""
-
-    first: Op | None = None  # What stood here at first, if the memo is to have its outcome.
-    source: Source  # The op that is lowered here, or else the one under which it stands.
-    matched: Op | None = None  # The op on which a rule last fired here.
-    is_due = False  # Whether the rules are yet to be asked.
-    next: int = 0  # The slot to visit next.
-    has_looked = False  # Whether a rule here or below has asked where it stands.
-    keys: Keys = NO_KEYS  # What such rules have been handed from above.
-    inserted: list[object] | None = None  # What `ctx.insert_before` has put before this op,
-    inserter: BoundRule | None = None  # and for which rule.
-    blocks: list[Block] = _NO_BLOCKS  # Where rules here or below have inserted ops, for graphs.
-
-
-class Block:
-    """The tuple into which the statements for a graph node went. Its other users must be in it."""
-
-    def __init__(self, statement: Task, label: object) -> None:
-        self.statement, self.holder, self.label = statement, statement.holder, label
 
 
 class Lowerer(Engine):
     """Offers each op of the lowered dialects to its rules, and goes on in what they return."""
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        super().__init__(dispatcher)
+    def __init__(self, questions: SourceQuestions) -> None:
+        super().__init__(dispatcher := questions.dispatcher)
         self._memo, self._copier, self._fuel = dispatcher.memo, dispatcher.copier, dispatcher.fuel
-        self.unlowered = Unlowered(dispatcher)
-        questions = CheckedQuestions if dispatcher.bound.has_graphs else SourceQuestions
-        self.tree: SourceQuestions = questions(dispatcher, self.unlowered)
+        self.tree, self.unlowered = questions, questions.unlowered
         self.task = self.stand_at(Source(dispatcher.program, None, INSIDE))
         self.is_closed = False
         self._leftovers: list[VerificationError] = []
@@ -95,9 +68,7 @@ class Lowerer(Engine):
     def walk(self) -> Outcome:
         unlowered, dispatcher = self.unlowered, self.dispatcher
         if not unlowered.take_input():
-            inspection = Inspection(dispatcher.program, dispatcher.run.owners)
-            inspection.check_dialects("source", dispatcher.bound.before)
-            raise Halt(*inspection.diagnostics())
+            raise UnexpectedInput
         unlowered.make_tree()
         top = self.task = self.stand_at(Source(unlowered.program, None, INSIDE))
         try:
@@ -170,7 +141,7 @@ class Lowerer(Engine):
         if isinstance(note, (Op, Splice)):
             if id(first) in self._emitted:
                 task.blocks = self._emitted[id(first)][1]
-                self._require_within(task.blocks, first)
+                require_within(task.blocks, first, self.unlowered)
             task.first, task.is_due, task.has_looked = None, False, bool(task.blocks)
             if isinstance(note, Splice):
                 task.hold_splice(note)
@@ -340,7 +311,7 @@ class Lowerer(Engine):
         self.is_closed = True
 
     def insert_before(self, cls: type, ops: Sequence[Op]) -> None:
-        caller, target = self.task, self._statement(cls)
+        caller, target = self.task, statement_for(self.task, cls, self.unlowered)
         self.tree.depend_on_run(False)
         for op in ops:
             for lowered in self.lower(op, None):
@@ -350,60 +321,7 @@ class Lowerer(Engine):
                 self._insertions.append(target)
         if self.dispatcher.bound.has_graphs and target.above is not None:
             others = [block for block in caller.blocks if block.statement is not target]
-            caller.blocks = [*others, Block(target, self._label(target))]
-
-    def _statement(self, cls: type) -> Task:
-        """Return the nearest task, this one included, that holds a `cls` or the result for one."""
-        passed: list[Task] = []
-        task = self.task
-        while not (isinstance(task.op, cls) or isinstance(task.matched, cls)):
-            if (above := task.above) is None:
-                break
-            if task.nearest is not None and (known := task.nearest.get(cls)) is not None:
-                task = known
-                break
-            passed.append(task)
-            task = above
-        for each in passed:
-            each.nearest = {**(each.nearest or {}), cls: task}
-        here = self.tree.position()
-        unlowered = here if isinstance(here.op, cls) else here.enclosing(cls)
-        if task.above is None and self.unlowered.is_strict:
-            raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=unlowered is not None))
-        if (
-            unlowered is not None
-            and task.above is not None
-            and id(task.source.op) in self.unlowered.inputs
-        ):
-            place = self.unlowered.position(task.source, is_strict=False)
-            if unlowered.depth > place.depth and place in unlowered.path():
-                raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=True))
-        return task
-
-    def _label(self, task: Task) -> object:
-        """Tell apart the tuples in which the operands of one task stand."""
-        source = task.source
-        while source.host is not None and source.slot == IN_PLACE and source.op is not task.first:
-            if id(source.op) in self.unlowered.inputs or task.matched is None:
-                break
-            source = source.host
-        place = self.unlowered.position(source, is_strict=False)
-        if id(source.op) in self.unlowered.inputs and place.holder is not None:
-            return place.holder, place.holder.field_of(place.held_in)
-        return (
-            ""
-            if task.holder is None or task.held_in == ASIDE
-            else task.holder.field_of(task.held_in)
-        )
-
-    def _require_within(self, blocks: list[Block], op: Op) -> None:
-        for block in blocks:
-            task = None if block.holder is None else block.holder.open
-            while task is not None and self._label(task) != block.label:
-                task = task.open if task.splice is not None else None
-            if task is None:
-                rule = block.statement.inserter
-                raise Fault(faults.emitted_out_of_reach(rule, op), rule)
+            caller.blocks = [*others, Block(target, label_of(target, self.unlowered))]
 
 
 def handing_down(outer: dict[type, object], value: object) -> dict[type, object]:

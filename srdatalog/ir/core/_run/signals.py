@@ -36,3 +36,7 @@ class Abandoned(BaseException):
 
 class OutOfStack(BaseException):
     """The system would start no further thread. The rules that this passes are not to blame."""
+
+
+class UnexpectedInput(BaseException):
+    """A lowering stage was given an op of a dialect that the pipeline does not expect there."""

@@ -460,7 +460,7 @@ class RuleEntry(_Model, frozen=True):
     holes: tuple[str, ...] = ...
 
 @dataclass(frozen=True, slots=True)
-class RunResult:
+class RunResult(_Counted):
     program: Op
     report: VerificationReport
     stats: Stats
@@ -715,6 +715,9 @@ class _LeftOut(_Model, frozen=True):
 
 _Link: TypeAlias = tuple[Op, str, _Index, _Link] | None
 _Text: TypeAlias = str
+
+class _Counted: ...
+
 _Firings: TypeAlias = dict[str, int]
 _Output: TypeAlias = str
 _Sources: TypeAlias = Mapping[str, str] | Callable[[str], str | None] | str

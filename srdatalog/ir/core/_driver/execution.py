@@ -8,24 +8,26 @@ from typing import Final, Literal
 
 from .._base.op import Op
 from .._base.report import VerificationError, VerificationReport
+from .._graphs.lowering import CheckedQuestions
+from .._graphs.rewriter import GraphRewriter
 from .._ops.equality import is_same
 from .._ops.fresh import SUPPLY
 from .._ops.sharing import same_sharing
 from .._planning.pipeline import Loop, Pipeline
 from .._registry.compiler import Compiler
-from . import faults
-from .binding import BoundRule, BoundStage, bind
+from .._run.binding import BoundRule, BoundStage, bind
+from .._run.context import Context
+from .._run.dispatch import Dispatcher
+from .._run.engine import Engine
+from .._run.lowerer import Lowerer
+from .._run.results import RunResult, result_of
+from .._run.rewriter import Rewriter
+from .._run.run import Run
+from .._run.signals import Halt, UnexpectedInput
+from .._run.unlowered import SourceQuestions, Unlowered
+from . import findings
 from .collection import collect_less_often
-from .context import Context
-from .dispatch import Dispatcher
-from .engine import Engine
 from .field_checks import Checked
-from .graph_rewriter import GraphRewriter
-from .lowerer import Lowerer
-from .results import RunResult, result_of
-from .rewriter import Rewriter
-from .run import Run
-from .signals import Halt
 from .verification import Inspection
 
 Verify = Literal["each", "ends", "none", "firing"]
@@ -91,7 +93,7 @@ class Execution:
         program: object = self._run.input
         source, stages = self._prepared.pipeline.source, self._prepared.stages
         if not isinstance(program, Op):
-            raise Halt(faults.not_a_program(program))
+            raise Halt(findings.not_a_program(program))
         if self._verify != "none":
             self._verify_program(self._inspect(program, None), source, is_input=True)
         # A stage halts at an op of a dialect that it does not expect, which usually suffices.
@@ -127,6 +129,10 @@ class Execution:
         started = time.perf_counter()
         try:
             result = engine.execute(Context(engine))
+        except UnexpectedInput:
+            self._good, inspection = program, Inspection(program, run.owners)
+            inspection.check_dialects("source", bound.before)
+            raise Halt(*inspection.diagnostics()) from None
         except Halt:
             self._good = program
             self._diagnostics += run.reported
@@ -186,9 +192,14 @@ class Execution:
             self._run.witness.warned(found)
 
 
+def lowerer_for(dispatcher: Dispatcher) -> Lowerer:
+    questions = CheckedQuestions if dispatcher.bound.has_graphs else SourceQuestions
+    return Lowerer(questions(dispatcher, Unlowered(dispatcher)))
+
+
 def _engine_for(dispatcher: Dispatcher) -> Engine:
     if not dispatcher.bound.is_rewriting:
-        return Lowerer(dispatcher)
+        return lowerer_for(dispatcher)
     return GraphRewriter(dispatcher) if dispatcher.bound.has_graphs else Rewriter(dispatcher)
 
 

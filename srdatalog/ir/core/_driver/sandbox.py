@@ -8,15 +8,16 @@ from .._ops.fresh import SUPPLY
 from .._ops.traversal import Link, climb, walk
 from .._planning.pipeline import Pipeline, Stage
 from .._registry.compiler import Compiler
-from .binding import BoundStage, bind
-from .context import Context
-from .dispatch import Dispatcher
-from .lowerer import Lowerer
-from .memory import Memory
-from .observers import Observer
-from .run import Run
-from .signals import Fault, Halt
-from .unlowered import INSIDE, Source
+from .._run.binding import BoundStage, bind
+from .._run.context import Context
+from .._run.dispatch import Dispatcher
+from .._run.lowerer import Lowerer
+from .._run.memory import Memory
+from .._run.observers import Observer
+from .._run.run import Run
+from .._run.signals import Fault, Halt
+from .._run.unlowered import INSIDE, Source
+from .execution import lowerer_for
 
 _NO_STAGE = Stage.model_construct(name="", kind="lowering", dialects=(), rules=())
 
@@ -42,7 +43,7 @@ class Sandbox:
         self.engine = self._standing(Run(self._root, {}, self._memory), bound)
 
     def _standing(self, run: Run, bound: BoundStage) -> Lowerer:
-        engine = Lowerer(Dispatcher(run, bound, self._root))
+        engine = lowerer_for(Dispatcher(run, bound, self._root))
         engine.unlowered.take_input()
         engine.unlowered.is_strict = False
         node = engine.unlowered.root()

@@ -4,124 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Final
 
 from .._base.op import Op
 from .._ops.analysis import Inherited
 from .._ops.counts import Key, items
-from .._ops.equality import exact
 from .._ops.names import bound_by, references, summary
 from .._ops.traversal import Step
-from . import faults
-from .binding import Plan
+from .._run import faults
+from .._run.dispatch import Dispatcher
+from .._run.nodes import Node, Position, Readers
+from .._run.questions import OUTSIDE, Questions, Reads
+from .._run.signals import Fault
+from .._run.tables import ITSELF, Entry, Table
 from .cells import Cell, Graph
-from .dispatch import Dispatcher
-from .nodes import Node, Position, Readers
-from .questions import OUTSIDE, Questions, Reads
-from .signals import Fault
-from .tables import ITSELF, Entry, Table
-from .unlowered import SourceQuestions, Unlowered
+from .facts import AMBIGUOUS, SCOPES, Facts
 from .views import built, view_of
-
-_SCOPES: Final = "scopes"  # The key of the nearest places above a cell at which some scope ends.
-_AMBIGUOUS: Final = object()
-_Place = tuple[Cell | None, Position]
-
-
-class Facts:
-    """What each cell gets from its users, by a key: a class to enclose it, or an `@inherited`."""
-
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._known: dict[object, dict[Cell, object]] = {}
-        self._handed: dict[tuple[object, Cell, str], object] = {}
-        self._read: dict[object, set[Cell]] = {}  # Those whose operands an `@inherited` has read.
-
-    def clear(self) -> None:
-        self._known, self._handed, self._read = {}, {}, {}
-
-    def update(self) -> bool:
-        """After a firing, drop each table that it has made wrong. Tell whether there was one."""
-        wrong = [key for key in self._known if not self._still_holds(key)]
-        for key in wrong:
-            del self._known[key]
-            self._read.pop(key, None)
-            self._handed = {}
-        return bool(wrong)
-
-    def _still_holds(self, key: object) -> bool:
-        if key in self._read and not self._read[key].isdisjoint(self._graph.outdated):
-            return False
-        known = self._known[key]
-        for cell in self._graph.dead:
-            known.pop(cell, None)
-        for user, slot in self._graph.moved:
-            if (cell := user.child(slot)) in known:
-                place = cell.place(user, slot)
-                try:
-                    if place[0] is not None and self._passes(key, place[0]):
-                        self.of(place[0], key)
-                    value = self._through(key, place)
-                except Exception:  # A rule will meet this too, and be named for it.
-                    return False
-                if not self._agree(key, self._joined(key, [known[cell], value]), known[cell]):
-                    return False
-        return True
-
-    def of(self, top: Cell, key: object) -> object:
-        known, stack = self._known.setdefault(key, {}), [top]
-        while stack:
-            if (cell := stack[-1]) in known:
-                stack.pop()
-                continue
-            places = cell.places()
-            missing = [x for x, _ in places if x and x not in known and self._passes(key, x)]
-            if missing:
-                stack += missing
-            else:
-                known[cell] = self._joined(key, [self._through(key, place) for place in places])
-        return known[top]
-
-    def _passes(self, key: object, user: Cell) -> bool:
-        """Tell whether what a user hands down depends on what it gets."""
-        if isinstance(key, type):
-            return not isinstance(user.op, key)
-        return key is not _SCOPES or not summary(user.op).has_scope
-
-    def _through(self, key: object, place: _Place) -> object:
-        user = place[0]
-        if user is None:
-            return (
-                key.root if isinstance(key, Inherited) else frozenset() if key is _SCOPES else None
-            )
-        if not self._passes(key, user):
-            return frozenset([place]) if key is _SCOPES else user
-        above = self._known[key][user]
-        if not isinstance(key, Inherited) or above is _AMBIGUOUS:
-            return above
-        if (where := (key, user, user.field_of(place[1][0]))) not in self._handed:
-            parent = view_of(user.op, partial(self._read_operands, key, user))
-            self._handed[where] = key.function(parent, where[2], above)
-        return self._handed[where]
-
-    def _read_operands(self, key: object, cell: Cell) -> Op:
-        self._read.setdefault(key, set()).add(cell)
-        self._graph.current(cell)
-        return cell.op
-
-    def _joined(self, key: object, values: list[object]) -> object:
-        first = values[0]
-        if all([self._agree(key, first, x) for x in values]):  # noqa: C419
-            return first
-        if key is _SCOPES:
-            return frozenset([x for each in values if isinstance(each, frozenset) for x in each])
-        return _AMBIGUOUS
-
-    def _agree(self, key: object, one: object, other: object) -> bool:
-        if one is other or isinstance(key, type):
-            return one is other
-        return one == other if key is _SCOPES else exact(one) == exact(other)
 
 
 class GraphQuestions(Questions):
@@ -182,9 +79,9 @@ class GraphQuestions(Questions):
 
     def _fact(self, key: object, question: str) -> object:
         self._reads()
-        if (value := self.facts.of(self._cursor(), key)) is _AMBIGUOUS:
+        if (value := self.facts.of(self._cursor(), key)) is AMBIGUOUS:
             self.facts.clear()  # It may be from a user that has gone since.
-            if (value := self.facts.of(self._cursor(), key)) is _AMBIGUOUS:
+            if (value := self.facts.of(self._cursor(), key)) is AMBIGUOUS:
                 raise self.ambiguous(self._cursor(), question)
         return value
 
@@ -265,7 +162,7 @@ class GraphQuestions(Questions):
                 found.add(entry)
             elif cell not in seen or len(places) == 1:
                 seen.add(cell)
-                above = self.facts.of(cell, _SCOPES)
+                above = self.facts.of(cell, SCOPES)
                 assert isinstance(above, frozenset)
                 places += [place for place in above if not place[0].is_dropped]
                 if not above:
@@ -313,83 +210,3 @@ class GraphQuestions(Questions):
             return sum([self._counts[key][x] for x in self._entries.get(cell, ())])
         entry = self.lookup(key)
         return 0 if entry is None else self._counts[key][entry]
-
-
-class CheckedQuestions(SourceQuestions):
-    """Answers in a program that never changes, at the position by which a node was reached.
-
-    Where the answer lies above a graph node, it checks that the other users would get the same.
-    """
-
-    def __init__(self, dispatcher: Dispatcher, unlowered: Unlowered) -> None:
-        super().__init__(dispatcher, unlowered)
-        self._graph: tuple[Graph, GraphQuestions] | None = None
-        self._nodes: dict[Node, Node | None] = {}  # The nearest graph node at or above each.
-        self._cell: Cell | None = None
-
-    def _cells(self) -> tuple[Graph, GraphQuestions]:
-        if self._graph is None:
-            graph = Graph(self.dispatcher, self.unlowered.program, self._plan_of)
-            graph.fill()
-            self._graph = graph, GraphQuestions(self.dispatcher, graph, self._cursor)
-        return self._graph
-
-    def _plan_of(self, above: Node, slot: int, item: object) -> Plan:
-        assert isinstance(item, Op), "a field that is for ops holds something else"
-        return self.dispatcher.bound.plan(item)
-
-    def _cursor(self) -> Cell:
-        assert self._cell is not None
-        return self._cell
-
-    def _at(self, node: Node) -> GraphQuestions | None:
-        """Return the questions at the cell of a node's op, if the program holds that."""
-        graph, questions = self._cells()
-        self._cell, questions.reads = graph.cell_of(node.op), None
-        return None if self._cell is None else questions
-
-    def _graph_node(self, start: Node) -> Node | None:
-        passed: list[Node] = []
-        node: Node | None = start
-        while node is not None and node not in self._nodes:
-            if node.plan.is_node and self._at(node) is not None:
-                self._nodes[node] = node
-            else:
-                passed.append(node)
-                node = node.holder
-        found = None if node is None else self._nodes[node]
-        self._nodes.update(dict.fromkeys(passed, found))
-        return found
-
-    def depend(self, on: Node | None, question: object) -> Reads:
-        node = self._graph_node(question if isinstance(question, Node) else self.position())
-        is_above = node is not None and (on is None or on.depth < node.depth)
-        if node is not None and is_above and (questions := self._at(node)) is not None:
-            if isinstance(question, type):
-                questions.around(question)
-            elif isinstance(question, tuple):
-                questions.lookup(question)
-            elif node is question and len(self._cursor().edges) > 1:
-                raise questions.ambiguous(self._cursor(), "its ancestors")
-        return super().depend(on, question)
-
-    def handed(self, key: object) -> object:
-        node = self._graph_node(self.position()) if isinstance(key, Inherited) else None
-        if node is not None and (questions := self._at(node)) is not None:
-            questions.handed(key)
-        return super().handed(key)
-
-    def uses(self, key: Key) -> int:
-        """The tables of a tree count paths, where this must count each node once."""
-        number, node = super().uses(key), self.position()
-        if not number:
-            return number
-        binds = any(bound.key == key for bound in bound_by(node.op))
-        entry = None if binds else self.lookup(key)
-        questions = self._at(node if entry is None else entry.binder)
-        return number if questions is None else questions.uses(key)
-
-    def users(self, op: Op) -> int | None:
-        graph = self._cells()[0]
-        cell = graph.cell_of(op) or graph.cell_of(self.dispatcher.original(op))
-        return None if cell is None else graph.users(cell)

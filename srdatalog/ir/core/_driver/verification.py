@@ -4,20 +4,21 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, V
 from contextlib import nullcontext
 from typing import Final
 
-from .._base.op import Op, display_name
+from .._base.op import Op
 from .._base.report import VerificationError
 from .._ops.containers import gather
 from .._ops.layout import LOCATION, Field, layout_of
-from .._ops.name_checks import Cursor, NameFault, name_faults
+from .._ops.name_checks import Cursor, name_faults
 from .._ops.traversal import walk
 from .._registry.dialect import Dialect
-from . import faults
-from .binding import BoundRule
+from .._run import faults
+from .._run.binding import BoundRule
+from .._run.locating import Finding, Locator
+from .._run.memory import Memory
+from .._run.origins import Origin, origin_of
+from . import findings
 from .collection import collection_paused
 from .field_checks import Checked, FieldChecks
-from .locating import Finding, Locator
-from .memory import Memory
-from .origins import Origin, origin_of
 
 _MANY_FINDINGS: Final = 1000
 
@@ -89,7 +90,7 @@ class Inspection:
         if spaces and isinstance(self._program, Op):
             closed = {space.name for space in spaces if not space.open}
             for fault in name_faults(self._program, closed):
-                self._add(_worded(fault), fault.place.op, place=fault.place)
+                self._add(findings.name_fault(fault), fault.place.op, place=fault.place)
 
     def run_verifiers(self, dialects: Iterable[Dialect], memory: Memory) -> None:
         for dialect in dialects:
@@ -107,10 +108,10 @@ class Inspection:
             result = list(result) if isinstance(result, Iterator | ValuesView) else result
         except Exception as error:
             self.cause = self.cause or error
-            yield faults.verifier_raised(verifier, error)
+            yield findings.verifier_raised(verifier, error)
             return
         if not isinstance(result, list | tuple):
-            yield faults.verifier_result(verifier, result)
+            yield findings.verifier_result(verifier, result)
             return
         for item in result:
             if isinstance(item, str):
@@ -118,7 +119,7 @@ class Inspection:
             elif isinstance(item, VerificationError):
                 yield item
             else:
-                yield faults.verifier_result(verifier, [item])
+                yield findings.verifier_result(verifier, [item])
 
     def _add(
         self,
@@ -152,20 +153,3 @@ class Inspection:
 
 def _is_listed(op: object) -> bool:
     return "__dialect_name__" in vars(type(op))
-
-
-def _worded(fault: NameFault) -> VerificationError:
-    namespace, name = fault.key
-    if fault.bound is None:
-        return faults.unbound_name(namespace, name)
-    if fault.kind == "duplicate":
-        return faults.duplicate_name(namespace, name, fault.bound.op, fault.place.op)
-    binder, over = display_name(type(fault.place.op)), fault.bound.mark.over
-    if isinstance(over, type):
-        problem = f"for the {over.__name__} around it, but there is none"
-        hint = f"put it inside a {over.__name__}"
-    else:
-        problem = "for the later items of its tuple, but stands in no tuple"
-        hint = "make it an item of a tuple, or let the op that holds it bind the name"
-    message = f'{binder} binds the {namespace} "{name}" {problem}'
-    return VerificationError(code="misplaced-binder", message=message, hint=hint)

@@ -8,12 +8,12 @@ from typing import Final, Self
 from .._base.op import Op
 from .._ops.splicing import Outcome, Splice
 from .._ops.traversal import Step, fold
-from . import faults
-from .binding import Plan
-from .dispatch import Dispatcher
-from .fuel import size_of
-from .nodes import ASIDE, Node, Position, Readers
-from .signals import Fault
+from .._run import faults
+from .._run.binding import Plan
+from .._run.dispatch import Dispatcher
+from .._run.fuel import size_of
+from .._run.nodes import ASIDE, Node, Position, Readers
+from .._run.signals import Fault
 
 _MOST_POSITIONS: Final = 1_000_000  # Beyond one for each op.
 _FIRST_COUNT: Final = 20_000

@@ -16,11 +16,11 @@ from .._planning.planner import missing_dependency, names
 from .._planning.schedules import named_rules, named_steps
 from .._registry.compiler import Compiler
 from .._registry.phases import Phase, Step
+from .._run.memory import Memory
+from .._run.observers import EVERY_RUN, Observer
+from .._run.results import RunResult
+from .._run.run import Run
 from .execution import VERIFY, Execution, Prepared, Verify
-from .memory import Memory
-from .observers import EVERY_RUN, Observer
-from .results import RunResult
-from .run import Run
 from .verification import Inspection
 
 _T = TypeVar("_T")

@@ -9,14 +9,14 @@ from heapq import heappop, heappush
 
 from .._base.op import Op
 from .._ops.splicing import Outcome
-from .adoption import Subtree
+from .._run.adoption import Subtree
+from .._run.dispatch import Dispatcher
+from .._run.engine import Engine
+from .._run.nodes import ASIDE, Node, Readers
+from .._run.questions import NOWHERE, Questions
+from .._run.sharing import Sharing
 from .cells import Cell, Graph
-from .dispatch import Dispatcher
-from .engine import Engine
-from .graph_questions import GraphQuestions
-from .nodes import ASIDE, Node, Readers
-from .questions import NOWHERE, Questions
-from .sharing import Sharing
+from .questions import GraphQuestions
 
 
 class GraphRewriter(Engine):

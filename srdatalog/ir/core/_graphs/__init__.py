@@ -1,0 +1,1 @@
+"""Graph dialects: ops with several users, and the loop that rewrites them."""
