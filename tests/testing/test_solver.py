@@ -5,6 +5,7 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated
 
 import pytest
@@ -283,3 +284,10 @@ def test_folding_the_undefined_result_of_a_rule_is_no_excuse(c):
 def test_z3_is_imported_only_to_solve():
     code = "import sys; from srdatalog.testing import *; sys.exit('z3' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("module", [None, ModuleType("z3")], ids=["missing", "another"])
+def test_without_z3_the_report_says_so(monkeypatch, module):
+    monkeypatch.setitem(sys.modules, "z3", module)
+    report, accused = checked("remainder_by_negation_mended")
+    assert not accused and report.programs and not report.solver and "z3-solver" in str(report)

@@ -1,7 +1,6 @@
 """Finding values that meet some conditions: edge values and z3 in turn, with ever more effort."""
 
 import importlib
-import importlib.util
 from collections.abc import Sequence
 
 from .edges import try_edges
@@ -46,7 +45,10 @@ class Queries:
 
 
 def is_installed() -> bool:
-    return importlib.util.find_spec("z3") is not None
+    try:
+        return hasattr(importlib.import_module("z3"), "SolverFor")  # Another package is called z3.
+    except ImportError:
+        return False
 
 
 def ask_z3(conditions: Sequence[Condition], limit: int, seed: int) -> Answer:
