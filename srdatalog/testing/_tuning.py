@@ -4,14 +4,15 @@
 """
 
 # The budget, which `effort` scales, and the share of it for each part of the search.
-WORK_IN_ALL = {"plain": 22_000_000, "linked": 32_000_000}  # By names, or as a graph.
-SOLVING_IN_ALL = {"plain": 20_000_000, "linked": 8_000_000}
+WORK_IN_ALL = {"plain": 22_000_000, "linked": 28_000_000}  # By names, or as a graph.
+SOLVING_IN_ALL = {"plain": 20_000_000, "linked": 6_000_000}
 WORK_FOR_A_RULE = 400_000, 5_000_000  # At least and at most, whatever that makes in all.
 SOLVING_FOR_A_RULE = 3_000_000
-WARM_UP = {"easy": 0.02, "hard": 0.25, "barren": 0.5}
+WARM_UP = {"seeded": 0.015, "easy": 0.05, "hard": 0.25, "barren": 0.5}
 SURVEY, BEFORE_SOLVING, AFTER_SOLVING, TOGETHER = 0.04, 0.3, 0.55, 0.08
 HEAD_START = 150_000  # That the sweep of a seed has over that of a variation.
 TURN = 20_000  # A rule is served for so long at a time.
+SHARE_OF_A_NEEDED_RULE = 0.5  # A lowering, say, is also tried in the turns of other rules.
 SHARES = {"sweep": 4.0, "mutate": 3.0, "probe": 3.0, "blind probe": 0.3}  # Of one rule's work.
 WORK_TO_VARY, WORK_TO_SHRINK = 200_000, 8_000_000  # For one failure.
 OPS_TO_SHRINK = 400_000  # In all the candidates of one shrinking by `bisect`.
@@ -36,14 +37,14 @@ MENTIONED_WEIGHT, RARE_WEIGHT = 6.0, 0.3  # Of a form.
 LENGTHS = (1.0, 3.0, 3.0, 1.0, 0.3)  # Of a container, above its shortest.
 PROGRAM_SIZES, PART_SIZES, STACKED = (2, 3, 4, 5, 7, 9, 12), (1, 1, 2, 3, 3, 5), (1, 1, 1, 2, 2, 3)
 MUTATIONS = {"other_data": 5, "other_op": 6, "other_class": 2, "own_op": 3, "wrap": 4, "resize": 6}
-MUTATIONS |= {"use_a_name": 5, "other_name": 3, "shadow": 3}
+MUTATIONS |= {"use_a_name": 8, "other_name": 3, "shadow": 3}
 RESIZINGS = {"add": 6, "repeat": 1, "move": 1, "drop": 2}
 
 # Sizes, in ops, and counts.
 LARGEST_PART, LARGEST_PROGRAM = 15, 40  # Unless it comes from a larger seed.
 SMALL_PROGRAM = 200  # The shrinker takes shortcuts in a larger one.
 FEW, SEVERAL, MANY = 6, 24, 100  # Of the candidates, examples or values of one kind.
-FRUITLESS = {"easy": 100, "hard": 1500, "barren": 2500}  # Programs in a row that end the warm-up.
+FRUITLESS = {"seeded": 100, "easy": 200, "hard": 1500, "barren": 2500}  # In a row end a warm-up.
 COMMUTED = 300  # Programs that are varied, for each class with commutative fields.
 DOUBTS = 3  # How often a rule gets the benefit of the doubt, before that is taken as its way.
 
@@ -51,4 +52,5 @@ DOUBTS = 3  # How often a rule gets the benefit of the doubt, before that is tak
 STEPS, PATIENT_STEPS, STEPS_FOR_AN_OP = 100, 20_000, 20
 PATIENCE = 5.0  # Seconds, after which a rule is taken to hang.
 SLACK = 10  # A result may run for so many times as long as any source program.
+SLOWER, LEAST_SECONDS = 20, 0.5  # `bisect` gives up a candidate that exceeds both.
 MODEST = 256  # On numbers up to this, no rule has an excuse for running out of time or memory.

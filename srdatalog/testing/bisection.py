@@ -1,18 +1,27 @@
 """`bisect`: which rule broke the program?"""
 
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice, product
 
 from pydantic import BaseModel
 
-from srdatalog.ir.core import Firing, Op, PassDriver, Pipeline, VerificationFailed, walk
+from srdatalog.ir.core import Firing, Op, PassDriver, Pipeline, VerificationFailed, children, walk
 from srdatalog.ir.core._base import describe_exception, with_hint
+from srdatalog.ir.core._ops import bottom_up
 
+from . import _tuning as tuning
+from ._blame.elimination import Evidence, Failure
 from ._blame.locating import Verdict, Window, first_break, narrowed
-from ._blame.reduction import Reducer
-from ._blame.replay import Log, Replay
-from ._isolation.guard import watched
+from ._blame.replay import Log, Replay, Route
+from ._isolation.guard import Guard, Stuck, watched
+from ._programs.cursors import ANY_OP, Cursor, Unfit, leaves, put_all, size_of
+from ._programs.dictionary import Dictionary
+from ._programs.sorts import literals, value_field
 from .assertions import ir_diff
+from .shrinking import Shrinker
 
 
 @dataclass(frozen=True)
@@ -158,14 +167,153 @@ def _eliminate(
 ) -> tuple[list[str], Op, Op, Op | None] | None:
     """Return the suspects on a smaller program, that program, its result, and where it is from."""
     with watched() as guard:
-        reducer = Reducer(replay, window.route, judge, judge.predicate, guard)
+        reducer = _Reducer(replay, window.route, judge, guard)
         if (reduction := reducer.reduce(window.rounds[0].before)) is None:
             return None
-    witness, suspects = reduction.witness, reduction.rules
-    if not reduction.has_passed and judge(witness.result.program, False) == "unread":
+    witness, suspects = reduction
+    if not reducer.has_passed and judge(witness.result.program, False) == "unread":
         return None  # For all that is known, the predicate cannot read any result of these stages.
     if len(suspects) > 1 and (again := _locate(replay, judge, witness)):
         if again.is_direct and len(again.rounds) < len(window.rounds):  # Now it reads more.
             suspects = (_eliminate(replay, judge, again) or [suspects])[0]
         suspects = [rule for rule in suspects if rule in again.rules] or again.rules
-    return suspects, witness.program, witness.result.program, reduction.site
+    return suspects, witness.program, witness.result.program, reducer.site
+
+
+class _Reducer:
+    """Makes runs that pass and runs that fail, for elimination, from the one input.
+
+    That is shrunk twice, always so that the predicate holds before the stages. Shrinking freely
+    leaves the *bare* program, which only states the answer, as `Num(7)` does. Shrinking while the
+    result stays wrong leaves the *witness*. Each of its ops is then tried alone in the answer's
+    place, as in `Sub(7, 0)`. `site` is the op of the input that the witness grew from, if known.
+    """
+
+    def __init__(self, replay: Replay, route: Route, judge: _Judge, guard: Guard) -> None:
+        self._replay, self._route, self._judge, self._guard = replay, route, judge, guard
+        self.has_passed = False
+        self.site: Op | None = None
+        self._evidence = Evidence(replay, lambda leaf: True, lambda program, route: None)
+        self._origins: dict[int, tuple[Op, Op]] = {}  # A copy, to keep its id, and its original.
+
+    def reduce(self, program: Op) -> tuple[Log, list[str]] | None:
+        """Return the witness and the suspects, unless these stages go wrong only after others."""
+        started = time.perf_counter()
+        self._result_class = type(self._replay.run(program, self._route).result.program)
+        self._judge(program, True)
+        self._seconds = max(tuning.LEAST_SECONDS, tuning.SLOWER * (time.perf_counter() - started))
+        self._literals = _literals_for(self._replay, program, self._judge.predicate)
+        whole, passes = self._try(program)
+        if whole is None or passes:
+            return None
+        bare, passes = self._shrunk(whole, may_pass=True)
+        failing = [bare]
+        if passes:
+            self._evidence.passed(bare)
+            failing = [self._shrunk(whole, may_pass=False)[0]]
+            for op, alone in islice(self._failing_alone(failing[0].program, bare.program), 1):
+                if sum(type(x) is type(op) for x in walk(failing[0].program)) == 1:
+                    self.site = self._origins.get(id(op), (op, op))[1]
+                failing = alone
+        failure = Failure(failing[0], failing[0].firings)
+        self._evidence.failed(failure)
+        [(_, rules)] = self._evidence.blames([failure])
+        # A literal that every failing program has, and the bare one lacks, may be lowered wrongly.
+        needed = set.intersection(*({*walk(x.program)} for x in failing)) - {*walk(bare.program)}
+        rules += [x.rule for x in failure.firings if not children(x.op) and x.op in needed]
+        return failing[0], list(dict.fromkeys(rules))
+
+    def _try(self, program: Op) -> tuple[Log | None, bool]:
+        """Run a program if it satisfies the predicate, and tell whether its result does too."""
+
+        def attempt() -> tuple[Log | None, bool]:
+            replay = self._replay
+            if self._judge(program, True) != "holds":
+                return None, False
+            if not replay.driver.verify(program, config=replay.config).ok:
+                return None, False
+            if not (result := (log := replay.run(program, self._route)).result).report.ok:
+                return None, False
+            is_whole = type(result.program) is self._result_class  # Else it may be no program.
+            verdict = self._judge(result.program, not is_whole)
+            self.has_passed |= verdict == "holds"
+            return log if is_whole or verdict != "unread" else None, verdict == "holds"
+
+        with suppress(Stuck):  # An altered program may keep the predicate or a rule busy for ever.
+            if self._guard.hangs < 2 * tuning.FEW:
+                return self._guard.call(attempt, self._seconds)
+        return None, False
+
+    def _shrunk(self, log: Log, *, may_pass: bool) -> tuple[Log, bool]:
+        best = log, False
+
+        def is_kept(program: Op) -> bool:
+            nonlocal best
+            log, passes = self._try(program)
+            if log is None or (passes and not may_pass):
+                return False
+            self._follow(best[0].program, program)
+            best = log, passes
+            return True
+
+        def offer(cursor: Cursor) -> Iterable[Op]:
+            return filter(cursor.sort.accepts, self._literals)
+
+        self._origins.clear()
+        shrinker = Shrinker(is_kept, root=ANY_OP, leaves=offer, budget=tuning.OPS_TO_SHRINK)
+        shrinker.shrunk(log.program)
+        return best
+
+    def _failing_alone(self, witness: Op, bare: Op) -> Iterator[tuple[Op, list[Log]]]:
+        """Yield ops of the witness, each with the failing programs in which it is the answer."""
+        if max(size_of(witness), size_of(bare)) > tuning.LARGEST_PROGRAM:
+            return
+        answer, *others = leaves(Cursor(bare).walk())
+        if others or not value_field(type(answer.op)):
+            return
+        for is_deep, op in product((False, True), filter(children, bottom_up(witness))):
+            failing: list[Log] = []
+            for variant in _varied(op, answer.op, is_deep=is_deep):
+                with suppress(Unfit):
+                    if len(failing) < tuning.SEVERAL and (op is witness or answer.sort.accepts(op)):
+                        log, passes = self._try(variant if op is witness else answer.put(variant))
+                        failing += [log] if log and not passes else []
+            if failing:
+                yield op, failing
+
+    def _follow(self, before: Op, after: Op) -> None:
+        """Pair the ops on the way to one edit with their copies."""
+        known, pairs = set(map(id, walk(before))), [(before, after)]
+        for old, new in pairs:
+            if id(new) not in known and type(old) is type(new):
+                known.add(id(new))
+                self._origins[id(new)] = new, self._origins.get(id(old), (old, old))[1]
+                if len(children(old)) == len(children(new)):
+                    pairs += zip(children(old), children(new), strict=True)
+
+
+def _varied(op: Op, answer: Op, *, is_deep: bool) -> Iterator[Op]:
+    """Yield an op with literals from which it might make the answer: as operands, or deep down."""
+    value = getattr(answer, value_field(type(answer)) or "")
+    near = [value]
+    if isinstance(value, int | float):
+        near += [0, 1, value + 1, value - 1, 2, value + 2, value - 2, 3, -1, -value]
+    inner = [x for x in Cursor(op).walk() if isinstance(x.value, Op) and x.sort.accepts(answer)]
+    operands = [x for x in inner if sum(isinstance(y.value, Op) for y in x.upwards()) == 2]
+    places = ([x for x in inner if value_field(type(x.op))] if is_deep else operands)[:3]
+    made = dict.fromkeys(literals(type(answer), near))
+    for choice in product(made, repeat=len(places)) if places else ():
+        with suppress(Unfit):
+            yield put_all(list(zip(places, choice, strict=True)))
+    yield from [op] if all(value_field(type(x.op)) for x in places) else ()
+
+
+def _literals_for(replay: Replay, program: Op, predicate: object) -> list[Op]:
+    """They hold the constants of the predicate and of the program, and small numbers."""
+    owners, used = replay.driver.compiler._op_owners(), dict.fromkeys(map(type, walk(program)))
+    dialects = set(map(owners.get, used))
+    classes = dict.fromkeys([*used, *(cls for cls in owners if owners[cls] in dialects)])
+    sources = product((Dictionary(predicate), Dictionary(program)), (int, float, str, bool))
+    values = [x for found, cls in sources for x in found.values(cls)[: 2 * tuning.FEW]]
+    values += range(tuning.SEVERAL)
+    return [op for cls in classes for op in dict.fromkeys(literals(cls, values))]

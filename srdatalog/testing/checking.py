@@ -16,8 +16,7 @@ from srdatalog.ir.core._planning import spellings
 from ._blame.replay import Replay
 from ._isolation.forking import run_forked, run_here
 from ._isolation.guard import Guard
-from ._programs.given import Data
-from ._programs.grammar import Grammar, Root
+from ._programs.grammar import Data, Grammar, Root
 from ._search.oracle import Subject
 from ._search.reporting import report_on
 from ._search.search import Progress, Search

@@ -1,7 +1,7 @@
 """All that needs Hypothesis. It is imported only when a strategy is made or drawn from."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 from srdatalog.ir.core import Op
 
@@ -11,9 +11,8 @@ try:
 except ImportError as error:
     raise ImportError("this needs Hypothesis\n  hint: pip install hypothesis") from error
 
-if TYPE_CHECKING:
-    from hypothesis.internal.conjecture.data import ConjectureData
-
+_Vary = Callable[[Op, int], Op]
+_Reduce = Callable[[Op, Callable[[], bool]], Op]
 _EXAMPLES, _MOST_CHANGES, _KEEP = 400, 6, 0.995
 
 
@@ -44,17 +43,12 @@ class Variations(st.SearchStrategy[Op]):
     A part is nearly always kept. Hypothesis shrinks that choice by giving the part up after all.
     """
 
-    def __init__(
-        self,
-        models: Sequence[Op],
-        vary: Callable[[Op, int], Op],
-        reduce: Callable[[Op, Callable[[], bool]], Op],
-    ) -> None:
+    def __init__(self, models: Sequence[Op], vary: _Vary, reduce: _Reduce) -> None:
         super().__init__()
         self._models, self._vary, self._reduce = models, vary, reduce
 
-    def do_draw(self, data: "ConjectureData") -> Op:
-        program = self._models[data.draw(st.sampled_from(range(len(self._models))))]
-        for seed in data.draw(st.lists(st.integers(0, 2**32), max_size=_MOST_CHANGES)):
+    def do_draw(self, data: Any) -> Op:  # Any: its class is not public.
+        program: Op = self._models[data.draw(st.sampled_from(range(len(self._models))))]
+        for seed in data.draw(st.lists(st.integers(0, 255), max_size=_MOST_CHANGES)):
             program = self._vary(program, seed)
         return self._reduce(program, lambda: data.draw_boolean(_KEEP))

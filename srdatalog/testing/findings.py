@@ -130,9 +130,8 @@ class RuleReport(Document, frozen=True):
         yield from map(str, self.findings)
         for each in self.unexplained:
             suspects = ", ".join((each.rule, *each.others))
-            yield each._told(
-                f"error[{each.kind}]: a rule {each.message}\n  suspects:    {suspects}"
-            )
+            headline = f"error[{each.kind}]: a rule {each.message}"
+            yield each._told(f"{headline}\n  suspects:    {suspects}")
         yield from (printable(f"error: {text}", keep="\n") for text in self.problems)
         yield from (printable(f"warning: {text}", keep="\n") for text in self.warnings)
         if self.unchecked:
@@ -141,10 +140,8 @@ class RuleReport(Document, frozen=True):
             yield f"warning: never fired, so not checked: {', '.join(self.never_fired)}"
         faulty, rules = len(self.findings), len(self.checked)
         outcome = f"{faulty} faulty rule{'s' * (faulty > 1)}" if faulty else "no faulty rule found"
-        if self.unexplained:
-            outcome += f", {len(self.unexplained)} unexplained"
-        if self.problems:
-            outcome += ", but the check is incomplete"
+        outcome += f", {len(self.unexplained)} unexplained" if self.unexplained else ""
+        outcome += ", but the check is incomplete" if self.problems else ""
         fired = f"{rules - len(self.never_fired)} of {rules} rules fired"
         how = f"seed {self.seed}" + ", no solver" * (self.solver is False)
         yield f"{outcome}; {fired} on {self.programs:,} programs ({how})"

@@ -3,20 +3,23 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
+from string import ascii_lowercase
 
-from srdatalog.ir.core import Binds, Op, Refers, children, exact_key, walk
+from srdatalog.ir import core
+from srdatalog.ir.core import Binds, Namespace, Op, Refers, children, exact_key, substitute, walk
 from srdatalog.ir.core._base import brief, with_hint
-from srdatalog.ir.core._ops import layout_of, name_faults
+from srdatalog.ir.core._ops import FrozenMapping, bound_by, layout_of, name_faults, references
 
 from . import _tuning as tuning
-from ._programs import cursors, smaller
+from ._programs import cursors
 from ._programs.cursors import ANY_OP, Cursor, Unfit, is_graph, positions_in, put_all, size_of
-from ._programs.grammar import Grammar
+from ._programs.grammar import Form, Grammar
 from ._programs.naming import visible_at
+from ._programs.scalars import samples
 from ._programs.sorts import Sort
 
 _Edit = Callable[[], Op]
@@ -79,7 +82,9 @@ class Shrinker:
 
     def shrunk(self, program: Op) -> Op:
         self._start(program)
-        while self._sweep(self._reduce) or self._rename():
+        while self._sweep(self._reduce) or self._first_failing(
+            _plain_names(self._all, self._given)
+        ):
             pass
         return self._program
 
@@ -129,18 +134,14 @@ class Shrinker:
     def _reduce(self, cursor: Cursor, may_jump: bool) -> bool:
         return self._thin(cursor) or self._first_failing(self._edits(cursor, may_jump))
 
-    def _rename(self) -> bool:
-        free = [x for x in self._all if x.sort not in self._given]
-        return bool(free) and self._first_failing(smaller.plain_names(free))
-
     def _thin(self, cursor: Cursor) -> bool:
         """Leave out the items of a container or text: all, each half, each quarter, and so on."""
         before = self._program
-        width = 0 if cursor.sort in self._given else len(smaller.items_of(cursor))
+        width = 0 if cursor.sort in self._given else len(items_of(cursor))
         while width:
             start = 0
-            while start < len(smaller.items_of(cursor)) and not self.is_spent:
-                rest = smaller.without(cursor, start, start + width)
+            while start < len(items_of(cursor)) and not self.is_spent:
+                rest = without(cursor, start, start + width)
                 may_stand = cursor.sort.accepts(rest) and (rest or not isinstance(rest, str))
                 if not (may_stand and self._first_failing(self._ways_to_put(cursor, [rest]))):
                     start += width
@@ -180,7 +181,7 @@ class Shrinker:
         """An edit may take away a binder. What referred to it then has to give way too."""
         if not self._keeps_scopes or self._is_closed(candidate):
             return [candidate]
-        mended = smaller.closed(candidate, self._namespaces.values(), self._leaves)
+        mended = _closed(candidate, self._namespaces.values(), self._leaves)
         return filter(self._is_closed, mended if self._mends else ())
 
     def _is_closed(self, program: Op) -> bool:
@@ -189,9 +190,8 @@ class Shrinker:
     def _edits(self, cursor: Cursor, may_jump: bool) -> Iterator[_Edit]:
         yield from self._ways_to_put(cursor, self._replacements(cursor, may_jump))
         if parent := cursor.parent:
-            yield from self._ways_to_put(
-                parent, filter(parent.sort.accepts, smaller.unwrapped(cursor))
-            )
+            spliced = filter(parent.sort.accepts, _unwrapped(cursor))
+            yield from self._ways_to_put(parent, spliced)
 
     def _ways_to_put(self, cursor: Cursor, values: Iterable[object]) -> Iterator[_Edit]:
         """A fault may need two values to be equal, so that neither can shrink alone."""
@@ -215,14 +215,14 @@ class Shrinker:
         if isinstance(value, str) and isinstance(mark, Refers | Binds):
             names = visible_at(cursor, mark.namespace.name) if isinstance(mark, Refers) else []
             return [name for name in names if name < value][: tuning.SEVERAL]
-        return filter(cursor.sort.accepts, smaller.simpler_values(cursor))
+        return filter(cursor.sort.accepts, simpler_values(cursor))
 
     def _smaller_ops(self, cursor: Cursor, may_jump: bool) -> Iterator[Op | None]:
         op, most = cursor.op, tuning.SEVERAL if self._is_small else 3
         yield None
-        yield from smaller.distant_parts(op) if may_jump else ()
-        yield from smaller.near_parts(op, tuning.SEVERAL if may_jump else 2)
-        yield from smaller.inlined(op)
+        yield from _distant_parts(op) if may_jump else ()
+        yield from near_parts(op, tuning.SEVERAL if may_jump else 2)
+        yield from _inlined(op)
         if children(op):
             own = islice(filter(cursor.sort.accepts, self._leaves), most)
             leaves = (*own, *self._more_leaves(cursor))
@@ -236,3 +236,127 @@ class Shrinker:
             return new is not None
         places = (x for x in self._cursors() if type(x.value) is type(new))
         return next(places, cursor).sort.accepts(cursor.value)
+
+
+def _distant_parts(op: Op) -> Iterator[Op]:
+    """Yield ops on the way down the largest parts: from its end in growing steps, then halving."""
+    path = [op]
+    while operands := children(path[-1]):
+        path.append(max(operands, key=positions_in))
+    steps = [2**n for n in range(len(path).bit_length() - 1)]
+    depths = [*(len(path) - step for step in steps), *reversed(steps)]
+    yield from (path[depth] for depth in dict.fromkeys(depths) if depth > 2)
+
+
+def near_parts(op: Op, levels: int) -> list[Op]:
+    """List the nearest ops below one, the smallest first."""
+    found, level = dict[int, Op](), [op]
+    for _ in range(levels):
+        new = (x for each in level for x in children(each) if id(x) not in found)
+        level = list(islice(new, tuning.SEVERAL - len(found)))
+        found |= {id(x): x for x in level}
+    return sorted(found.values(), key=positions_in)
+
+
+def _closed(program: Op, namespaces: Iterable[Namespace], leaves: Iterable[Op]) -> Iterator[Op]:
+    """Yield a program with a leaf, or else its first bound name, for the names that are loose."""
+    loose = [(x, names) for x in namespaces if (names := core.free_names(program, x))]
+    literals = (x for x in leaves if not any(references(x)))
+    bound = (x.key[1] for op in walk(program) for x in bound_by(op))
+    fillers: list[Op | str] = [*islice(literals, 2), *islice(bound, 1)]
+    for filler in fillers if loose and children(program) else ():
+        with suppress(Exception):  # A name may stand where no op can.
+            new = program
+            for namespace, names in loose:
+                new = substitute(new, namespace, dict.fromkeys(names, filler))
+            yield from [new] * all(map(cursors.fits_its_fields, walk(new)))
+
+
+def _inlined(op: Op) -> Iterator[Op]:
+    """Yield the body of a binder, with the value in the place of the name."""
+    for field, mark in layout_of(type(op)).binders:
+        name, value = getattr(op, field.name), getattr(op, mark.value or "", None)
+        for part in mark.over if isinstance(mark.over, tuple) else ():
+            with suppress(Exception):  # The name may stand where no op can.
+                if isinstance(value, Op):
+                    body = substitute(getattr(op, part), mark.namespace, {name: value})
+                    fits = all(map(cursors.fits_its_fields, walk(body)))
+                    yield from [body] * (fits and positions_in(body) < positions_in(op))
+
+
+def _unwrapped(cursor: Cursor) -> Iterator[tuple[object, ...]]:
+    """Yield the tuple that an op stands in, with the items of one of its own in its place."""
+    around, at = cursor.parent.value if cursor.parent else None, cursor.key
+    if isinstance(cursor.value, Op) and type(around) is tuple and isinstance(at, int):
+        for items in cursor.operands():
+            if type(items) is tuple and len(items) > 1:
+                yield (*around[:at], *items, *around[at + 1 :])
+
+
+def simpler_values(cursor: Cursor) -> Iterator[object]:
+    """Yield what might replace data or a container, the simplest first. Not all need fit."""
+    value, option = cursor.value, cursor.sort.option_for(cursor.value)
+    if value is None or option is None or cursor.sort.is_opaque:
+        return
+    yield None
+    form = Form(option)
+    if type(value) is int and not form.is_choice:
+        yield from _nearer_zero(value, form.integers.ends)
+    elif inside := cursor.inside():
+        yield from (x.value for x in inside[: tuning.FEW] if not isinstance(x.value, Op))
+    elif form.is_choice or type(value) not in (str, bytes, tuple, frozenset):  # They lose items.
+        known = form.samples if form.is_choice else samples(type(value))
+        yield from takewhile(lambda other: exact_key(other) != exact_key(value), known)
+        if type(value) is float and math.isfinite(value) and value not in known:
+            yield from (rounded for n in (0, 1, 3) if (rounded := round(value, n)) != value)
+
+
+def _nearer_zero(number: int, ends: Sequence[int]) -> list[int]:
+    """Each step is a share of the size, since steps of one would never end for a huge number."""
+    sign, size, bits = (1 if number > 0 else -1), abs(number), number.bit_length()
+    powers = [2**n for n in (*range(min(bits, 65)), bits // 2)]
+    closer = [size - (size >> n) for n in range(1, min(bits, 65))]
+    found = {0, 1, -1, 2, 3, size, number, *ends, *(sign * x for x in (*powers, *closer))}
+    ranked = sorted(found, key=lambda x: (abs(x), x < 0))
+    return ranked[: ranked.index(number)]
+
+
+def items_of(cursor: Cursor) -> Sequence[object]:
+    """List the items that a value might lose. A name loses none."""
+    value = None if cursor.sort.is_opaque else cursor.value
+    if isinstance(value, FrozenMapping):
+        return list(value.items())
+    if isinstance(value, frozenset):
+        return sorted(value, key=repr)
+    may_lose = type(value) in (bytes, tuple) or (type(value) is str and not cursor.sort.mark)
+    return value if may_lose and isinstance(value, Sequence) else ()
+
+
+def without(cursor: Cursor, start: int, end: int) -> object:
+    items = items_of(cursor)
+    make: Callable[..., object] = "".join if type(cursor.value) is str else type(cursor.value)
+    return make([*items[:start], *items[end:]])
+
+
+def _plain_names(every: Sequence[Cursor], fixed: Container[Sort]) -> Iterator[_Edit]:
+    """Yield edits that each put one letter in the place of a longer text, wherever that stands."""
+    places = [x for x in every if x.sort not in fixed]
+    texts = [x for x in places if type(x.value) is str]
+    tables = [(x, x.value) for x in places if isinstance(x.value, FrozenMapping)]
+    used = [*(x.value for x in texts), *(key for _, table in tables for key in table)]
+
+    def renamed(old: str, new: str) -> Op:
+        edit = [(x, new) for x in texts if x.value == old and x.sort.accepts(new)]
+        program = put_all(edit) if edit else places[0].op
+        for cursor in reversed([x for x, table in tables if old in table]):  # Inner ones first.
+            cursor = cursor.within(program)
+            table = cursor.value if isinstance(cursor.value, Mapping) else {}
+            other = FrozenMapping((new if key == old else key, x) for key, x in table.items())
+            program = cursor.put(other) if cursor.sort.accepts(other) else program
+        if program is places[0].op:
+            raise Unfit
+        return program
+
+    for new in [letter for letter in ascii_lowercase if letter not in used][:1]:
+        for old in dict.fromkeys(x for x in used if type(x) is str and x not in {*ascii_lowercase}):
+            yield partial(renamed, old, new)

@@ -14,13 +14,12 @@ from srdatalog.ir.core._base import with_hint
 from srdatalog.ir.core._planning import excerpt
 
 from . import _tuning as tuning
-from ._programs import smaller
-from ._programs.corpus import traits_of
+from ._programs.building import traits_of
 from ._programs.cursors import Cursor, Unfit, identity_of, size_of
 from ._programs.dictionary import background_of
 from ._programs.generator import Generator
-from ._programs.given import Data
-from ._programs.grammar import Grammar, dialects_below, root_classes
+from ._programs.grammar import Data, Grammar, dialects_below, root_classes
+from .shrinking import items_of, near_parts, simpler_values, without
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -85,13 +84,13 @@ def programs(
 
 def _smaller(generator: Generator, cursor: Cursor) -> list[object]:
     """List a few replacements: an operand or a known leaf, one item fewer, or a simpler value."""
-    found: Iterable[object] = islice(smaller.simpler_values(cursor), 4)
+    found: Iterable[object] = islice(simpler_values(cursor), 4)
     if isinstance(op := cursor.value, Op):
         known = generator.corpus.values[cursor.sort] if children(op) else ()
         leaves = (x for x in known if isinstance(x, Op) and not children(x))
-        found = [*islice(leaves, 1), *smaller.near_parts(op, 2)[: tuning.FEW]]
-    elif items := smaller.items_of(cursor):
-        found = [smaller.without(cursor, n, n + 1) for n in range(len(items))][: tuning.FEW]
+        found = [*islice(leaves, 1), *near_parts(op, 2)[: tuning.FEW]]
+    elif items := items_of(cursor):
+        found = [without(cursor, n, n + 1) for n in range(len(items))][: tuning.FEW]
     return [new for new in found if generator.fits(cursor.sort, new)]
 
 

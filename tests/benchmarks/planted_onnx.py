@@ -6,6 +6,8 @@ from pathlib import Path
 
 from planted_faults import Fault
 
+from srdatalog.ir.core import walk
+
 SIMPLIFY, FUSIONS = "onnx_optimizer/simplify.py", "onnx_optimizer/fusions.py"
 
 FAULTS = [
@@ -110,6 +112,14 @@ def seeds():
     return [importlib.import_module("onnx_optimizer.reader").read(model)[0] for model in models]
 
 
+def valid(model):
+    """As the reader makes them: of one known opset, with a `Result` only for one of several."""
+    ops = list(walk(model))
+    opsets = {op.opset for op in ops if hasattr(op, "opset")}
+    nodes = (op.node for op in ops if hasattr(op, "node"))
+    return len(opsets) == 1 and 11 <= model.opset <= 20 and all(len(x.outputs) > 1 for x in nodes)
+
+
 def arguments(with_seeds=True):
     """Return what `check_rules` is told about the optimizer."""
     module, judge = map(importlib.import_module, ("onnx_optimizer", "onnx_optimizer.meaning"))
@@ -119,5 +129,6 @@ def arguments(with_seeds=True):
         "root": module.Model,
         "meaning": judge.meaning,
         "agree": judge.agree,
+        "valid": valid,
         "seeds": seeds() if with_seeds else [],
     }

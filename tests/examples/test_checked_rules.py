@@ -33,7 +33,7 @@ def test_calc(example):
     calc = example("calc")
     pipeline = calc.driver.plan(["calc"], ["stack"])
     report = check_rules(calc.driver, pipeline, root=Op, meaning=meaning, effort=0.02)
-    assert report.checked["calc:fold_add:Add"] and not report.findings, report
+    assert report.checked["calc:fold:Add"] and not report.findings, report
 
 
 def test_each_planted_fault_still_fits_its_source(planted):
@@ -43,16 +43,7 @@ def test_each_planted_fault_still_fits_its_source(planted):
         assert (folder / fault.file).read_text().count(fault.old) == 1, fault.name
 
 
-def planted_output(*arguments):
-    command = [sys.executable, BENCHMARKS / "planted.py", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
-
-def test_of_two_lowerings_that_disagree_neither_is_accused():
-    output = planted_output("--with-seeds", "--effort", "0.03", "captures are in the wrong order")
-    assert " unexplained " in output and output.endswith("; 0 right rules accused\n")
-
-
 def test_the_benchmark_names_a_fault():
-    output = planted_output("--quick", "0 - x")
+    command = [sys.executable, BENCHMARKS / "planted.py", "--quick", "0 - x"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert output.endswith("1 of 1 named within 60 s; 0 right rules accused\n")

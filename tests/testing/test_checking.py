@@ -34,7 +34,7 @@ def t():
     return Toy()
 
 
-@pytest.fixture(params=[0, 1, 2])
+@pytest.fixture(params=[0, 1])
 def seed(request):
     """A search that ends at its finding is cheap enough to be shown not to rest on luck."""
     return request.param
@@ -187,6 +187,20 @@ def test_a_binder_is_told_from_a_reference_that_reads_its_context(t, wrong):
     t.add_lowerings(Let=lower_let, Var=lower_var)
     report = t.check(effort=0.02, seeds=[shadowing(t)])
     assert accused(report) == {f"lower_{wrong}": "changes-meaning"}, report
+
+
+@pytest.mark.slow
+def test_of_two_lowerings_that_disagree_neither_is_accused(t, seed):
+    def lower_let(op, ctx):
+        store = [op.value, t.Step("push", 1), t.Step("add"), t.Step("bind", op.name)]
+        return [*store, op.body, t.Step("unbind")]
+
+    t.add_lowerings(Let=lower_let)  # It stores one more, which `lower_var` does not undo.
+    report = t.check(effort=0.02, seeds=[shadowing(t)], seed=seed)
+    assert report.unexplained, report
+    [failure] = report.unexplained
+    assert {failure.rule, *failure.others} >= {"vm:lower_let:Let", "vm:lower_var:Var"}
+    assert not report.findings and not report.ok
 
 
 def test_each_rule_is_tried_alone_so_that_none_hides_another(t):

@@ -113,7 +113,8 @@ class Evidence:
         roots = {x: not is_kept for x, (is_kept, is_root) in order.items() if is_root}
         suspects = [x for x in cases if roots.get(x.kind, self._is_suspect(x, failure))]
         if all(case.kind in roots for case in suspects):
-            suspects += [x for x in cases if x.kind not in roots and not self._is_basic(x)]
+            ends = [x for x in cases if not layout_of(x.cls).operand_fields and self._is_cleared(x)]
+            suspects += [x for x in cases if x.kind not in roots and x not in ends]
         if (misled := self._misled_by_names(failure)) and set(misled) <= set(suspects):
             suspects = misled
         # Two signs are enough: it is the only case that never passes, and it moves its operands.
@@ -147,10 +148,6 @@ class Evidence:
             return []
         pairs = zip(_own_parts(log), _own_parts(renamed), log.firings, strict=True)
         return cases_of([firing for one, other, firing in pairs if one != other], log)
-
-    def _is_basic(self, case: Case) -> bool:
-        """Tell whether a case is that of a literal, or of another leaf that passes on its own."""
-        return not layout_of(case.cls).operand_fields and self._is_cleared(case)
 
     def _is_widespread(self, rule: str, groups: Sequence[tuple[Failure, list[Case]]]) -> bool:
         """If more cases of a stage fail than pass, the fault is likelier in what all build on."""

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
+from itertools import chain, product, tee
 from typing import Literal, TypeAlias
 
 from srdatalog.ir.core import Firing, Op
@@ -61,12 +61,9 @@ def narrowed(replay: Replay, judge: Judge, window: Window) -> Window:
     window = _by_steps(replay, judge, window)
     if len(window.firings) < 2:
         return window
-    turns = []
-    for turn in _turns(replay, judge, window):
-        if judge(turn.after, False) == "fails":  # What only raises may only lack a rewrite.
-            return turn
-        turns.append(turn)
-    return next(iter(turns), window)
+    turns, again = tee(_turns(replay, judge, window))
+    failing = (x for x in turns if judge(x.after, False) == "fails")
+    return next(chain(failing, again), window)  # What only raises may only lack a rewrite.
 
 
 def _by_steps(replay: Replay, judge: Judge, window: Window) -> Window:
@@ -137,8 +134,6 @@ def _turn(
         return True, None  # The later stages need more of the rewriting than this.
     # The rewrite may only have built an op that a later rule gets wrong.
     sound = {(firing.rule, type(firing.op)) for firing in good.firings}
-    firings = [
-        own.firings[steps - 1],
-        *(x for x in bad.firings if (x.rule, type(x.op)) not in sound),
-    ]
+    new = (firing for firing in bad.firings if (firing.rule, type(firing.op)) not in sound)
+    firings = [own.firings[steps - 1], *new]
     return True, Window(log, window.rounds, firings, good.result.program, bad.result.program, False)

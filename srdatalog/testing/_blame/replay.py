@@ -15,6 +15,8 @@ from srdatalog.ir.core._planning import excerpt
 from srdatalog.ir.core._run import bind
 
 Verify = Literal["none", "ends", "each"]
+_State = tuple[object, ...]
+_Config = tuple[BaseModel, ...]
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,7 @@ class Log(Observer):
     numbers: dict[int, int]  # Of the stages, by their ids.
     horizon: int  # The last stage after which that rule may still fire.
 
-    def __init__(
-        self, program: Op, route: Route, steps: int | None = None, needs: str | None = None
-    ) -> None:
+    def __init__(self, program: Op, route: Route, steps: int = -1, needs: str = "") -> None:
         self.program, self.route, self._steps, self.needs = program, route, steps, needs
         self.rounds, self.firings = list[Round](), list[Firing]()
 
@@ -91,52 +91,39 @@ class Log(Observer):
 
     def shows_all_steps(self) -> bool:
         """A stopped lowering drops results that have no place yet, such as a list in one slot."""
-        present = set(map(id, core.walk(self.result.program)))
-        if any(id(firing.op) in present for firing in self.round_of(self.firings[-1]).firings):
-            return False
-        return all(id(op) in present for op in self.firings[-1].result)
+        present, last = set(map(id, core.walk(self.result.program))), self.firings[-1]
+        lowered = (id(firing.op) for firing in self.round_of(last).firings)
+        return present.isdisjoint(lowered) and present.issuperset(map(id, last.result))
 
 
 class Replay:
     def __init__(
-        self,
-        driver: core.PassDriver,
-        pipeline: Pipeline,
-        state: tuple[object, ...],
-        config: tuple[BaseModel, ...],
+        self, driver: core.PassDriver, pipeline: Pipeline, state: _State, config: _Config
     ) -> None:
         self.driver, self.stages, self.state, self.config = driver, pipeline.stages, state, config
         self.guard: Callable[[Callable[[], RunResult]], RunResult] = lambda call: call()
         self._pipeline, self._bound = pipeline, bind(pipeline, driver.compiler)
-        self._excerpt = cache(self._make_excerpt)  # The driver binds each pipeline only once.
+        self.excerpt = cache(self._make_excerpt)  # The driver binds each pipeline only once.
         self.whole = Route(tuple(tuple(x.rule_ids) for x in self._bound), 0, len(self._bound) - 1)
         known = {name: x for each in driver.compiler.dialects for name, x in each._rules.items()}
         used = ((name, known[name]) for name in self.whole.used())
         self.rules = {name: x for name, x in used if isinstance(x, Lowering | Rewrite)}
         # The rules that later ones have to do without, and the route that does.
-        rewrites = ((name, x) for name, x in self.rules.items() if isinstance(x, Rewrite))
-        self.optional = {
-            n for n, x in rewrites if not (x.required or (x.phase and x.phase.required))
-        }
+        free = [(n, x) for n, x in self.rules.items() if isinstance(x, Rewrite) and not x.required]
+        self.optional = {name for name, x in free if not (x.phase and x.phase.required)}
         self._required = self.whole.without(self.optional)
 
-    def run(self, program: Op, route: Route, steps: int | None = None) -> Log:
+    def run(self, program: Op, route: Route, steps: int = -1) -> Log:
         """Run without verifying, which would hide the programs that are to be judged."""
         log = Log(program, route, steps)
-        log.result = self.guard(lambda: self.execute(log))
+        log.result = self.guard(lambda: self.execute(log, "none", None))
         return log
 
-    def execute(
-        self,
-        log: Log,
-        verify: Verify = "none",
-        steps: int | None = None,
-        also: Observer | None = None,
-    ) -> RunResult:
-        pipeline, log.numbers = self._excerpt(log.route)
+    def execute(self, log: Log, verify: Verify, steps: int | None, *also: Observer) -> RunResult:
+        pipeline, log.numbers = self.excerpt(log.route)
         own = (n for n, rules in enumerate(log.route.rules) if log.needs in rules)
         log.horizon = self.end_of_loop(max(own, default=0)) if log.needs else 0
-        state, observers = copy.deepcopy(self.state), [log, also] if also else [log]
+        state, observers = copy.deepcopy(self.state), [log, *also]
         run = partial(self.driver.execute, state=state, observers=observers, config=self.config)
         return run(log.program, pipeline, verify=verify, max_steps=steps)
 
@@ -155,13 +142,9 @@ class Replay:
 
     def last_to_finish(self, number: int) -> int:
         """Return the last stage of required rewrites before the next lowering, or else that one."""
-        later = takewhile(
-            lambda n: self.stages[n].kind == "rewrite", range(number + 1, len(self.stages))
-        )
-        return max((n for n in later if self._required.rules[n]), default=number)
-
-    def pipeline(self, route: Route) -> Pipeline:
-        return self._excerpt(route)[0]
+        later = takewhile(lambda stage: stage.kind == "rewrite", self.stages[number + 1 :])
+        numbers = (n for n, _ in enumerate(later, number + 1) if self._required.rules[n])
+        return max(numbers, default=number)
 
     def end_of_loop(self, number: int) -> int:
         """Return the last stage after which that one may run again, or else that one."""

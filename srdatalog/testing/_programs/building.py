@@ -1,19 +1,19 @@
-"""Making a new value of some sort, at random but with an eye on the rule that it is meant for."""
+"""Making a value of some sort: at random, from the corpus, and from what a rule mentions."""
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import Enum
 from itertools import zip_longest
 from random import Random
 from typing import TypeVar
 
-from srdatalog.ir.core import Op, Refers
-from srdatalog.ir.core._ops import FrozenMapping, exact
+from srdatalog.ir.core import Op, Refers, walk
+from srdatalog.ir.core._ops import FrozenMapping, exact, layout_of
 from srdatalog.ir.core._ops import field_types as types
 from srdatalog.ir.core._patterns import SomePattern
 
 from .. import _tuning as tuning
-from .corpus import Corpus, cost_of
 from .cursors import Cursor, Unfit, attempted, container, size_of
 from .dictionary import Dictionary
 from .grammar import Form, Grammar
@@ -22,6 +22,64 @@ from .sorts import Sort, fields_of
 
 _T = TypeVar("_T")
 BARE = -5  # A size at which each value is as small as may be.
+
+
+class Corpus:
+    """Valid programs, each with some trait that those before it lacked.
+
+    A program is *interesting* if its meaning is not the one that most have, such as no output.
+    """
+
+    def __init__(self, random: Random) -> None:
+        self.programs: list[Op] = []
+        self.interesting: list[Op] = []
+        self.values: defaultdict[Sort, list[object]] = defaultdict(list)
+        self.parts: defaultdict[type | None, list[Op]] = defaultdict(list)  # Of interesting ones.
+        self.places: defaultdict[Sort, list[Cursor]] = defaultdict(list)  # The latest come last.
+        self.traits: dict[bool, set[object]] = {False: set(), True: set()}  # Of all, and of those.
+        self._random, self._known = random, set[object]()
+
+    def add(self, cursors: list[Cursor], *, is_interesting: bool = True) -> None:
+        """Keep the program that has these cursors."""
+        for kind in {False, is_interesting}:
+            self.traits[kind].update(traits_of(cursors))
+        self.programs.append(cursors[0].op)
+        self.interesting += [cursors[0].op] * is_interesting
+        for cursor in (x for x in cursors if isinstance(x.value, Op)):
+            if is_interesting or not self.interesting or cursor.sort not in self.places:
+                self.places[cursor.sort].append(cursor)
+        for value, sort in ((x.value, x.sort) for x in cursors if not x.sort.is_opaque):
+            if not isinstance(value, Op) or size_of(value) <= tuning.LARGEST_PART:
+                self._keep(self.values[sort], value)
+                if is_interesting and isinstance(value, Op):
+                    self._keep(self.parts[type(value)], value)
+
+    def model(self) -> Op | None:
+        """Choose a program to vary, with a leaning to small and to interesting ones."""
+        is_choosy = self.interesting and self._random.random() < tuning.INTERESTING_MODEL
+        programs = self.interesting if is_choosy else self.programs
+        return min(self._random.choices(programs, k=2), key=cost_of) if programs else None
+
+    def _keep(self, kept: list[_T], value: _T) -> None:
+        if (key := (id(kept), exact(value))) not in self._known:
+            self._known.add(key)
+            kept.append(value)
+            if len(kept) > tuning.MANY:
+                del kept[self._random.randrange(len(kept))]
+
+
+def traits_of(cursors: Iterable[Cursor]) -> Iterator[object]:
+    """A trait is the kind of value at a place: an op's class, a length, or a word."""
+    for value, sort in ((x.value, x.sort) for x in cursors):
+        is_word = isinstance(value, Enum | bool) or (isinstance(value, str) and not sort.mark)
+        kind = min(len(value), 3) if type(value) is tuple else type(value)
+        yield sort, value if is_word else kind
+
+
+def cost_of(program: Op) -> int:
+    """Rank programs to vary: by size, but empty data, such as a table of no columns, is a flaw."""
+    data = (getattr(op, x.name) for op in walk(program) for x in layout_of(type(op)).data_fields)
+    return size_of(program) + 3 * sum(isinstance(x, tuple | Mapping) and not x for x in data)
 
 
 class Builder:
@@ -140,7 +198,8 @@ class Builder:
         forms = sorted(self.forms(sort), key=lambda form: not form.is_integer)
         usual = (form.integers.edges() if form.is_integer else form.samples for form in forms)
         known = self.corpus.values[sort]
-        own = known if sort.is_text and len(forms) == 1 else [*_in_turn(*usual), *known]
+        is_word = sort.is_text and len(forms) == 1
+        own = [*known, *self._words] if is_word else [*_in_turn(*usual), *known]
         found = _in_turn(self.grammar.given.get(sort, own), self._mentioned(sort))
         return list({exact(x): x for x in found[: tuning.MANY] if self.fits(sort, x)}.values())
 
@@ -212,18 +271,20 @@ class Builder:
         if cls is str and sort.mark and not bounds.constraints:
             # Few names make for shadowing. A rule's own names are those that it may capture.
             known = self._names[sort.mark.namespace.name]
+            known = [*known, *_only(str, self._nearby)] if sort.mark.namespace.open else known
             share = tuning.KNOWN_NAME / (1 if isinstance(sort.mark, Refers) else 2)
-            new = [*NAMES * 3, *self.focus.binders[-2:]]
+            own = [x for x in _only(str, self.focus.values(str)) if x.isidentifier()]
+            new = [*NAMES * 3, *self.random.sample(own, min(len(own), 2))]
             known.append(self.one_of(known if known and self.chance(share) else new))
             return known[-1]
         if cls in (str, bytes) and (shortest := bounds.lengths()[0]) > 1:
             return self.one_of([x * shortest for x in form.samples if isinstance(x, str | bytes)])
         if cls in (str, bytes):  # The verifiers and the evaluator know which words mean something.
-            words, seen = self._words, self.corpus.values[sort]
-            pools = self._nearby, self.focus.values(cls), form.samples, *[words] * 2, *[seen] * 4
+            words, seen = (self._words, self._words[: tuning.SEVERAL]), self.corpus.values[sort]
+            pools = self._nearby, self.focus.values(cls), form.samples, *words, *[seen] * 3
             return self.one_of(self.one_of([x for pool in pools if (x := _only(cls, pool))]))
-        if bounds.limits() and self.random.getrandbits(1):
-            limit = near_limits(self.random, bounds)
+        if (limits := bounds.lower() + bounds.upper() + bounds.steps()) and self.chance(1 / 2):
+            limit = near_limits(self.random, *self.random.choices(limits, k=2))
             return limit if declared.accepts(limit) else self.one_of(form.samples)
         wanted = list(filter(declared.accepts, self._mentioned(sort)))
         return self.one_of(wanted if wanted and self.chance(tuning.MENTIONED) else form.samples)

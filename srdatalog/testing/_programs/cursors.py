@@ -93,8 +93,7 @@ class Cursor:
             cursor = cursor.parent
 
     def root(self) -> Op:
-        *_, top = self.upwards()
-        return top.op
+        return [*self.upwards()][-1].op
 
     def may_resize(self) -> bool:
         option = self.sort.option_for(self.value)

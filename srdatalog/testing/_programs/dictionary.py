@@ -14,13 +14,11 @@ from itertools import islice
 from types import CodeType, FunctionType, MethodType, ModuleType
 
 from srdatalog.ir.core import Compiler, Dialect, Op, PassDriver, Phase, Pipeline, walk
-from srdatalog.ir.core._ops import bound_by, exact, field_types, is_record, layout_of, record_values
-
-from .. import _tuning as tuning
-from .scalars import NAMES
+from srdatalog.ir.core._ops import exact, field_types, is_record, layout_of, record_values
 
 _MOST_OBJECTS, _MOST_ITEMS, _LONGEST_TEXT = 5000, 300, 40
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_INNER = ("__", "model_")  # The attributes of Python, and of pydantic.
 _LOADS = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
 _REGISTRY = (Compiler, Dialect, PassDriver, Phase, Pipeline)
 
@@ -40,7 +38,6 @@ class Dictionary:
             if id(each) not in seen and len(seen) < _MOST_OBJECTS:
                 seen.add(id(each))
                 found += self._take(each)
-        self.binders = [x for x in self.values(str) if isinstance(x, str) and x.isidentifier()][:2]
 
     def values(self, cls: type) -> list[object]:
         return list(self._values.get(cls, {}).values())
@@ -49,12 +46,6 @@ class Dictionary:
         """Count the words of an op, such as its opcode, that are mentioned."""
         words = (x for x in _contents(op) if isinstance(x, str | Enum))
         return sum(exact(x) in self._values.get(type(x), ()) for x in words)
-
-    def add_names(self, *built: Op) -> None:
-        """Take in the names that a rule has made up, which a program may have as well."""
-        ops = islice((op for each in built for op in walk(each)), tuning.SEVERAL)
-        names = (x.key[1] for op in ops for x in bound_by(op) if x.key[1] not in NAMES)
-        self.binders = list(dict.fromkeys([*self.binders, *names]))[: tuning.FEW]
 
     def _take(self, found: object) -> Iterable[object]:
         """Note one object, and return those that it leads to."""
@@ -142,7 +133,7 @@ def _package(found: object) -> str:
 
 
 def _public(attributes: Mapping[str, object]) -> list[object]:
-    return [x for name, x in attributes.items() if not name.startswith("__") or name == "__call__"]
+    return [x for key, x in attributes.items() if key == "__call__" or not key.startswith(_INNER)]
 
 
 def _contents(op: Op) -> list[object]:

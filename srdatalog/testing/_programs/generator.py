@@ -49,23 +49,28 @@ class Generator(Builder):
                 self.obstacles[cause if isinstance(cause, str) else describe_exception(cause)] += 1
         return None
 
-    def fill_a_gap(self, model: Op) -> Op:
-        """Put an op of some class and opcode at a place, where that has had the fewest attempts.
+    def fill_a_gap(self) -> Op:
+        """Put an op of some class and opcode at a kind of place, where that was tried least.
 
         A construct that is hardly ever valid by chance, such as a `print`, may be what matters.
         """
-        pick, known = self.one_of, self.corpus.traits[True]
-        self.start(self.background, cursors := self.cursors(model))
-        cursor = pick([x for x in cursors if isinstance(x.value, Op)])
+        pick, known, places = self.one_of, self.corpus.traits[True], self.corpus.places
         gaps: list[tuple[Form, tuple[Sort, object] | None]] = []
-        for form in (form for form in self.forms(cursor.sort) if form.cls):
-            opcodes = ((part, x) for part in form.parts for x in self.grammar.opcodes(part))
-            gaps += [(form, None)] * ((cursor.sort, form.cls) not in known)
+        for form in (form for sort in places for form in self.forms(sort) if form.cls):
+            # An op that was never valid may need an operand with the right opcode.
+            inner = (y for x in form.parts if x not in places for y in self.forms(x) if y.cls)
+            parts = (part for each in (form, *inner) for part in each.parts)
+            opcodes = ((part, x) for part in parts for x in self.grammar.opcodes(part))
+            gaps += [(form, None)] * ((form.option.sort, form.cls) not in known)
             gaps += [(form, opcode) for opcode in opcodes if opcode not in known]
-        form, opcode = min((pick(gaps) for _ in range(tuning.FEW)), key=self._attempts.__getitem__)
-        self._attempts[form, opcode] += 4 if opcode else 1
+        least = min(map(self._attempts.__getitem__, gaps), default=0)
+        form, opcode = pick([gap for gap in gaps if self._attempts[gap] == least])
+        drawn = self.random.choices(places[form.option.sort][-tuning.SEVERAL :], k=3)
+        cursor = min(drawn, key=lambda place: size_of(place.root()))
+        self.start(self.background, self.cursors(cursor.root()))
+        self._attempts[form, opcode] += tuning.FEW if opcode else 1
         alike, op = Cursor(pick([cursor.value, *self.corpus.parts[form.cls]])), cursor.value
         operands = pick((*[alike.operands()] * 3, [], [], [op], *[[(op, op), op, op]] * 2))
         new = Cursor(self.of_form(form, pick((1, 2, 3) if opcode else (BARE, 1, 3)), operands))
-        edits = (x.put(opcode[1]) for x in new.inside() if opcode and x.sort is opcode[0])
+        edits = (x.put(opcode[1]) for x in new.walk() if opcode and x.sort is opcode[0])
         return mended(self, cursor.put(next(edits, new.value)))

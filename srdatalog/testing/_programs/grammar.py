@@ -1,25 +1,38 @@
-"""The forms that a program may take, and how small each can be."""
+"""The forms that a program may take, how small each can be, and the values that `data=` gives."""
 
+import importlib
 import inspect
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum
 from types import UnionType
-from typing import Never, TypeAlias, get_args, get_origin
+from typing import Never, Protocol, TypeAlias, get_args, get_origin
 
 from srdatalog.ir.core import Binds, Compiler, Op, walk
-from srdatalog.ir.core._base import brief, display_name, with_hint
+from srdatalog.ir.core._base import brief, display_name, suggest, with_hint
 from srdatalog.ir.core._ops import field_types as types
-from srdatalog.ir.core._ops import layout_of
+from srdatalog.ir.core._ops import frozen, layout_of
 
 from .. import _tuning as tuning
 from .cursors import Cursor
-from .given import Data, given_values
 from .scalars import Integers, samples
 from .sorts import Option, Sort, any_of, fields_of, value_field
 
 Root: TypeAlias = type[Op] | type[Never] | tuple[type[Op], ...] | UnionType
 _ANY_DATA: tuple[type, ...] = (int, str, float, bool, type(None))
+
+
+class Strategy(Protocol):
+    """A Hypothesis strategy, named so that a program without Hypothesis still type-checks."""
+
+    def validate(self) -> None: ...
+
+
+class Data(Protocol):
+    """A mapping from fields to their values. As a `Mapping`, its keys could be of one type only."""
+
+    def items(self) -> Iterable[tuple[str | tuple[type, str], Strategy | Iterable[object]]]: ...
 
 
 class Form:
@@ -37,6 +50,7 @@ class Form:
         self.is_null = not option.sort.holds_ops and declared.accepts(None)
         self.is_integer, self.integers = declared == types.Instance(int), Integers(option.bounds)
         self.samples: Sequence[object] = declared.values if type(declared) is types.Choice else ()
+        self.is_choice = bool(self.samples)
         if isinstance(declared, types.Instance) and not cls:
             self.samples = samples(declared.cls)
         # The name of a plain reference, or of a binder that has its own scope, by their marks.
@@ -81,7 +95,7 @@ class Grammar:
         self.roots, self.root = roots, any_of(*roots)
         self.forms: dict[Sort, list[Form]] = {}
         fields = self._explore()
-        self.given = given_values(data, fields, seed)
+        self.given = _given_values(data, fields, seed)
         inner = {(x.owner, x.field) for x in self.given if not x.is_opaque}
         for sort in (x for x in self.forms if x.is_opaque and (x.owner, x.field) not in inner):
             self.given[sort] = _opaque_values(sort, seeds, self.given.get(sort))
@@ -123,15 +137,13 @@ class Grammar:
                         fields |= dict.fromkeys(form.parts)
         return list(fields)
 
-    def _forms(self, option: Option) -> Iterator[Form]:
+    def _forms(self, option: Option) -> list[Form]:
         match option.type:
             case types.Instance(base) if issubclass(base, Op):
-                yield from (Form(option, cls) for cls in self.classes if issubclass(cls, base))
+                return [Form(option, cls) for cls in self.classes if issubclass(cls, base)]
             case types.DATA:
-                for plain in map(types.Instance, _ANY_DATA):
-                    yield Form(Option(option.sort, plain, option.bounds))
-            case _:
-                yield Form(option)
+                return [Form(replace(option, type=types.Instance(cls))) for cls in _ANY_DATA]
+        return [Form(option)]
 
     def _measure(self) -> None:
         before = None
@@ -194,3 +206,48 @@ def _opaque_values(sort: Sort, seeds: Collection[Op], given: list[object] | None
         hint = f'pass data={{"{name}": [...]}} with some values, or with none to leave the op out'
         raise ValueError(with_hint(problem, hint))
     return list({id(value): value for value in found}.values())
+
+
+def _given_values(data: Data, fields: Sequence[Sort], seed: int) -> dict[Sort, list[object]]:
+    """Return the values for each of `fields` that `data` names."""
+    if not isinstance(data, Mapping):
+        hint = 'write data={"Class.field": [...]}'
+        raise TypeError(with_hint(f"data= is {brief(data)}, not a mapping", hint))
+    found: dict[Sort, list[object]] = {}
+    for name, source in data.items():
+        named = [sort for sort in fields if name in _spellings(sort)]
+        if not named:
+            shown = name if isinstance(name, str) else brief(name)
+            hint = suggest(shown, (f"{x.owner.__name__}.{x.field}" for x in fields))
+            problem = f'data= names "{shown}", which is no field of the programs\' ops'
+            raise ValueError(with_hint(problem, hint))
+        values = _listed(source, seed)
+        found |= {sort: _fitting(values, sort) for sort in named}
+    return found
+
+
+def _spellings(sort: Sort) -> list[object]:
+    """A field may also be named by a base class of its owner."""
+    owners = sort.owner.__mro__
+    names = [name for cls in owners for name in (cls.__name__, display_name(cls))]
+    return [*((cls, sort.field) for cls in owners), *(f"{name}.{sort.field}" for name in names)]
+
+
+def _listed(source: object, seed: int) -> list[object]:
+    if type(source).__module__.startswith("hypothesis."):
+        drawing = importlib.import_module("..drawing", __package__)  # It imports Hypothesis.
+        return list(drawing.examples(source, seed))
+    if isinstance(source, str | bytes) or not isinstance(source, Iterable):
+        problem = f"data= holds {brief(source)} for a field"
+        raise TypeError(with_hint(problem, "give a list of values, or a Hypothesis strategy"))
+    return sorted(source, key=repr) if isinstance(source, set | frozenset) else list(source)
+
+
+def _fitting(values: list[object], sort: Sort) -> list[object]:
+    is_foreign = any(isinstance(x, types.Coded | types.Anything) for x in sort.declared.nested())
+    held = values if is_foreign else list(map(frozen, values))
+    for value in held:
+        if not sort.declared.accepts(value):
+            problem = f"data= gives {brief(value)} for {sort.owner.__name__}.{sort.field}"
+            raise TypeError(f"{problem}, which is declared {sort.declared.spell(display_name)}")
+    return [value for value in held if sort.accepts(value)]

@@ -10,9 +10,9 @@ from srdatalog.ir.core._ops import FrozenMapping, is_same, parts_of
 from srdatalog.ir.core._ops import field_types as types
 
 from .. import _tuning as tuning
-from .building import Builder
+from .building import Builder, cost_of
 from .cursors import Cursor, Edit, Unfit, equals, leaves, put_all, size_of
-from .naming import around, usable_at
+from .naming import around, declared, fresh_name, usable_at
 from .scalars import weighted
 from .sorts import Sort, literals
 
@@ -32,7 +32,8 @@ class Mutator:
         data = [x for x in self._cursors if not (x.sort.holds_ops or x.sort.mark or x.may_resize())]
         lines = [*map(self._literals, self._ops[1:]), *map(self._constants, data)]
         lines += [*map(self._mentioned_ops, self._ops), *map(self._own_ops, self._ops)]
-        lines += [*map(self._other_names, self._named), *map(self._shadows, leaves(self._ops))]
+        lines += map(self._other_names, self._named)
+        lines += (self._shadows(leaf, self._named) for leaf in leaves(self._ops))
         lines += map(self._other_lengths, self._resizable())
         # An opcode gets more turns, since each of its values is as likely to be the wrong one.
         opcodes = (x for x in data if len(self._builder.grammar.opcodes(x.sort)) > tuning.FEW)
@@ -72,15 +73,19 @@ class Mutator:
     def _other_names(self, cursor: Cursor) -> Iterator[Edit]:
         """A binder and its uses take another name of the program, which it may then capture."""
         if isinstance(mark := cursor.sort.mark, Refers):
-            yield from self._each(cursor, usable_at(cursor, mark.namespace.name))
+            yield from self._each(cursor, usable_at(cursor, mark.namespace))
         elif mark and not isinstance(mark.over, type):
             named = [x for x in self._named if x.value == cursor.value]
             others = dict.fromkeys(x.value for x in self._named if x not in named)
             yield from ([(x, other) for x in named] for other in others)
 
-    def _shadows(self, cursor: Cursor) -> Iterator[Edit]:
-        """Put a binder around an op, for a name that is used nearby. That invites capture."""
-        for name in list(dict.fromkeys(x.value for x in self._named))[: tuning.FEW]:
+    def _shadows(self, cursor: Cursor, named: Iterable[Cursor]) -> Iterator[Edit]:
+        """Invite capture: a name that is used nearby gets a second binder, far off or close by."""
+        for name in list(dict.fromkeys(str(x.value) for x in named))[: tuning.FEW]:
+            for own in self._named_ops(Refers, cursor):
+                with suppress(Unfit):
+                    new = declared(self._builder, _use(cursor, own, name), "far")
+                    yield [([*cursor.upwards()][-1], new)]
             for own in self._named_ops(Binds, cursor):
                 if isinstance(mark := own.sort.mark, Binds):
                     yield [(cursor, around(own.put(name), mark, cursor.value))]
@@ -97,6 +102,9 @@ class Mutator:
             if form.cls and form.is_literal and form.cls is not type(cursor.value):
                 values = self._builder.constants(form.parts[0])[: tuning.FEW]
                 yield from self._each(cursor, literals(form.cls, values))
+            elif form.is_leaf and form.has_words:
+                known = sorted(self._builder.corpus.parts[form.cls], key=cost_of)
+                yield from self._with_any(cursor, known[: tuning.FEW])
 
     def _mentioned_ops(self, cursor: Cursor) -> Iterator[Edit]:
         """Put an op that the rule mentions in the place of this one, or around it."""
@@ -122,7 +130,8 @@ class Mutator:
         if option and isinstance(items, tuple):
             yield [(cursor, (*items, builder.value(option.parts[0], 1)))]
             yield from ([(cursor, (*items[:n], *items[n + 1 :]))] for n in range(len(items)))
-            yield from self._with_any(cursor, ((*items, x) for x in self._outside(cursor)))
+            others = [*self._outside(cursor), *builder.constants(option.parts[0])]
+            yield from self._with_any(cursor, ((*items, x) for x in others))
 
     def _with_any(self, cursor: Cursor, values: Iterable[object]) -> Iterator[Edit]:
         fitting = filter(partial(self._builder.fits, cursor.sort), values)
@@ -193,19 +202,25 @@ class Mutator:
         return cursor.put(FrozenMapping(items) if isinstance(old, Mapping) else tuple(items))
 
     def shadow(self) -> Op:
-        return put_all(self._pick(list(self._shadows(self._pick(self._ops)))))
+        edits = self._shadows(self._pick(self._ops), [self._pick(self._named)])
+        return put_all(self._pick(list(edits)))
 
     def use_a_name(self) -> Op:
-        """Put a reference in the place of a leaf. In an open namespace, any word may be a name."""
+        """Put a reference in the place of a leaf: to a name nearby, or to a new one for a value."""
         cursor = self._pick(leaves(self._ops))
         name = self._pick(list(self._named_ops(Refers, cursor)))
-        if name.sort.mark and name.sort.mark.namespace.open:
-            words = [x.value for x in Cursor(cursor.root()).walk() if type(x.value) is str]
-            return cursor.put(name.put(self._pick(words)))
-        return cursor.put(name.root())  # Out of its scope, it may get a second binder.
+        if self._builder.chance(tuning.MENTIONED):
+            return cursor.put(name.root())  # Out of its scope, it may get a second binder.
+        return declared(self._builder, _use(cursor, name, fresh_name(cursor.root())), "valued")
 
     def _new(self, sort: Sort) -> object:
         return self._builder.part(sort) or self._builder.value(sort, self._pick(tuning.PART_SIZES))
+
+
+def _use(cursor: Cursor, reference: Cursor, name: str) -> Cursor:
+    """Put a reference in a place, and point at its name in the new program."""
+    new = cursor.within(cursor.put(reference.put(name)))
+    return next(x for x in new.inside() if x.sort is reference.sort)
 
 
 def _unlikeness(cursor: Cursor, other: object) -> int:

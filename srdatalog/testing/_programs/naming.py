@@ -1,9 +1,10 @@
 """Mending the names of a program that was built or edited with no regard for its scopes."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, repeat
+from typing import Literal
 
-from srdatalog.ir.core import Binds, Op, Refers, _ops
+from srdatalog.ir.core import Binds, Namespace, Op, Refers, _ops
 from srdatalog.ir.core._ops import bound_by, is_same, layout_of, name_faults
 
 from .. import _tuning as tuning
@@ -28,14 +29,17 @@ def visible_at(cursor: Cursor, namespace: str) -> list[str]:
     return list(dict.fromkeys(x.key[1] for x in bindings if x.key[0] == namespace))
 
 
-def usable_at(cursor: Cursor, namespace: str) -> list[str]:
+def usable_at(cursor: Cursor, namespace: Namespace) -> list[str]:
     """List the visible names, less any in whose own definition this is: that is seldom valid."""
+    if namespace.open:  # Any word of the program may be a name, as a table's column is.
+        words = (x.value for x in Cursor(cursor.root()).walk() if not x.sort.is_choice)
+        return list(dict.fromkeys(word for word in words if type(word) is str))
     holders = (x.value for x in cursor.upwards() if isinstance(x.value, Op))
     own = {x.key[1] for op in holders for x in bound_by(op) if isinstance(x.mark.over, type)}
-    return [name for name in visible_at(cursor, namespace) if name not in own]
+    return [name for name in visible_at(cursor, namespace.name) if name not in own]
 
 
-def _fresh_name(program: Op) -> str:
+def fresh_name(program: Op) -> str:
     taken = {x.value for x in Cursor(program).walk() if isinstance(x.value, str)}
     names = (f"{stem}{number or ''}" for number in count() for stem in NAMES)
     return next(name for name in names if name not in taken)
@@ -43,8 +47,9 @@ def _fresh_name(program: Op) -> str:
 
 def mended(builder: Builder, program: Op) -> Op:
     """Return a well-scoped program that differs little, or raise `Unfit`."""
-    for _ in range(tuning.FEW if builder.grammar.has_names else 0):
-        if not (fault := next(name_faults(program, builder.grammar.closed), None)):
+    for _ in range(tuning.FEW):
+        faults = name_faults(program, builder.grammar.closed) if builder.grammar.has_names else ()
+        if not (fault := next(iter(faults), None)):
             return program
         found = Cursor(program, builder.grammar.root).walk()
         named = [x for x in found if x.sort.mark and is_same(x.value, fault.key[1])]
@@ -52,10 +57,8 @@ def mended(builder: Builder, program: Op) -> Op:
         if fault.kind == "unbound":
             program = _bound(builder, named, *fault.key)
         else:
-            program = builder.one_of(own[-1:]).put(_fresh_name(program))
-    if builder.grammar.has_names:
-        raise Unfit("its names could not be bound")
-    return program
+            program = builder.one_of(own[-1:]).put(fresh_name(program))
+    raise Unfit("its names could not be bound")
 
 
 def edited(builder: Builder, edit: Edit) -> Op:
@@ -67,18 +70,18 @@ def _bound(builder: Builder, named: list[Cursor], namespace: str, name: str) -> 
     uses = (x for x in named if type(m := x.sort.mark) is Refers and m.namespace.name == namespace)
     loose = [x for x in uses if name not in visible_at(x, namespace)]
     use = builder.one_of(loose[:1])
-    if (visible := usable_at(use, namespace)) and builder.chance(tuning.KNOWN_NAME):
-        other = builder.one_of(visible)
-        return put_all([(x, other) for x in loose])
-    if ways := list(_ways_to_declare(builder, use)):
-        return _declared(builder, use, *builder.one_of(ways))
+    visible = usable_at(use, use.sort.mark.namespace) if use.sort.mark else []
+    if visible and builder.chance(tuning.KNOWN_NAME):
+        return put_all(list(zip(loose, repeat(builder.one_of(visible)))))
+    if any(_ways_to_declare(builder, use)):
+        return declared(builder, use)
     return use.holder().put(builder.value(use.holder().sort, 1))
 
 
-def _declared(
-    builder: Builder, use: Cursor, place: Cursor, form: Form, field: str, mark: Binds
-) -> Op:
-    """Return the program with a binder for a `use`, around an op or in a tuple."""
+def declared(builder: Builder, use: Cursor, kind: Literal["any", "valued", "far"] = "any") -> Op:
+    """Give a `use` a binder: any, one with a value, or the outermost that can have one."""
+    ways = [way for way in _ways_to_declare(builder, use) if way[3].value or kind == "any"]
+    place, form, field, mark = builder.one_of(ways[-1:] if kind == "far" else ways)
     known = builder.corpus.parts[form.cls]  # A function that is valid is seldom made by chance.
     if known and builder.chance(tuning.KNOWN_PART):
         top = Cursor(min(builder.random.choices(known, k=2), key=size_of))

@@ -12,7 +12,7 @@ from random import Random
 from uuid import UUID
 
 from .. import _tuning as tuning
-from .bounds import Bounds
+from .sorts import Bounds
 
 NAMES = ("a", "b", "c")
 _SMALL = (0, 0, 1, 1, 2, 2, -1, -1, 3, 4, 5, 7, -2, -3)
@@ -68,7 +68,8 @@ class Integers:
     """The integers within some bounds."""
 
     def __init__(self, bounds: Bounds) -> None:
-        lower, upper = _finite(bounds.lower()), _finite(bounds.upper())
+        lower = [x for x in bounds.lower() if isinstance(x, int | float) and abs(x) < math.inf]
+        upper = [x for x in bounds.upper() if isinstance(x, int | float) and abs(x) < math.inf]
         self._step = math.lcm(*(x for x in bounds.steps() if isinstance(x, int)))
         self._low = (low := math.floor(max(lower))) + (not bounds.admit(low)) if lower else None
         self._high = (high := math.ceil(min(upper))) - (not bounds.admit(high)) if upper else None
@@ -85,7 +86,8 @@ class Integers:
             case "rule" if named:
                 number = random.choice(named) + near
             case "near" if nearby:
-                number = _related(random, random.choice(nearby), random.choice([*named, *nearby]))
+                x, y = random.choice(nearby), random.choice([*named, *nearby])
+                number = random.choice((x, x, x, -x, ~x, x + 1, x - 1, y - x, x + y, x ^ y, x // 2))
             case "end" if is_bold and self.ends:
                 number = random.choice(self.ends) + near
             case "end" | "power" if is_bold:
@@ -119,23 +121,10 @@ class Integers:
         return high - abs(number) if high is not None and number > high else number
 
 
-def _finite(limits: list[object]) -> list[float]:
-    return [x for x in limits if isinstance(x, int) or (isinstance(x, float) and math.isfinite(x))]
-
-
-def _related(random: Random, x: int, y: int) -> int:
-    if abs(x) > 2**64:
-        return x
-    return random.choice((x, x, x, -x, ~x, x + 1, x - 1, y - x, x + y, x ^ y, 2 * x, x // 2))
-
-
-def near_limits(random: Random, bounds: Bounds) -> object:
+def near_limits(random: Random, one: object, other: object) -> object:
     """Return a limit of some range that is not one of integers, or a value just inside it."""
-    one, other = random.choices(bounds.limits(), k=2)
     if isinstance(one, int | float) and isinstance(other, int | float):
         between = one + (other - one) * random.random()
         beside = [math.nextafter(one, way) for way in (-math.inf, math.inf)]
         return random.choice((float(one), one + 1.0, one - 1.0, between, *beside))
-    if isinstance(one, date):
-        return one + timedelta(days=random.choice((0, 1, -1)))
-    return one
+    return one + timedelta(days=random.choice((0, 1, -1))) if isinstance(one, date) else one

@@ -6,13 +6,69 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import cast
+from typing import Any, cast
+
+import annotated_types as at
+from pydantic.fields import FieldInfo
 
 from srdatalog.ir.core import Binds, Op, Refers
 from srdatalog.ir.core._ops import field_types as types
 from srdatalog.ir.core._ops import layout_of, parts_of
 
-from .bounds import Bounds
+
+@dataclass(frozen=True)
+class Bounds:
+    """The constraints of `annotated_types`, which pydantic's `Field` also gives."""
+
+    constraints: tuple[object, ...] = ()
+
+    def admit(self, value: object) -> bool:
+        """As in pydantic, the bounds of an optional value say nothing about `None`."""
+        if value is None or not self.constraints:
+            return True
+        try:
+            return all(_holds(constraint, value) for constraint in self.constraints)
+        except Exception:  # A predicate is the user's, and a bound may be of another type.
+            return False
+
+    def lower(self) -> list[object]:
+        return [c.ge if isinstance(c, at.Ge) else c.gt for c in self._of((at.Ge, at.Gt))]
+
+    def upper(self) -> list[object]:
+        return [c.le if isinstance(c, at.Le) else c.lt for c in self._of((at.Le, at.Lt))]
+
+    def steps(self) -> list[object]:
+        return [c.multiple_of for c in self._of((at.MultipleOf,))]
+
+    def lengths(self) -> tuple[int, int]:
+        shortest = max((int(c.min_length) for c in self._of((at.MinLen,))), default=0)
+        return shortest, min((int(c.max_length) for c in self._of((at.MaxLen,))), default=2**32)
+
+    def _of(self, kinds: tuple[type, ...]) -> list[Any]:  # Each kind has a field of its own.
+        return [constraint for constraint in self.constraints if isinstance(constraint, kinds)]
+
+
+def _constraints(marks: Iterable[object]) -> Iterator[object]:
+    for mark in marks:
+        if isinstance(mark, FieldInfo):
+            yield from _constraints(mark.metadata)
+        elif isinstance(mark, at.BaseMetadata | at.Predicate):
+            yield mark
+        elif isinstance(mark, at.GroupedMetadata):
+            yield from _constraints(mark)
+
+
+def _holds(constraint: object, value: Any) -> object:  # Whatever can be compared with the bound.
+    match constraint:
+        case at.Gt(bound) | at.Ge(bound):
+            return value > bound if isinstance(constraint, at.Gt) else value >= bound
+        case at.Lt(bound) | at.Le(bound):
+            return value < bound if isinstance(constraint, at.Lt) else value <= bound
+        case at.MultipleOf(step):
+            return value % step == 0
+        case at.MinLen(length) | at.MaxLen(length):
+            return len(value) >= length if type(constraint) is at.MinLen else len(value) <= length
+    return constraint.func(value) if isinstance(constraint, at.Predicate) else True
 
 
 class Sort:
@@ -32,28 +88,13 @@ class Sort:
         self.declared, self.owner, self.field, self.mark = declared, owner, field, mark
         self._family = {} if family is None else family  # It keeps a recursive type finite.
         self._classes: set[type] = set()  # Those of which it takes every value.
-
-    @cached_property
-    def options(self) -> list[Option]:
-        """The members of the union."""
-        return [Option(self, each, bounds) for each, bounds in _members(self.declared, Bounds())]
-
-    @cached_property
-    def holds_ops(self) -> bool:
-        return any(option.type.holds_ops() for option in self.options)
-
-    @cached_property
-    def is_text(self) -> bool:
-        return any(option.type == types.Instance(str) for option in self.options)
-
-    @cached_property
-    def is_choice(self) -> bool:
-        return all(isinstance(option.type, types.Choice) for option in self.options)
-
-    @cached_property
-    def is_opaque(self) -> bool:
-        """Tell whether its values cannot be made up or looked into, as `Encoded` ones cannot."""
-        return any(isinstance(x.type, types.Anything | types.Coded) for x in self.options)
+        self.options = [Option(self, *member) for member in _members(declared, Bounds())]
+        members = [option.type for option in self.options]
+        self.holds_ops = any(member.holds_ops() for member in members)
+        self.is_text = types.Instance(str) in members
+        self.is_choice = all(isinstance(member, types.Choice) for member in members)
+        # Such values can be neither made up nor looked into.
+        self.is_opaque = any(isinstance(member, types.Anything | types.Coded) for member in members)
 
     def accepts(self, value: object) -> bool:
         if type(value) in self._classes:
@@ -105,22 +146,17 @@ class Option:
     def accepts(self, value: object) -> bool:
         if not (self.type.accepts(value) and self.bounds.admit(value)):
             return False
-        if not self.type.parts:
-            return True
-        if isinstance(value, frozenset | Mapping) and not all(map(self.parts[0].accepts, value)):
-            return False
-        keys, items = parts_of(value) or ((), ())
-        sorts = (self.sort_at(value, key) for key in keys)
-        return all(s is DATA or s.accepts(item) for s, item in zip(sorts, items, strict=True))
-
-
-DATA = Sort(types.DATA, object, "")
+        keys, items = (parts_of(value) if self.parts else None) or ((), ())
+        pairs = [(self.sort_at(value, key), item) for key, item in zip(keys, items, strict=True)]
+        if self.parts and isinstance(value, frozenset | Mapping):
+            pairs += ((self.parts[0], key) for key in value)
+        return all(sort is DATA or sort.accepts(item) for sort, item in pairs)
 
 
 def _members(declared: types.FieldType, bounds: Bounds) -> Iterator[tuple[types.FieldType, Bounds]]:
     match declared:
         case types.Marked((inner,), marks):
-            yield from _members(inner, bounds.including(marks))
+            yield from _members(inner, Bounds((*bounds.constraints, *_constraints(marks))))
         case types.Either(parts):
             for part in parts:
                 yield from _members(part, bounds)
@@ -132,6 +168,9 @@ def _members(declared: types.FieldType, bounds: Bounds) -> Iterator[tuple[types.
             yield declared, bounds
         case _:
             yield declared, bounds
+
+
+DATA = Sort(types.DATA, object, "")
 
 
 @lru_cache(maxsize=4096)
@@ -146,7 +185,6 @@ fields_of = cast("Callable[[type[Op]], dict[str, Sort]]", _fields_of)
 
 
 def any_of(*classes: type[Op]) -> Sort:
-    """Return the sort of a root."""
     return Sort(types.Either(tuple(map(types.Instance, classes))), Op, "")
 
 

@@ -91,7 +91,8 @@ class Oracle:
         if not self.admits(program):
             return None
         reading = self._read(program, range(len(self._subject.inputs)), seconds, 1)
-        if self._subject.agree is None and any(map(_is_function, reading.values.values())):
+        functions = (x for x in reading.values.values() if callable(x) and not isinstance(x, type))
+        if self._subject.agree is None and any(functions):
             self.obstacle = lambda: "meanings that cannot be compared: they are functions"
         elif reading:
             self._note_readable(program)
@@ -140,7 +141,7 @@ class Oracle:
                     reading.errors[number] = error
             return reading
 
-        self.reads += 1
+        self.reads, self.meter.work = self.reads + 1, self.meter.work + tuning.WORK_TO_EDIT
         try:
             return self._guard.call(read_all, seconds or None)
         except Stuck as stuck:
@@ -202,10 +203,6 @@ def _exactly(value: object) -> object:
         names = (each.name for each in dataclasses.fields(value) if each.compare)
         return type(value), *(_exactly(getattr(value, name)) for name in names)
     return value
-
-
-def _is_function(value: object) -> bool:
-    return callable(value) and not isinstance(value, type)
 
 
 def shortened(value: object) -> str:

@@ -119,10 +119,8 @@ class Prober:
         if not self._sweeps and generator.chance(tuning.SWEEP_AGAIN):
             self._sweep(self._origin)
         generator.start(self._focus, self._origin.cursors)
-        mutator, is_slight = (
-            Mutator(generator, self._origin.cursors),
-            generator.chance(tuning.SLIGHT),
-        )
+        mutator = Mutator(generator, self._origin.cursors)
+        is_slight = generator.chance(tuning.SLIGHT)
         return mutator.other_data(or_a_leaf=True) if is_slight else mutator.mutated()
 
     def _sweep(self, lead: Lead) -> None:

@@ -58,7 +58,7 @@ def _finding(search: Search, charge: Charge) -> Finding:
         input=_storable(shortened(subject.inputs[number])) if subject.has_inputs else None,
         meaning_before=_storable(trial.reading.spell(number)) if subject.meaning else None,
         meaning_after=_storable(fault.comparison.after.spell(number)) if fault.comparison else None,
-        pipeline=subject.replay.pipeline(trial.log.route),
+        pipeline=subject.replay.excerpt(trial.log.route)[0],
     )
     return finding._with_ops(trial.log.program, fault.result)
 
@@ -78,23 +78,15 @@ def _message(fault: Fault, others: list[str]) -> str:
 
 
 def _hint(search: Search, charge: Charge) -> str | None:
-    (trial, fault, [rule, *_], is_by_elimination), replay = charge, search.subject.replay
+    (_, fault, [rule, *_], is_by_elimination), replay = charge, search.subject.replay
     if search.triage.findings.get(rule) is not charge:
         return "to have the rule named, let meaning read the IR in between, half-lowered IR too"
     if is_by_elimination and rule in replay.optional:
-        return (
-            "found by elimination: the result is right without this rule. Since meaning cannot "
-            "read the IR just after it, a later rule may be the one that mishandles its result"
-        )
-    if is_by_elimination:
-        others = ", ".join(x for x in fault.suspects if x != rule)
-        return f"found by elimination: {others} also fired, but passed without it"
-    if fault.kind == "raises" and not fault.is_exhaustion:
-        route = replay.whole.with_stage(fault.stage, trial.log.route.rules[fault.stage])
-        route = route.until(fault.stage).without(search.triage.closed & replay.optional - {rule})
-        if search.runner.attempt(trial.log.program, route).fault is None:
-            return "an optional rewrite hides this; if the rule relies on that, mark it as required"
-    return None
+        doubt = "meaning cannot read its result, so a later rule may be what mishandles that"
+        return f"found by elimination: the program is compiled rightly without this rule; {doubt}"
+    others = ", ".join(x for x in fault.suspects if x != rule)
+    hint = f"found by elimination: {others} also fired, but passed without it"
+    return hint if is_by_elimination else None
 
 
 def _problems(search: Search, unjudged: list[str]) -> Iterator[str]:
@@ -117,9 +109,7 @@ def _problems(search: Search, unjudged: list[str]) -> Iterator[str]:
         hint = "give agree= a function that returns true or false for any two meanings"
         yield with_hint(f"{problem} {describe_exception(error)}\n  on: {brief(log.program)}", hint)
     if rules := ", ".join(rule for rule in unjudged if not fired[rule]):
-        hint = (
-            "give seeds= on which each fires, or more effort=; list in unchecked= any that cannot"
-        )
+        hint = "give seeds= on which each fires, or more effort=, or else list it in unchecked="
         yield with_hint(f"never fired, so not checked: {rules}", hint)
     if rules := ", ".join(rule for rule in unjudged if fired[rule]):
         hint = "let meaning read what these rules give, or list them in unchecked="
@@ -131,6 +121,8 @@ def _warnings(search: Search) -> Iterator[str]:
     if corpus.programs and not corpus.interesting:
         problem = "every program that was made has the same meaning, so a change would hardly show"
         yield with_hint(problem, "give programs that do something as seeds=")
+    if rules := ", ".join(rule for rule in sorted(triage.unread) if triage.judged[rule]):
+        yield f"meaning could not read some of the results of: {rules}"
     if triage.refused:
         yield f"the pipeline refuses some valid programs; most often: {_commonest(triage.refused)}"
     for number, count in triage.given_up.items():

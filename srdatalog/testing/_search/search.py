@@ -92,7 +92,8 @@ class Search:
         """The one that has had the least goes next. Each has a turn, however little is allowed."""
         end = self.runner.work + share * self._allowance
         most = self.subject.effort * tuning.WORK_FOR_A_RULE[1]
-        while target := min(self._open(targets), key=lambda x: x.work.total(), default=None):
+        while waiting := self._open(targets):
+            target = min(waiting, key=lambda x: x.work.total() / x.share)
             if (spent := target.work.total()) and (self.runner.work >= end or spent > most):
                 break
             while target.work.total() < spent + tuning.TURN and self._open([target]):

@@ -8,7 +8,7 @@ from itertools import count
 from srdatalog.ir.core import Op
 
 from .. import _tuning as tuning
-from .._programs.corpus import traits_of
+from .._programs.building import traits_of
 from .._programs.cursors import Cursor, size_of
 from ..shrinking import Shrinker
 from .oracle import Reading, shortened
@@ -34,17 +34,18 @@ class Seeding:
                 corpus.add(self._cursors(seed))
         for seed in self.seeds[: tuning.DOUBTS]:
             self._note(self.accepted(self._trimmed(seed, lambda _: True)))
-        fruitless, started, kind = 0, runner.work, "easy"
+        fruitless, started, kind = 0, runner.work, "seeded"
         for number in count():
             if not self.seeds:
                 is_barren = len(corpus.programs) < tuning.FEW or not corpus.interesting
+                started = runner.work if kind == "barren" and not is_barren else started
                 kind = "barren" if is_barren else "hard" if self._dull else "easy"
             is_late = runner.work > started + tuning.WARM_UP[kind] * allowance
             if fruitless > tuning.FRUITLESS[kind] or (is_late and number > tuning.SEVERAL):
                 break
             known, model = len(corpus.programs), corpus.model() if number % 8 else None
             make = partial(generator.make, generator.background, model)
-            fill = partial(generator.fill_a_gap, model) if model and number % 3 else make
+            fill = generator.fill_a_gap if model and number % 3 else make
             if (program := runner.made(fill)) and (reading := self.accepted(program)):
                 self._note(None if model else reading)
                 self.take(program, reading)

@@ -12,7 +12,7 @@ from srdatalog.ir.core._ops import layout_of, references
 
 from .. import _tuning as tuning
 from .._blame.replay import Route
-from .._programs.corpus import cost_of
+from .._programs.building import cost_of
 from .._programs.cursors import Cursor, Edit, identity_of, size_of
 from .._programs.dictionary import Dictionary
 from .._programs.mutation import Mutator
@@ -46,6 +46,7 @@ class Target:
         self._triage, self._runner, replay = triage, triage.runner, triage.runner.replay
         self._generator = triage.runner.generator
         self.routes = replay.routes_for(rule) if rule else [replay.whole]
+        self.share = 1 if rule in replay.optional else tuning.SHARE_OF_A_NEEDED_RULE
         own = [x for name, x in replay.rules.items() if rule in (None, name)]
         self._focus = Dictionary(*(x.apply for x in own), *(x.matches for x in own), *replay.config)
         self._coverage = Coverage(rule, self._focus.codes, calls=3) if rule else None
@@ -141,11 +142,11 @@ class Target:
             self._recent.remove(max(self._recent[: tuning.FEW], key=lambda each: each.cost))
         self._hits.update(features)
         gains = self._gains(entry, features)
-        if gains and (reading := trial.reading or self._runner.oracle.original(program)):
+        if trial.reading and (gains or not seeding.seeds):
+            seeding.take(program, trial.reading)
+        if gains and (trial.reading or self._runner.oracle.original(program)):
             novel = {x for x in gains if x not in self._best}
             self._best.update(dict.fromkeys(gains, entry))
-            self._focus.add_names(*(op for firing in firings for op in firing.result))
-            seeding.take(program, reading)
             is_new = novel if is_seed and firings else any(map(_is_point, novel))
             if self.rule and is_new and (firings or not self._recent):
                 is_first = is_seed or len(self._recent) < 2

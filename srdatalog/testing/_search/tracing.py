@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, TypeVar
 
 from srdatalog.ir.core import Observer, Op, Stage
 
@@ -15,10 +15,8 @@ from .. import _tuning as tuning
 from .._isolation.debuggers import traced
 from .._isolation.guard import Interrupt, Stuck
 
-if TYPE_CHECKING:
-    from _typeshed import TraceFunction
-
 _T = TypeVar("_T")
+_Tracer = Callable[[FrameType, str, Any], Any]  # Any: it returns itself.
 _SPAN = 2**20  # The points of one call.
 
 
@@ -29,15 +27,20 @@ class Coverage(Observer):
     The first few `calls` of a helper each have their own points, since it may match each part.
     """
 
-    def __init__(self, rule: str | None, codes: Iterable[CodeType], calls: int) -> None:
+    def __init__(self, rule: str, codes: Iterable[CodeType], calls: int) -> None:
         self.points: set[int] = set()
         self.rule, self._most_calls, self._calls = rule, calls, Counter[int]()
         self._bases = {id(code): number * _SPAN * calls for number, code in enumerate(codes)}
 
     def of(self, function: Callable[[], _T], *, is_run: bool = False) -> _T:
         """Call a function. Of a run that has this observer, only the rule's stages are traced."""
+
+        def call() -> _T:
+            self._switch(on=not is_run)
+            return function()
+
         self.points = set()
-        return traced(self._enter, lambda: (self._switch(on=not is_run), function())[1])
+        return traced(self._enter, call)
 
     def before_stage(self, stage: Stage, program: Op) -> None:
         self._switch(on=self.rule in stage.rules)
@@ -45,12 +48,11 @@ class Coverage(Observer):
     def after_stage(self, stage: Stage, program: Op) -> None:
         self._switch(on=False)
 
-    def _switch(self, *, on: bool) -> bool:
-        if is_ours := sys.gettrace() in (self._enter, None):  # Any other is a debugger's.
+    def _switch(self, *, on: bool) -> None:
+        if sys.gettrace() in (self._enter, None):  # Any other is a debugger's.
             sys.settrace(self._enter if on else None)
-        return is_ours
 
-    def _enter(self, frame: FrameType, event: str, argument: object) -> "TraceFunction | None":
+    def _enter(self, frame: FrameType, event: str, argument: object) -> _Tracer | None:
         if (base := self._bases.get(id(frame.f_code))) is None:
             return None
         if base == 0:
@@ -58,7 +60,7 @@ class Coverage(Observer):
         first, add = base + _SPAN * min(self._calls[base], self._most_calls - 1), self.points.add
         self._calls[base] += 1
 
-        def step(frame: FrameType, event: str, argument: object) -> "TraceFunction":
+        def step(frame: FrameType, event: str, argument: object) -> _Tracer:
             add(first + frame.f_lasti)
             return step
 
@@ -87,10 +89,11 @@ class Meter:
         is_wary = self.calls <= tuning.MANY or 2 * tuning.MANY * self._runaways > self._measured
         if not is_wary and self.calls % tuning.SEVERAL and slack < math.inf:
             return function()
-        limit = slack * (tuning.LEAST_LINES + self._longest) if self._outside else math.inf
+        longest = 1.5 * self._longest if self._outside else tuning.LEAST_LINES * self._runaways**2
+        limit = slack * (tuning.LEAST_LINES + longest)
         lines, started, self._measured = 0, time.perf_counter(), self._measured + 1
 
-        def step(frame: FrameType, event: str, argument: object) -> "TraceFunction":
+        def step(frame: FrameType, event: str, argument: object) -> _Tracer:
             nonlocal lines
             if (lines := lines + 1) > limit and event == "line":  # Not as a generator is closed.
                 raise _Runaway

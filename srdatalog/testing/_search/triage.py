@@ -49,7 +49,8 @@ class Triage:
         matters = partial(seeding.is_observable, attempts=2 * tuning.FEW)
         self._evidence = Evidence(runner.replay, matters, self._passing)
         self._doubted: Counter[object] = Counter()
-        self._stands_alone: set[str] = set()  # The rules that have kept a meaning with no other.
+        # The rules that have given what `meaning` cannot read, and that have kept it on their own.
+        self.unread, self._stands_alone = set[str](), set[str]()
 
     def consider(self, trial: Trial) -> None:
         self.programs += trial.outcome != "invalid"
@@ -58,6 +59,8 @@ class Triage:
             self.judged.update({firing.rule for firing in trial.judged})
         if trial.outcome == "refused" and trial.log.route == self._replay.whole:
             self.refused[trial.log.result.report.diagnostics[-1].message] += 1
+        if trial.outcome == "unread":
+            self.unread.update(firing.rule for firing in trial.log.firings[len(trial.judged) :])
         if trial.outcome == "passed":
             self._evidence.passed(trial.log)
             if len(rules := {firing.rule for firing in trial.log.firings}) == 1:
@@ -241,6 +244,6 @@ def _is_modest(log: Log) -> bool:
 
 def _unshared(op: Op) -> Op:
     """Copy a tree so that no op stands in it twice, which reads better."""
-    layout = layout_of(type(op))
-    operands = [_unshared(x) if isinstance(x, Op) else x for x in layout.operands(op)]
-    return layout.rebuild(op, operands, None)
+    old = layout_of(type(op)).operands(op)
+    new = [_unshared(x) if isinstance(x, Op) else x for x in old]
+    return layout_of(type(op)).rebuild(op, new, None)

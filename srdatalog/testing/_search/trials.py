@@ -106,7 +106,7 @@ class Runner:
 
         With `seconds`, the limits are generous.
         """
-        route, rule = self.readable(route), coverage.rule if coverage else None
+        route, rule = self.readable(route), coverage.rule if coverage else ""
         trial = self._attempt(Log(program, route, needs=rule), coverage, seconds)
         while trial.outcome == "unread" and any(route.rules[route.last + 1 :]):
             self._doubt[route.last] += 1
@@ -152,9 +152,9 @@ class Runner:
     ) -> Stuck | VerificationError | None:
         steps, size = tuning.PATIENT_STEPS if seconds else tuning.STEPS, size_of(log.program)
         steps += tuning.STEPS_FOR_AN_OP * min(size, tuning.PATIENT_STEPS)
-        run = partial(self.replay.execute, log, "each" if is_thorough else "ends", steps, coverage)
+        run = partial(self.replay.execute, log, "each" if is_thorough else "ends", steps)
         try:
-            call = partial(coverage.of, run, is_run=True) if coverage else run
+            call = partial(coverage.of, partial(run, coverage), is_run=True) if coverage else run
             log.result = self.guard.call(call, seconds or None)
         except (Stuck, MemoryError) as error:
             return error if isinstance(error, Stuck) else Stuck(error)

@@ -45,11 +45,13 @@ def test_a_document_of_each_version_opens(cli, kind, version):
     jsonschema.validate(json.loads(path.read_text()), cli(f"schema {kind}").json)
 
 
-def test_a_rule_report_opens(cli):
-    path = SAMPLES / "rule-report-v1.json"
+@pytest.mark.parametrize(("version", "given", "after"), [(1, None, "1"), (2, "5", "5")])
+def test_a_rule_report_opens(cli, version, given, after):
+    path = SAMPLES / f"rule-report-v{version}.json"
     report = RuleReport.load(path)
-    assert report.to_json() == path.read_text()
-    assert [(x.rule, x.meaning_after) for x in report.findings] == [("calc:double:Add", "1")]
+    assert (report.format_version, report.to_json()) == (version, path.read_text())
+    [finding] = report.findings
+    assert (finding.rule, finding.input, finding.meaning_after) == ("calc:double:Add", given, after)
     jsonschema.validate(json.loads(path.read_text()), cli("schema rule-report").json)
 
 
