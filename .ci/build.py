@@ -30,16 +30,12 @@ MODULES = [
     for name in names.split()
 ]
 SETUP = f"""
-import sys
 from mypyc.build import mypycify
 from setuptools import setup
 
 options = ["--follow-imports=silent", "--ignore-missing-imports"]
 settings = dict(opt_level="2", debug_level="0", group_name="srdatalog")
 extensions = mypycify([*options, *{MODULES}], **settings)
-for extension in extensions if sys.platform == "linux" else ():  # So that calls are direct.
-    flags = ["-fno-semantic-interposition", "-fno-plt"]
-    extension.extra_compile_args = [*extension.extra_compile_args, *flags]
 setup(name="compiled", packages=[], ext_modules=extensions)
 """
 
