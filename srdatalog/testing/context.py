@@ -76,7 +76,7 @@ class Context(core.Context):
             lowered = self.lower_all(op, Op) if is_real else (op,)
             self._inserted += lowered
 
-    def _lower_as_told(self, op: Op, given: object) -> Sequence[Op]:
+    def _lower_as_told(self, op: Op, given: object, number: int) -> Sequence[Op]:
         if self._lowering is None:
             hint = "pass lower=(driver, pipeline), or a function that stands in for the lowerings"
             raise RuntimeError(with_hint("this Context was given no way to lower ops", hint))

@@ -83,7 +83,7 @@ class Sandbox:
         site, supply = SITE.set(dispatcher.site), SUPPLY.set(self._memory.names)
         try:
             try:
-                result = engine.lower(op, given)
+                result = engine.lower(op, given, 0)
             except Fault as fault:
                 engine.halt(fault)
         except Halt as halt:

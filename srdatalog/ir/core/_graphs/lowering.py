@@ -10,7 +10,7 @@ from .._run.binding import Plan
 from .._run.dispatch import Dispatcher
 from .._run.nodes import Node
 from .._run.questions import Reads
-from .._run.unlowered import SourceQuestions, Unlowered
+from .._run.unlowered import IN_PLACE, SourceQuestions, Unlowered
 from .cells import Cell, Graph
 from .questions import GraphQuestions
 
@@ -69,6 +69,8 @@ class CheckedQuestions(SourceQuestions):
                 questions.around(question)
             elif isinstance(question, tuple):
                 questions.lookup(question)
+            elif not isinstance(question, Node):
+                raise NotImplementedError(f"no check that all users agree on {question!r}")
             elif node is question and len(self._cursor().edges) > 1:
                 raise questions.ambiguous(self._cursor(), "its ancestors")
         return super().depend(on, question)
@@ -92,4 +94,8 @@ class CheckedQuestions(SourceQuestions):
     def users(self, op: Op) -> int | None:
         graph = self._cells()[0]
         cell = graph.cell_of(op) or graph.cell_of(self.dispatcher.original(op))
+        source = self.source
+        while cell is None and op is self.source.op and source.slot == IN_PLACE and source.host:
+            source = source.host  # A new node has the users of the one whose place it takes.
+            cell = graph.cell_of(source.op)
         return None if cell is None else graph.users(cell)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from .._base.op import Op
 from .._ops.analysis import Inherited
@@ -21,6 +21,15 @@ from .facts import AMBIGUOUS, SCOPES, Facts
 from .views import built, view_of
 
 
+class _Counts:
+    """The uses of each binding of one name."""
+
+    def __init__(self, cells: Iterable[Cell]) -> None:
+        self.numbers: Counter[Entry | None] = Counter()
+        self.counted: dict[Cell, dict[Entry | None, int]] = {}
+        self.changed = list(cells)  # The references that have come or gone since they were counted.
+
+
 class GraphQuestions(Questions):
     """Answers at the cell that `cursor` gives, and notes in `reads` what the answers rest on."""
 
@@ -31,7 +40,7 @@ class GraphQuestions(Questions):
         self._tables: dict[Cell, Table] = {}
         self._entries: dict[Node, list[Entry]] = {}  # By the binder.
         self._referrers: dict[Key, Counter[Cell]] | None = None
-        self._counts: dict[Key, Counter[Entry | None]] = {}
+        self._counts: dict[Key, _Counts] = {}
         self._readers: dict[Key, Readers] = {}
 
     def update(self, woken: list[Node]) -> None:
@@ -39,14 +48,18 @@ class GraphQuestions(Questions):
         graph = self._graph
         if self.facts.update():
             self._counts = {}
-        if not self._readers:
+        if not self._readers:  # No rule has asked for a name.
             return
         for cell in [x for x in graph.dead + graph.added if x.splice is None]:
             keys = references(cell.op)
             for key in keys if self._referrers is not None else ():
                 self._refer(key, cell)
-            for key in keys + [bound.key for bound in bound_by(cell.op)]:
-                self._counts.pop(key, None)
+                if key in self._counts:
+                    self._counts[key].changed.append(cell)
+            for bound in bound_by(cell.op):
+                self._counts.pop(bound.key, None)
+                keys.append(bound.key)
+            for key in keys:
                 if key in self._readers:
                     self._readers[key].wake(woken)
             for entry in self._entries.pop(cell, ()):
@@ -70,6 +83,7 @@ class GraphQuestions(Questions):
 
     def _reads(self, reach: int = OUTSIDE) -> Reads:
         self._dispatcher.note_question()
+        self._dispatcher.note_shown()
         self.reads = self.reads or Reads()
         self.reads.reach = min(self.reads.reach, reach)
         return self.reads
@@ -201,12 +215,16 @@ class GraphQuestions(Questions):
             for each in self._graph.all_cells():
                 for name in references(each.op) if each.splice is None else ():
                     self._refer(name, each)
-        if key not in self._counts:
-            counts = Counter[Entry | None]()
-            for each, number in self._referrers.get(key, Counter()).items():
-                counts.update(dict.fromkeys(self._resolve(each, ITSELF, key), number))
-            self._counts[key] = counts
+        referrers = self._referrers.get(key, Counter())
+        counts = self._counts[key] = self._counts.get(key) or _Counts(referrers)
+        while counts.changed:
+            each = counts.changed.pop()
+            counts.numbers.subtract(counts.counted.pop(each, {}))
+            if each in referrers:
+                entries = self._resolve(each, ITSELF, key)
+                counts.counted[each] = dict.fromkeys(entries, referrers[each])
+                counts.numbers.update(counts.counted[each])
         if any(bound.key == key for bound in bound_by(cell.op)):
-            return sum([self._counts[key][x] for x in self._entries.get(cell, ())])
+            return sum([counts.numbers[x] for x in self._entries.get(cell, ())])
         entry = self.lookup(key)
-        return 0 if entry is None else self._counts[key][entry]
+        return 0 if entry is None else counts.numbers[entry]

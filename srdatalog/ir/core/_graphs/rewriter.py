@@ -99,7 +99,7 @@ class GraphRewriter(Engine):
         self._questions.update(woken)
         if self._once:
             return
-        for user in graph.outdated:
+        for user in [cell, *graph.outdated]:  # The result may hold the matched op.
             self._push(user, is_first=False)
         for each, before in graph.users_before.items():
             if each.user_readers is not None and len(each.edges) != before:

@@ -151,6 +151,8 @@ class Adopter:
         for number in range(min(len(shown), WIDE)):
             if shown[number] is op:
                 return False
+        if id(op) in self.inputs:
+            return False
         if self._subtree is None:
             self._subtree = Subtree([*shown, self._matched])
         return not (plan.is_node or self._subtree.holds(op))  # Then it is from a cache.

@@ -70,7 +70,7 @@ class Context:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._questions = engine, engine.questions()
-        self._lower: Callable[[Op, object], Sequence[Op]] = engine.lower
+        self._lower: Callable[[Op, object, int], Sequence[Op]] = engine.lower
 
     @property
     def parent(self) -> Op | None:
@@ -175,7 +175,7 @@ class Context:
 
     def lower(self, op: Op, cls: OpClass[_OpT], *, given: object = None) -> _OpT:
         """Lower `op` now, and return the one `cls` that it becomes. `given` is for `ctx.given`."""
-        results = self._lower(op, given)
+        results = self._lower(op, given, 0)
         if len(results) == 1 and isinstance(result := results[0], cls):
             return result
         if len(results) != 1:
@@ -187,7 +187,8 @@ class Context:
     ) -> tuple[_OpT, ...]:
         """Lower an op or several now, and return all that they become, each a `cls`."""
         sources = (ops,) if isinstance(ops, Op) else ops
-        return tuple([self._expect(op, x, cls) for op in sources for x in self._lower(op, given)])
+        lowered = ((op, self._lower(op, given, number)) for number, op in enumerate(sources))
+        return tuple([self._expect(op, x, cls) for op, results in lowered for x in results])
 
     def insert_before(self, cls: OpClass[Op], *ops: Op) -> None:
         """Lower `ops`, and put them before the nearest `cls`: the matched op, or one above it."""

@@ -134,11 +134,17 @@ class Dispatcher:
 
     def note_question(self) -> None:
         """The rule at work has asked something whose answer depends on where it stands."""
-        self.looker, self.shown = self.rule, None
+        self.looker = self.rule
+
+    def note_shown(self) -> None:
+        """It has been given something that may hold any op of the program."""
+        self.shown = None
 
     def read(self, node: Node) -> Op:
         """Rebuild an op for the rule at work, and charge the rule with that."""
         self.fuel.visits += 1
+        if self.bound.is_rewriting:  # A lowering is shown only the input, which is known.
+            self.note_shown()
         if node.dirty or node.is_stale:
             before = self.copier.work
             node.current(self.copier)

@@ -39,8 +39,11 @@ class Engine(ABC):
     def cursor(self) -> Node:
         """Return the node that the loop is at."""
 
-    def lower(self, op: object, given: object) -> list[Op]:
-        """Lower an op for the rule at work, handing down `given` unless that is `None`."""
+    def lower(self, op: object, given: object, number: int) -> list[Op]:
+        """Lower an op for the rule at work, handing down `given` unless that is `None`.
+
+        `number` is its place among the ops of one call.
+        """
         raise RuntimeError(_ONLY_A_LOWERING.format("lower"))
 
     def insert_before(self, cls: type, ops: Sequence[Op]) -> None:

@@ -170,8 +170,9 @@ def emitted_out_of_reach(rule: BoundRule | None, op: Op) -> VerificationError:
     return VerificationError(
         code="ambiguous-position",
         message=f"{_name(rule)} inserted the statements for {summarize(op, 1)} before its first "
-        "user, but this user is outside the block that holds them",
-        hint="insert before a class of op that encloses or precedes all users",
+        "user, but this user may not follow them in their block",
+        hint="insert before a class of op that encloses or precedes all users; lower a block's "
+        "statements in order, and new ones in one call of ctx.lower_all",
     )
 
 

@@ -37,8 +37,7 @@ class Fuel:
         self.firings = 0
         self.visits = 0  # To ops, and to ancestors.
         self.operands = 0  # In the wide ops that rules have built.
-        self.repeats = 0  # Visits to an op with operands that has been visited elsewhere,
-        self._returns = 0  # and to any such op.
+        self.repeats = 0  # Visits to an op with operands that has been visited elsewhere.
         self.is_measuring = False  # Whether the steps since any progress are a long chain.
         self.start_depth = 0  # Where they became one.
         self._idle = 0
@@ -48,7 +47,7 @@ class Fuel:
         self._work_before = self._data = self._largest = 0
         self._size = 0
         self._positions = 0  # Those of shared ops that are to be visited, beyond one each.
-        self._next_forecast = 20_000
+        self._next_forecast = 500
 
     def size(self) -> int:
         """Count the ops of the stage's input. Most stages never need to."""
@@ -130,8 +129,7 @@ class Fuel:
     def count_repeat(self, plan: Plan) -> bool:
         """Count a visit to an op at one more position. Tell whether a `forecast` is due."""
         self.repeats += plan.has_operands
-        self._returns += 1
-        return self._returns > self._next_forecast
+        return self.repeats > self._next_forecast
 
     def forecast(self, under_way: Iterable[Op], looker: BoundRule | None) -> None:
         """Refuse at once a program whose shared ops would take too long, one position at a time."""
@@ -139,14 +137,18 @@ class Fuel:
         sizes: dict[int, tuple[Op, int]] = {}
         most = max([fold_into(sizes, op, self._visits_for) for op in under_way], default=0)
         self._positions = max(self._positions, most - len([n for _, n in sizes.values() if n]))
-        if self._positions > (limit := max(POSITIONS, self._max_steps or 0)):
+        if max(self._positions, self.repeats) > (limit := max(POSITIONS, self._max_steps or 0)):
             raise Fault(faults.too_many_positions(looker, limit), looker)
 
     def _visits_for(self, op: Op, below: tuple[int, ...]) -> int:
         note, total = self._memo.recall(op), sum(below)
-        if isinstance(note, ContextDependent) and note.last is None and not note.filed:
+        if isinstance(note, ContextDependent) and note.is_visited_each_time():
             return min(1 + total, 2**60)
-        return min(1 + total, 2**60) if note is None and total else 0
+        return min(1 + total, 2**60) if total and not _is_reused(note) else 0
+
+
+def _is_reused(note: object) -> bool:
+    return note.is_reused if isinstance(note, ContextDependent) else note is not None
 
 
 def size_of(program: Op) -> int:

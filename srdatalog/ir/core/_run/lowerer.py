@@ -22,7 +22,7 @@ from .nodes import ASIDE, Node
 from .questions import NO_KEYS, NOWHERE, Questions, merged
 from .signals import Abandoned, Fault, Halt, OutOfStack, UnexpectedInput
 from .stacks import Stacks
-from .tasks import Block, Task, label_of, require_within, statement_for
+from .tasks import Block, Task, joined, require_within, statement_for
 from .unlowered import IN_PLACE, INSIDE, Source, SourceQuestions
 
 _NO_REASONS: Final[dict[BoundRule, object]] = {}
@@ -41,7 +41,7 @@ class Lowerer(Engine):
         self._stacks = Stacks()
         self._nesting = 0  # Of the calls of `ctx.lower`.
         self._insertions: list[Task] = []  # Where each op was inserted.
-        self._emitted: dict[int, tuple[Op, list[Block]]] = {}  # Graph nodes that have statements.
+        self._emitted: dict[int, tuple[Op, dict[object, Block]]] = {}  # By node.
         self._handed_over: list[tuple[Op, Outcome]] = []  # By `ctx.lower`, while observed.
 
     def stand_at(self, source: Source) -> Task:
@@ -141,7 +141,7 @@ class Lowerer(Engine):
         if isinstance(note, (Op, Splice)):
             if id(first) in self._emitted:
                 task.blocks = self._emitted[id(first)][1]
-                require_within(task.blocks, first, self.unlowered)
+                require_within(task.blocks.values(), first, self.unlowered)
             task.first, task.is_due, task.has_looked = None, False, bool(task.blocks)
             if isinstance(note, Splice):
                 task.hold_splice(note)
@@ -225,8 +225,8 @@ class Lowerer(Engine):
         if task.keys:
             above.keys = merged(above.keys, task.keys)
         if task.blocks:
-            new = [x for x in task.blocks if x.statement is not task and x not in above.blocks]
-            above.blocks = above.blocks + new
+            outer = [block for block in task.blocks.values() if block.holder is not above]
+            above.blocks = joined(above.blocks, outer)
         return Splice([*task.inserted, outcome], task.inserter) if task.inserted else outcome
 
     def _remember(self, task: Task, first: Op, outcome: Outcome) -> None:
@@ -250,7 +250,7 @@ class Lowerer(Engine):
             if not self.dispatcher.run.stopped:
                 raise
 
-    def lower(self, op: object, given: object) -> list[Op]:
+    def lower(self, op: object, given: object, number: int) -> list[Op]:
         if not isinstance(op, Op):
             raise TypeError(f"ctx.lower takes an op, not {type(op).__name__}; see ctx.lower_all")
         if self.is_closed:
@@ -264,6 +264,7 @@ class Lowerer(Engine):
         rule, reason, site = dispatcher.rule, dispatcher.reason, dispatcher.site
         origin, location, keys = site.origin, site.location, NO_KEYS
         self._take_reads(caller)
+        caller.calls += not number
         if rule is not None:
             op = self._adopted(op, rule, caller)
         shown, last, depth = dispatcher.shown, stacks.last, stacks.depth
@@ -314,14 +315,13 @@ class Lowerer(Engine):
         caller, target = self.task, statement_for(self.task, cls, self.unlowered)
         self.tree.depend_on_run(False)
         for op in ops:
-            for lowered in self.lower(op, None):
+            for lowered in self.lower(op, None, 0):
                 target.inserted = target.inserted or []
                 target.inserted.append(lowered)
                 target.inserter = self.dispatcher.rule
                 self._insertions.append(target)
         if self.dispatcher.bound.has_graphs and target.above is not None:
-            others = [block for block in caller.blocks if block.statement is not target]
-            caller.blocks = [*others, Block(target, label_of(target, self.unlowered))]
+            caller.blocks = joined(caller.blocks, [Block(target, self.unlowered)])
 
 
 def handing_down(outer: dict[type, object], value: object) -> dict[type, object]:

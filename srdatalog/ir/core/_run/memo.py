@@ -23,7 +23,13 @@ class ContextDependent:
 
     def __init__(self) -> None:
         self.last: tuple[Keys, Values, Outcome] | None = None  # Filed only if the op comes again.
+        self.is_reused = False
         self.filed: dict[Keys, dict[Hashable, Outcome]] = {}
+
+    def is_visited_each_time(self) -> bool:
+        """Tell whether it has no outcomes by values, or many of which none has been of use."""
+        outcomes = sum(map(len, self.filed.values())) + (self.last is not None)
+        return not outcomes or (outcomes > 8 and not self.is_reused)
 
 
 _ON_POSITION: Final = ContextDependent()
@@ -102,6 +108,7 @@ class Memo:
             if values is not None and (outcome := outcomes.get(self._key(values))) is not None:
                 given = [x for key, x in zip(keys, values, strict=True) if isinstance(key, type)]
                 if is_node or all(self._numbers[id(value)][2] for value in given):
+                    note.is_reused = True
                     return outcome
         return None
 

@@ -83,7 +83,10 @@ class TreeQuestions(Questions):
         return node.enclosing(cls)
 
     def depend(self, on: Node | None, question: object) -> Reads:
-        """Note that an answer rests on the way up to a node, or on all of the way."""
+        """Note that an answer rests on the way up to a node, or with `None` on all of the way.
+
+        `question` is the class or name that was sought, or else the node whose holder was read.
+        """
         reads = self._reads()
         reads.reach = min(reads.reach, OUTSIDE if on is None else on.depth)
         return reads
@@ -97,6 +100,8 @@ class TreeQuestions(Questions):
     def depend_on_run(self, may_change: bool) -> None:
         reads = self._reads()
         reads.reach, reads.has_state = OUTSIDE, reads.has_state or may_change
+        if may_change:
+            self.dispatcher.note_shown()
 
     def enclosing(self, cls: type) -> Op | None:
         node = self.position()
@@ -107,6 +112,7 @@ class TreeQuestions(Questions):
     def snapshot(self, cls: type) -> Op | None:
         holder = self.nearest(self.position(), cls)
         self.depend(holder, cls)
+        self.dispatcher.note_shown()
         return None if holder is None else holder.arrived
 
     def ancestors(self) -> Iterator[Step]:
@@ -159,6 +165,7 @@ class TreeQuestions(Questions):
         value = entry.binder.operand(slot, self.dispatcher.copier)
         if not isinstance(value, Op):
             return None
+        self.dispatcher.note_shown()
         if not (scopes := self._scopes_at(node)).sees_as_binder(node, entry):
             for key, _ in items(summary(value).free):
                 here = self._watched(scopes, key, scopes.visible(node, key))
@@ -187,6 +194,7 @@ class TreeQuestions(Questions):
 
     def handed(self, key: object) -> object:
         reads = self._reads()
+        self.dispatcher.note_shown()
         if key not in reads.handed:
             reads.handed = (*reads.handed, key)
         return self._handed(key)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Final
 
 from .._base.op import Op
@@ -13,7 +14,7 @@ from .questions import NO_KEYS
 from .signals import Fault
 from .unlowered import Source, Unlowered
 
-_NO_BLOCKS: Final[list[Block]] = []
+_NO_BLOCKS: Final[dict[object, Block]] = {}
 
 
 class Task(Node):
@@ -28,14 +29,45 @@ class Task(Node):
     keys: Keys = NO_KEYS  # What such rules have been handed from above.
     inserted: list[object] | None = None  # What `ctx.insert_before` has put before this op,
     inserter: BoundRule | None = None  # and for which rule.
-    blocks: list[Block] = _NO_BLOCKS  # Where rules here or below have inserted ops, for graphs.
+    calls: int = 0  # Of `ctx.lower` and `ctx.lower_all`, by the rules here.
+    blocks: dict[object, Block] = _NO_BLOCKS  # Where the graph nodes here and below were emitted.
 
 
 class Block:
-    """The tuple into which the statements for a graph node went. Its other users must be in it."""
+    """Where a statement stands in the output, as far as the lowerer can tell.
 
-    def __init__(self, statement: Task, label: object) -> None:
-        self.statement, self.holder, self.label = statement, statement.holder, label
+    The statements for a graph node go before its first user's, so each other user must follow that.
+    """
+
+    def __init__(self, task: Task, unlowered: Unlowered) -> None:
+        self.statement, self.holder = task, task.holder
+        while id(task.first) not in unlowered.inputs and (above := task.above) and above.splice:
+            task = above  # A new op in a list stands where the list does.
+        source, holder = task.source, self.holder
+        is_input = id(task.first) in unlowered.inputs
+        while is_input and id(source.op) not in unlowered.inputs and source.host is not None:
+            source = source.host  # A new op has taken its place.
+        node = unlowered.position(source, is_strict=False) if is_input else None
+        self.call = holder.calls if holder is not None and task.held_in == ASIDE else 0
+        self.slot = 0 if node is None else node.held_in
+        # Its tuple in the input and in the output. A rule's call may be for any tuple.
+        self.tuple = (
+            (node.holder, node.holder.field_of(self.slot)) if node and node.holder else self.call,
+            holder.field_of(task.held_in) if holder is not None and not self.call else "",
+        )
+
+    def precedes(self, other: Block) -> bool:
+        return self.tuple == other.tuple and (self.call == other.call or self.slot < other.slot)
+
+
+def joined(blocks: dict[object, Block], more: Iterable[Block]) -> dict[object, Block]:
+    """Keep the last block for each tuple, since what follows that follows the others."""
+    found = dict(blocks)
+    for block in more:
+        last = found.setdefault(key := (block.holder, block.tuple), block)
+        if last.precedes(block):
+            found[key] = block
+    return found
 
 
 def statement_for(start: Task, cls: type, unlowered: Unlowered) -> Task:
@@ -65,24 +97,11 @@ def _nearest(task: Task, cls: type) -> Task:
     return task
 
 
-def label_of(task: Task, unlowered: Unlowered) -> object:
-    """Tell apart the tuples in which the operands of one task stand."""
-    source = task.source
-    if task.matched is not None and id(task.first) in unlowered.inputs:
-        while source.host is not None and id(source.op) not in unlowered.inputs:
-            source = source.host  # A new op has taken its place.
-    place = unlowered.position(source, is_strict=False)
-    if id(source.op) in unlowered.inputs and place.holder is not None:
-        return place.holder, place.holder.field_of(place.held_in)
-    holder = task.holder
-    return "" if holder is None or task.held_in == ASIDE else holder.field_of(task.held_in)
-
-
-def require_within(blocks: list[Block], op: Op, unlowered: Unlowered) -> None:
-    """Refuse a further use of a graph node from outside the tuples that have its statements."""
+def require_within(blocks: Iterable[Block], op: Op, unlowered: Unlowered) -> None:
+    """Refuse a further use of a graph node, unless it follows the node's statements."""
     for block in blocks:
         task = None if block.holder is None else block.holder.open
-        while task is not None and label_of(task, unlowered) != block.label:
+        while task is not None and not block.precedes(Block(task, unlowered)):
             task = task.open if task.splice is not None else None
         if task is None:
             rule = block.statement.inserter

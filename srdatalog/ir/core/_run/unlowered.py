@@ -28,7 +28,7 @@ class Source:
     """An op as the lowerer came to it: as an operand of `host`, or from the rule on that."""
 
     node: Node | None = None  # Its position, once that has been asked for.
-    search: Search | None = None
+    searches: dict[bool, Search] | None = None  # For graph nodes under it, and for other ops.
     wrappers: dict[type, tuple[Source, Source] | None] | None = None  # The answers of `_wrapper`.
 
     def __init__(self, op: Op, host: Source | None, slot: int) -> None:
@@ -38,8 +38,8 @@ class Source:
 class Search:
     """A breadth-first search of the ops under one node, continued only as far as it must."""
 
-    def __init__(self, top: Node, skipped: set[int]) -> None:
-        self._top, self._skipped = top, skipped
+    def __init__(self, top: Node, skipped: set[int], enters_nodes: bool) -> None:
+        self._top, self._skipped, self._enters_nodes = top, skipped, enters_nodes
         self._found: list[Op] = [top.op]
         self._next = 0
         self._holders: dict[int, tuple[Op, int]] = {}
@@ -57,7 +57,8 @@ class Search:
                     self._twice.add(id(item))
                 elif isinstance(item, Op) and id(item) not in self._skipped:
                     holders[id(item)] = holder, slot
-                    found.append(item)
+                    if self._enters_nodes or not item.__graph__:
+                        found.append(item)
         way: list[Op] = []
         while id(op) not in self._nodes:
             if id(op) not in holders:
@@ -247,7 +248,7 @@ class Unlowered:
         if id(op) not in self.inputs or id(op) in self._operand_of:
             return None
         if self._search is None:
-            self._search = Search(self.root(), set())
+            self._search = Search(self.root(), set(), True)
         return self._search.find(op, to_the_end=bool(self._shared))
 
     def _by_host(self, source: Source, is_strict: bool) -> Node:
@@ -263,8 +264,10 @@ class Unlowered:
             host = host.host
         node, found = self.position(host, is_strict=is_strict), None
         if is_input or id(host.op) not in self.inputs:
-            host.search = host.search or Search(node, set() if is_input else self.inputs)
-            found = host.search.find(op, to_the_end=not op.__graph__)
+            is_node, host.searches = op.__graph__ or not is_input, host.searches or {}
+            if is_node not in host.searches:
+                host.searches[is_node] = Search(node, set() if is_input else self.inputs, is_node)
+            found = host.searches[is_node].find(op, to_the_end=not op.__graph__)
         if (found := found or self._in_program(op)) is None:
             if source.slot == IN_PLACE:
                 return self.node_for(node.above, node.slot, op)

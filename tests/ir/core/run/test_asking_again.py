@@ -23,6 +23,7 @@ from srdatalog.ir.core import (
     Phase,
     VerificationError,
     analysis,
+    inherited,
     lowering,
     operation,
     rewrite,
@@ -300,3 +301,19 @@ def test_a_testing_context_inserts_an_op_that_is_already_lowered(toys):
     ctx = Context(op := Var("x"), within=Block((Neg(op),)), lower=lower)
     ctx.insert_before(Neg, Push(1), Const(2))
     assert ctx.inserted == (Push(1), Push(2))
+
+
+def test_inherited_values_that_differ_on_each_path_are_refused_early(toys):
+    calls, path = [], inherited(root="")(lambda parent, field, above: f"{above}.{field}")
+    rewrite(toys.calc, Neg)(lambda op, ctx: calls.append(ctx.inherited(path)))
+    [error] = toys.rewrite(nest(60, Var("x"), lambda op: Add(op, Neg(op)))).report.diagnostics
+    assert error.code == "too-many-positions" and len(calls) < 5000
+
+
+def test_a_cached_op_gets_each_location_also_if_the_lowering_looks_around(toys):
+    make = functools.cache(Push)
+    lowering(toys.stack, Var)(lambda op, ctx: ctx.parent and make(0))
+    toys.add_lowerings(Block)
+    places = [Location("f", line, 1) for line in (1, 2, 3)]
+    result = good(toys.lower(Block(tuple(Var("x", location=x) for x in places))))
+    assert [op.location for op in result.body] == places

@@ -455,3 +455,51 @@ def test_an_inherited_function_that_reads_only_data_is_called_once_for_each_fiel
     rewrite(c.nn, Relu)(lambda op, ctx: fuse(op, ctx) if ctx.inherited(level) == 0 else None)
     assert c.rewrite(Graph((residual(100),))).stats.firings["nn:<lambda>#1:Relu"] == 100
     assert len(calls) < 1500  # There are 401 edges, and 100 firings.
+
+
+@pytest.mark.parametrize(
+    "lower",
+    [
+        lambda op, ctx: [Code(ctx.lower_all(op.then, Op)) for _ in "ab"],
+        lambda op, ctx: [Code(ctx.lower_all(Print(x.value), Op)) for x in op.then],
+        lambda op, ctx: [y for x in op.then[::-1] for y in ctx.lower_all(x, Op)][::-1],
+    ],
+    ids=["twice", "new statements", "backwards"],
+)
+def test_a_user_that_may_not_follow_the_statements_is_reported(c, lower):
+    lowering(c.asm, If, name="first", priority=1, produces=("tree", "asm"))(lower)
+    to_statements(c, False)
+    total = Add(x := In("x"), x)
+    assert (
+        only(c.lower(Graph((If((Print(total), Print(total)), ()),)))).code == "ambiguous-position"
+    )
+
+
+@pytest.mark.parametrize(
+    "lower",
+    [
+        lambda op, ctx: [Print(x.value) for x in op.then],
+        lambda op, ctx: ctx.lower_all([Print(x.value) for x in op.then], Op),
+        lambda op, ctx: [y for x in op.then for y in ctx.lower_all(x, Op)],
+    ],
+    ids=["a list", "one call", "one by one"],
+)
+def test_statements_that_are_lowered_in_order_are_one_block(c, lower):
+    lowering(c.asm, If, name="first", priority=1, produces=("tree", "asm"))(lower)
+    to_statements(c, False)
+    total = Add(x := In("x"), x)
+    result = good(c.lower(Graph((If((Print(total), Print(total)), ()),))))
+    assert [line.text for line in result.lines] == ["t_0 = x + x", "print t_0", "print t_0"]
+
+
+def test_a_node_that_its_result_holds_is_offered_again(c):
+    rewrite(c.nn, In, name="wrap")(lambda op, ctx: Relu(op) if type(ctx.parent) is Graph else None)
+    rewrite(c.nn, In, name="rename")(lambda op, ctx: In("new"))
+    assert good(c.rewrite(Graph((In("old"),)))) == Graph((Relu(In("new")),))
+
+
+def test_a_new_node_has_the_users_of_the_one_that_it_replaces(c):
+    lowering(c.asm, Relu, produces=("nn",))(lambda op, ctx: First(op.x, op.x))
+    lowering(c.asm, First)(lambda op, ctx: Line(str(ctx.users(op))))
+    lowering(c.asm, Graph)(lambda op, ctx: Code(op.outputs))
+    assert good(c.lower(Graph((Relu(In("x")),) * 3))) == Code((Line("3"),) * 3)
