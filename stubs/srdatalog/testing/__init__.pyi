@@ -198,7 +198,7 @@ _MeaningT = TypeVar("_MeaningT")
 _T = TypeVar("_T")
 
 class _Data(Protocol):
-    def items(self) -> Iterable[tuple[_FieldName, _Values]]: ...
+    def items(self) -> Iterable[tuple[str | tuple[type, str], _Strategy | Iterable[object]]]: ...
 
 _OpT = TypeVar("_OpT", bound=Op)
 
@@ -206,9 +206,6 @@ class _Versioned(BaseModel, frozen=True):
     @classmethod
     def __pydantic_init_subclass__(cls, **options: object) -> None: ...
     def __setstate__(self, state: dict[str, dict[str, object]]) -> None: ...
-
-_FieldName: TypeAlias = str | tuple[type, str]
-_Values: TypeAlias = _Strategy | Iterable[object]
 
 class _Strategy(Protocol):
     def validate(self) -> None: ...

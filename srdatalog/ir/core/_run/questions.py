@@ -119,6 +119,7 @@ class TreeQuestions(Questions):
         node = self.position()
         while (holder := node.holder) is not None:
             self._read(holder, self.depend(holder, node))
+            self.dispatcher.fuel.visits += 1  # To find the index costs as much again.
             yield node.step(holder)
             node = holder
         self.depend(None, node)

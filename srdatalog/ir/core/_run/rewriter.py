@@ -108,7 +108,14 @@ class Rewriter(Engine):
         node.is_known = note is not None
         if note is not None or self._once:
             self._come_again(node, above, note)
+        elif len(node.operands) > WIDE and self._memo.is_own(op):
+            self._pass_settled(node)
         return node
+
+    def _pass_settled(self, node: Visit) -> None:
+        """Of a wide op that a rule has built, visit only the slots that may have work."""
+        node.next = len(node.operands)
+        node.queue = self._memo.unsettled(node.op, node.operands)[::-1]
 
     def _begin(self, node: Visit, plan: Plan) -> Visit:
         self._fuel.visits += 1
@@ -205,10 +212,7 @@ class Rewriter(Engine):
             if not self.dispatcher.adopter.has_work_below():
                 node.next = len(node.operands)
             elif len(node.operands) > WIDE:
-                node.next, node.queue = (
-                    len(node.operands),
-                    self._memo.unsettled(node.op, node.operands)[::-1],
-                )
+                self._pass_settled(node)
         if (check := self.dispatcher.run.after_firing) is not None:
             self._cursor.position()
             check(self.whole(self._root.current(self._copier)), rule)

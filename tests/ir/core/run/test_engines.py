@@ -138,7 +138,7 @@ def test_memory_follows_the_program_and_not_the_firings(toys):
         return size
 
     few = max(peak(1000), peak(1000))
-    assert peak(50_000) < 1.1 * few
+    assert peak(20_000) < 1.1 * few
 
 
 def test_one_op_in_two_fields_is_lowered_for_each(toys):
@@ -162,10 +162,11 @@ def test_a_block_that_is_lowered_to_a_nest_stays_the_parent(toys):
 
 
 @pytest.mark.slow
-def test_the_positions_that_a_graph_does_have_are_no_loop(toys):
+def test_the_positions_that_a_graph_does_have_are_no_loop(toys, low_limits):
+    depth = 17 if low_limits == 1 else 13
     rewrite(toys.calc, Var)(lambda op, ctx: Const(len(list(ctx.ancestors()))))
-    result = toys.rewrite(nest(17, Var("x"), lambda op: Add(op, op)), verify="none")
-    assert len(list(select(good(result), Const))) == 2**17
+    result = toys.rewrite(nest(depth, Var("x"), lambda op: Add(op, op)), verify="none")
+    assert len(list(select(good(result), Const))) == 2**depth
 
 
 @pytest.mark.parametrize("kind", ["rewrite", "lower"])

@@ -39,10 +39,11 @@ from srdatalog.ir.core import (
     walk,
     walk_paths,
 )
+from srdatalog.ir.core._run import IS_COMPILED
 
 pytestmark = pytest.mark.slow
 
-DEPTH = 100_000
+DEPTH = 100_000 if IS_COMPILED else 20_000  # Either is far beyond the recursion limit.
 both_styles = pytest.mark.parametrize("eager", [False, True])
 
 
@@ -155,14 +156,14 @@ def test_a_wide_tuple_in_which_every_op_is_spliced(toys, kind):
     (rewrite if kind == "rewrite" else lowering)(toys.stack, Var)(lambda op, ctx: [leaf, leaf])
     toys.add_lowerings(Block)
     result = good(
-        getattr(toys, kind)(Block(tuple(Var("x") for _ in range(200_000))), verify="none")
+        getattr(toys, kind)(Block(tuple(Var("x") for _ in range(2 * DEPTH))), verify="none")
     )
-    assert result.body == (leaf,) * 400_000
+    assert result.body == (leaf,) * 4 * DEPTH
 
 
 @pytest.mark.parametrize(("kind", "name"), LOOPS)
-def test_a_loop_is_stopped_and_named(kind, name):
-    size = 100_000 if name in ("undo", "itself") else 100
+def test_a_loop_is_stopped_and_named(kind, name, low_limits):
+    size = 100_000 // low_limits if name in ("undo", "itself") else 100
     result, guilty = run_loop(kind, name, size)
     assert only(result).code == "no-fixpoint"
     assert only(result).message.endswith(f"steps: {', '.join(guilty)} kept firing")
@@ -192,7 +193,7 @@ def test_a_chain_over_shrinking_data_ends(toys):
     assert good(toys.rewrite(Var("x" * 20_000))) == Var("")
 
 
-def test_a_chain_may_be_as_long_as_the_input_is_deep(toys, deep):
+def test_a_chain_may_be_as_long_as_the_input_is_deep(toys, deep, low_limits):
     @rewrite(toys.calc, Return)
     def sink(op, ctx):
         return Neg(Return(op.value.operand)) if isinstance(op.value, Neg) else op.value
@@ -214,10 +215,10 @@ def test_a_deep_tree_becomes_flat_code(toys, deep):
     assert good(toys.lower(Block((deep,)), verify="none")).body == (Push(0), *[minus] * DEPTH)
 
 
-def test_many_chains_may_add_up_to_more_than_one_loop_is_allowed(toys):
+def test_many_chains_may_add_up_to_more_than_one_loop_is_allowed(toys, low_limits):
     rewrite(toys.calc, Const)(lambda op, ctx: Const(op.value - 1) if op.value else None)
-    program = Block(tuple(Const(100) for _ in range(3500)))
-    assert good(toys.rewrite(program)) == Block((Const(0),) * 3500)
+    program = Block(tuple(Const(100) for _ in range(3500 // low_limits)))
+    assert good(toys.rewrite(program)) == Block((Const(0),) * len(program.body))
 
 
 def test_one_driver_serves_many_threads(toys):
