@@ -30,14 +30,15 @@ class Mutator:
     def sweep(self) -> Iterator[Edit]:
         """Each kind of edit has a turn at each place, before any has another."""
         data = [x for x in self._cursors if not (x.sort.holds_ops or x.sort.mark or x.may_resize())]
-        lines = [*map(self._literals, self._ops[1:]), *map(self._constants, data)]
+        counts = {x: count for x in data if (count := len(self._builder.grammar.opcodes(x.sort)))}
+        lines = [*map(self._constants, counts), *map(self._literals, self._ops[1:])]
+        lines += (self._constants(x) for x in data if x not in counts)
         lines += [*map(self._mentioned_ops, self._ops), *map(self._own_ops, self._ops)]
         lines += map(self._other_names, self._named)
         lines += (self._shadows(leaf, self._named) for leaf in leaves(self._ops))
         lines += map(self._other_lengths, self._resizable())
         # An opcode gets more turns, since each of its values is as likely to be the wrong one.
-        opcodes = (x for x in data if len(self._builder.grammar.opcodes(x.sort)) > tuning.FEW)
-        lines += [line for x in islice(opcodes, 1) for line in [self._constants(x)] * tuning.FEW]
+        lines += [lines[n] for n, x in enumerate(counts) if counts[x] > tuning.FEW][:1] * tuning.FEW
         while lines:
             lines, waiting = [], lines
             for line in waiting:
@@ -61,7 +62,7 @@ class Mutator:
     def _each(self, cursor: Cursor, values: Iterable[object]) -> Iterator[Edit]:
         """What is equal may have to stay so for the rule to fire, so it also changes together."""
         others = [] if cursor.sort.mark else equals(cursor, self._cursors)
-        for new in (x for x in values if x is not cursor.value):
+        for new in (x for x in values if not is_same(x, cursor.value)):
             yield [(cursor, new)]
             if others and all(self._builder.fits(x.sort, new) for x in others):
                 yield [(x, new) for x in (cursor, *others)]
