@@ -43,9 +43,8 @@ class Dispatcher:
         self.shown: list[Op] | None = None  # What `ctx.lower` gave it, until it asks for more.
         self.looker: BoundRule | None = None  # The last rule that asked where it stands.
         self.originals: dict[int, Op] = {}  # By the ids of the copies that stand in for them.
-        self.shares_differently: Callable[[Op, Op], bool] | None = (
-            None  # Set where there are nodes.
-        )
+        # Where there are nodes: whether a result that equals the matched op is a change even so.
+        self.shares_differently: Callable[[Op, Op], bool] | None = None
         self._is_observed = bool(run.observers)
         self.origins: list[Origin | None] = [None] * len(bound.rules)
         self._rebuilding: dict[BoundRule, int] = {}

@@ -110,10 +110,8 @@ class Lowerer(Engine):
         if op is None:
             return None
         plan = self.plan_of(above, slot, op)
-        if (
-            plan.is_inert
-            or (note := self._memo.recall(first := self.dispatcher.original(op))) is first
-        ):
+        first = self.dispatcher.original(op)
+        if plan.is_inert or (note := self._memo.recall(first)) is first:
             return None
         self._fuel.visits += 1
         task = Task(above, slot, op, plan, NO_OPERANDS if plan.is_lowered else plan.operands(op))
@@ -131,10 +129,8 @@ class Lowerer(Engine):
             is_node = task.plan.is_node and bool(note.last or note.filed)
             note = self._memo.outcome_for(note, self._values_here, is_node)
             if note is None and is_node:
-                question = "what was given"
-                raise Fault(
-                    faults.ambiguous_node(dispatcher.looker, first, question), dispatcher.looker
-                )
+                rule = dispatcher.looker
+                raise Fault(faults.ambiguous_node(rule, first, "what was given"), rule)
             if note is None and self._fuel.count_repeat(task.plan):
                 ops = [dispatcher.original(x.arrived) for x in task.path()]
                 self._fuel.forecast([dispatcher.program, *ops], dispatcher.looker)
@@ -255,14 +251,9 @@ class Lowerer(Engine):
             raise TypeError(f"ctx.lower takes an op, not {type(op).__name__}; see ctx.lower_all")
         if self.is_closed:
             raise RuntimeError("ctx.lower was called after the stage of its rule had ended")
-        caller, dispatcher, stacks, outer = (
-            self.task,
-            self.dispatcher,
-            self._stacks,
-            self.tree.given,
-        )
+        caller, dispatcher, stacks = self.task, self.dispatcher, self._stacks
         rule, reason, site = dispatcher.rule, dispatcher.reason, dispatcher.site
-        origin, location, keys = site.origin, site.location, NO_KEYS
+        origin, location, keys, outer = site.origin, site.location, NO_KEYS, self.tree.given
         self._take_reads(caller)
         caller.calls += not number
         if rule is not None:

@@ -46,7 +46,7 @@ class Witness(Observer):
     """
 
     def rebuilt(self, op: Op, copy: Op) -> None:
-        """The walker has copied an op, to hold operands that have changed."""
+        """An engine has copied an op, to hold operands that have changed."""
 
     def twinned(self, op: Op, copy: Op) -> None:
         """A lowering has made an equal copy of an op, to tell the uses of a shared one apart."""

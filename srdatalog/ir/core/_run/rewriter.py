@@ -37,9 +37,7 @@ class Rewriter(Engine):
         self._later: list[Node] = []  # To be woken once the sweeps for names have ended.
         self._restless = Readers()  # Those that have read `ctx.state`.
         self._restless_at = -1  # How many firings there were when they were last woken.
-        self._expanding: dict[
-            int, Visit
-        ] = {}  # With `once`: the ops whose results the cursor is in.
+        self._expanding: dict[int, Visit] = {}  # With `once`: the ops whose results it is in.
 
     def questions(self) -> Questions:
         return self._cursor

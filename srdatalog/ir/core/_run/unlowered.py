@@ -92,9 +92,7 @@ class Unlowered:
         self.is_strict = True  # Whether a position that cannot be told is an error.
         self._shared: set[int] = set()  # The ops that stand twice, and have something to lower.
         self._clones: list[Op] = []
-        self._operand_of: dict[
-            int, tuple[Source, int]
-        ] = {}  # For the clones of `with_own_operands`.
+        self._operand_of: dict[int, tuple[Source, int]] = {}  # From `with_own_operands`.
         self._has_work: dict[int, tuple[Op, bool]] = {}
         self._root: Node | None = None
         self._search: Search | None = None

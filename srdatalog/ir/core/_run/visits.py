@@ -37,9 +37,7 @@ class Visit(Node):
     reach: int = NOWHERE  # The least depth that a rule here or below has looked at.
     is_waiting = False  # Whether such a rule has declined.
     woken: set[int] | None = None  # The slots for the next sweep.
-    is_backward = (
-        False  # The direction of that, which turns after each one that has changed anything.
-    )
+    is_backward = False  # Its direction, which turns after each sweep that has fired a rule.
     swept_at: int = NOWHERE  # How many firings there were when the last one began.
     later_start: int = 0  # How long `Rewriter._later` was when the cursor came.
     watchers: Readers | None = None  # The nodes below that have read this op.
