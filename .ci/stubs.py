@@ -33,8 +33,8 @@ TOOLS = ("srdatalog.testing", "srdatalog.datalog")
 MYPY_SETTINGS = "[mypy]\ndisable_error_code = assignment, override\n"
 # What pydantic and `@operation` put on a class for their own use.
 MACHINERY = (
-    r".*\.__(pydantic_serializer|commutative|copy|delattr|dialect_name|graph|layout|pending|source"
-    r"|run|successor)__"
+    r".*\.__(pydantic_serializer|commutative|compare|copy|delattr|dialect_name|graph|layout"
+    r"|pending|source|run|successor)__"
 )
 DESCRIPTORS = f"{CORE}.Compiler.discover"  # stubtest compares it with what `__get__` gives.
 ELLIPSIS = ast.Constant(...)

@@ -30,6 +30,7 @@ from .callables import (
 _OpT = TypeVar("_OpT", bound=Op)
 _Holes = TypeVarTuple("_Holes")
 _Parameter = inspect.Parameter
+_NO_FUNCTION = object()
 _POSITIONAL = (_Parameter.POSITIONAL_ONLY, _Parameter.POSITIONAL_OR_KEYWORD)
 
 
@@ -43,12 +44,12 @@ def pattern(
 ) -> Pattern[_OpT, *_Holes]: ...
 @overload
 def pattern(*, one_use: bool = False) -> _PatternDecorator: ...
-def pattern(function: object = None, /, *, one_use: bool = False) -> object:
+def pattern(function: object = _NO_FUNCTION, /, *, one_use: bool = False) -> object:
     """Make a `Pattern` of a function that builds a formula. Its parameters are the holes.
 
     With `one_use`, no node between the root and a hole may have a user outside the match.
     """
-    if function is None:
+    if function is _NO_FUNCTION:
         return functools.partial(pattern, one_use=one_use)
     try:
         if not isinstance(one_use, bool):
