@@ -17,7 +17,7 @@ from srdatalog.ir.core import select
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 with pytest.MonkeyPatch.context() as patch:
     patch.syspath_prepend(EXAMPLES)
-    from bril import driver, ops, pipeline
+    from bril import driver, ops, pipeline, schedule
     from bril.analyses import graph
     from bril.meaning import TooLong, Trap, Unset, meaning
     from bril.primitives import PRIMITIVES
@@ -120,6 +120,12 @@ def test_invariants_leave_a_loop_but_traps_stay():
     program = load(loop(body))
     assert in_loops(optimize(program)) == {"add", "lt", "print", "div", "int2char"}
     assert meaning(optimize(program), (0, 0)) == ()
+
+
+def test_nothing_is_hoisted_past_a_copy_that_changes_a_declared_type():
+    program = load(loop("a = id p; b = add a a; print b;").replace("{", "{ p: bool = lt n k;", 1))
+    phases = [schedule.INTO_SSA, schedule.HOIST, schedule.NAME_CONSTANTS, schedule.OUT_OF_SSA]
+    assert meaning(driver.run(program, driver.plan(["bril"], schedule=phases)), (0, 0)) == ()
 
 
 def test_a_loop_is_rotated_and_its_counter_needs_no_copy():

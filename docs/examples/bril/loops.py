@@ -6,7 +6,7 @@ from dataclasses import replace
 from srdatalog.ir.core import Context, rewrite, select
 
 from .analyses import blocks, definitions, graph, loops_around, reads, types
-from .ops import BRIL, Apply, Jump, Let, Pointer, Ssa, Statement
+from .ops import BRIL, Apply, Atom, Jump, Let, Pointer, Ssa, Statement
 from .primitives import PRIMITIVES, is_pure, type_of
 from .schedule import HOIST
 
@@ -38,4 +38,5 @@ def is_well_typed(function: Ssa) -> bool:
         if given != PRIMITIVES[apply.opcode].takes:
             return False
     passed = [pair for jump in select(function, Jump) for pair in jump.args.items()]
+    passed += [(x.name, x.value) for x in select(function, Let) if isinstance(x.value, Atom)]
     return all(type_of(arg, known) == known[name] for name, arg in passed)
