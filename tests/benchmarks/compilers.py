@@ -22,10 +22,11 @@ from bril.ops import Apply, Branch, Const, Jump, Let, Return, Var
 from bril.primitives import is_pure
 from bril_programs import parse, random_program
 from timing import compare
+from workloads import driver_for
 
 from srdatalog.datalog import parse as parse_datalog
 from srdatalog.datalog.compilation import installed_driver
-from srdatalog.ir.core import PassDriver, walk
+from srdatalog.ir.core import Dialect, Observer, rewrite, walk
 
 
 def bril_programs():
@@ -86,12 +87,22 @@ def whole_compilers():
         )
 
 
-def running(driver: PassDriver, pipeline, verify):
+def running(driver, pipeline, verify):
     return lambda programs: [driver.execute(x, pipeline, verify=verify) for x in programs]
 
 
 def all_ok(results):
     return all(result.report.ok for result in results)
+
+
+class FirstStage(Observer):
+    is_over = False
+
+    def after_stage(self, stage, program):
+        self.is_over = True
+
+    def should_stop(self):
+        return self.is_over
 
 
 def long_function():
@@ -106,7 +117,7 @@ def long_function():
             lines.append(f"print {x}; p: bool = lt a {y}; br p .t{number} .f{number};")
             lines.append(f".t{number}: print {y}; .f{number}:")
     program = reader.read(json.dumps(parse(f"@main(a) {{ {' '.join(lines)} }}")).encode())
-    return bril.driver.run(program, bril.driver.plan(["bril"], schedule=SSA_ONLY))
+    return bril.driver.execute(program, bril.pipeline, observers=[FirstStage()]).program
 
 
 def simplify_by_hand(function):
@@ -180,12 +191,16 @@ def is_removable(op):
 
 
 def one_stage():
-    left_out = [simplify.apply_identity, simplify.fold_branch]
-    stage = bril.driver.plan(["bril"], schedule=[simplify.SIMPLIFY], disable=left_out)
+    dialect = Dialect("bril", bril.BRIL.ops)
+    rewrite(dialect, Var)(simplify.propagate)
+    rewrite(dialect, Apply)(simplify.fold_constants)
+    rewrite(dialect, Let)(simplify.drop_unused)
+    driver = driver_for(dialect)
+    stage = driver.plan(["bril"])
     expected = simplify_by_hand(long_function().functions[0])
 
     def ours(program):
-        return bril.driver.execute(program, stage, verify="none").program.functions[0]
+        return driver.execute(program, stage, verify="none").program.functions[0]
 
     def by_hand(program):
         return simplify_by_hand(program.functions[0])
@@ -196,8 +211,6 @@ def one_stage():
         f"Bril's simplify on 6,000 statements: {seconds:.2f} s, {ratio:.1f} times the pass by hand"
     )
 
-
-SSA_ONLY = [bril.schedule.INTO_SSA]
 
 if __name__ == "__main__":
     whole_compilers()
