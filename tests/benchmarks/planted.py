@@ -18,12 +18,14 @@ from pathlib import Path
 import planted_faults
 import planted_onnx
 
+from srdatalog.ir import dialects
 from srdatalog.ir.core import Compiler, PassDriver, walk
 from srdatalog.testing import check_rules
 from srdatalog.testing._search.search import Search
 
 ROOT = Path(__file__).resolve().parents[2]
 EXPR = "srdatalog.ir.dialects.expr"
+EXPR_FOLDER = Path(dialects.__path__[0], "expr")
 SECONDS = 60
 FAULTS = [*planted_faults.FAULTS, *planted_onnx.FAULTS]
 
@@ -56,12 +58,12 @@ def arguments_for(compiler, with_seeds=False):
 def plant(fault, folder):
     """Make the faulty copy the one that this process imports."""
     shutil.copytree(ROOT / "docs/examples", folder, dirs_exist_ok=True)
-    shutil.copytree(ROOT / EXPR.replace(".", "/"), folder / "expr")
+    shutil.copytree(EXPR_FOLDER, folder / "expr", ignore=shutil.ignore_patterns("__pycache__"))
     text = (folder / fault.file).read_text()
     assert text.count(fault.old) == 1, f"{fault.name}: {fault.file} has changed"
     (folder / fault.file).write_text(text.replace(fault.old, fault.new))
     sys.path.insert(0, str(folder))
-    importlib.import_module("srdatalog.ir.dialects").__path__.insert(0, str(folder))
+    dialects.__path__.insert(0, str(folder))
 
 
 def check(fault, options):

@@ -39,7 +39,7 @@ def test_calc(example):
 def test_each_planted_fault_still_fits_its_source(planted):
     for fault in planted.FAULTS:
         is_expr = fault.file.startswith("expr/")
-        folder = planted.ROOT / ("srdatalog/ir/dialects" if is_expr else "docs/examples")
+        folder = planted.EXPR_FOLDER.parent if is_expr else planted.ROOT / "docs/examples"
         assert (folder / fault.file).read_text().count(fault.old) == 1, fault.name
 
 
