@@ -45,6 +45,7 @@ class RuleCoverage(Observer):
     def _read_report(self, driver: PassDriver, report: RuleReport) -> None:
         self._dialects.update(driver.compiler.dialects)
         self._fired.update(report.checked.keys() - report.never_fired)
+        self._watch_calls()
 
     def _observe_run(self, compiler: Compiler) -> Observer:
         self._dialects.update(compiler.dialects)
@@ -61,10 +62,13 @@ class RuleCoverage(Observer):
             sys.setprofile(self._returned)
 
     def _returned(self, frame: FrameType, event: str, result: object) -> None:
-        if event == "return" and not IN_JOB.get() and isinstance(result, Op | list | tuple):
+        """This sees every value, so it asks `type`: `isinstance` would run a proxy's own code."""
+        if IN_JOB.get():  # A search is far faster unwatched. Its report starts this again.
+            sys.setprofile(None)
+        elif event == "return" and issubclass(type(result), (Op, list, tuple)):
             values = list(frame.f_locals.values()) if frame.f_code.co_argcount > 1 else []
-            if any(isinstance(value, Context) for value in values):
-                op = next((value for value in values if isinstance(value, Op)), None)
+            if any(issubclass(type(value), Context) for value in values):
+                op = next((value for value in values if issubclass(type(value), Op)), None)
                 if op is not None and result is not op:
                     self._called.add((frame.f_code, type(op)))
 

@@ -114,3 +114,29 @@ def test_the_workers_of_xdist_add_up(folder):
     assert "[gw0]" in done.stdout and "[gw1]" in done.stdout and "3 passed" in done.stdout
     assert "2 of 3 rules fired" in done.stdout and "never fired: calc:idle" in done.stdout
     assert done.returncode == 1
+
+
+UNUSUAL = """
+from calc import *
+from srdatalog import testing
+
+class Proxy:
+    @property
+    def __class__(self):
+        raise SystemExit
+
+def test_both():
+    ctx = testing.Context()
+    assert (lambda proxy, other: [])(Proxy(), None) == []
+    pipeline = driver.plan(["calc"], ["stack"], disable=["calc:fold:Add"])
+    testing.check_rules(driver, pipeline, root=Const, effort=0.01, fork=False)
+    assert fold(Add(Const(1), Const(2)), ctx) == Const(3)
+"""
+
+
+@pytest.mark.slow
+def test_direct_calls_count_beside_a_proxy_and_after_a_search(folder):
+    Path("test_calc.py").write_text(UNUSUAL)
+    done = run_pytest(["--rule-coverage-fail", "--rule-coverage-dialects=calc"])
+    assert "1 of 1 rules fired" in done.stdout
+    assert done.returncode == 0
