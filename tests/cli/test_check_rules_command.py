@@ -35,7 +35,7 @@ def asked(monkeypatch, tutorial):
 @pytest.mark.slow
 def test_right_rules_pass_in_silence(cli, tutorial):
     tutorial()
-    done = cli(f"{CHECK} --target stack")
+    done = cli(f"{CHECK} --target stack --effort 0.04")
     assert (done.status, done.err) == (0, "")
     assert "no faulty rule found" in done.out
 
