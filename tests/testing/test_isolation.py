@@ -3,6 +3,7 @@
 A process with threads is never forked, and pytest may have some. So a script runs each fork.
 """
 
+import gc
 import os
 import select
 import signal
@@ -15,7 +16,7 @@ import pytest
 from toy_language import Toy
 
 from srdatalog.testing._isolation.forking import run_forked, run_here
-from srdatalog.testing._isolation.guard import Stuck
+from srdatalog.testing._isolation.guard import Stuck, watched
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs fork and memory limits")
 
@@ -23,7 +24,7 @@ PRELUDE = """
 import ctypes, os, sys, threading, time
 from srdatalog.testing._isolation.debuggers import traced
 from srdatalog.testing._isolation.forking import run_forked, run_here
-from srdatalog.testing._isolation.guard import Stuck
+from srdatalog.testing._isolation.guard import Stuck, watched
 
 def outcome(guard, function, seconds=0.2):
     try:
@@ -127,6 +128,13 @@ def is_stopped(function):
         return guard.call(lambda: True)
 
     return run_here(job, print)
+
+
+def test_garbage_is_collected_between_calls_and_never_on_a_calls_time():
+    with watched() as guard:
+        assert not guard.call(gc.isenabled)
+        assert gc.isenabled()
+    assert is_stopped(spin) and gc.isenabled()
 
 
 def test_a_call_is_stopped_in_any_thread():

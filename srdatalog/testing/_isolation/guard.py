@@ -1,6 +1,7 @@
 """A time limit on calls within this process. It stops Python code, but no long call into C."""
 
 import ctypes
+import gc
 import signal
 import sys
 import threading
@@ -44,7 +45,8 @@ class Guard:
         """Return what `function` does, or raise `Stuck`."""
         usual = self._seconds / max(self._calls, 1)
         limit = seconds or max(_FIRST_LIMIT / 2 ** min(self.hangs, 20), _LEAST_LIMIT, 50 * usual)
-        started = time.perf_counter()
+        started, collects = time.perf_counter(), gc.isenabled()
+        gc.disable()  # Collecting the caller's whole heap can take as long as a hang.
         try:
             result = self._limited(function, limit)
         except SystemExit as error:
@@ -52,6 +54,9 @@ class Guard:
         except Stuck:
             self.hangs += 1
             raise
+        finally:
+            if collects:
+                gc.enable()
         if seconds is None:
             self._calls += 1
             self._seconds += min(time.perf_counter() - started, limit)
