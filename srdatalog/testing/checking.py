@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -25,7 +25,7 @@ from .findings import RuleReport
 
 _T = TypeVar("_T")
 _MeaningT = TypeVar("_MeaningT")
-_Program = Any  # An evaluator takes the class of its root, and may raise on any other op.
+_OpT = TypeVar("_OpT", bound=Op)
 
 # For tools that watch every check, such as rule coverage and the command's progress bar.
 EVERY_PROGRESS: list[Callable[[Progress], None]] = []
@@ -37,10 +37,10 @@ def check_rules(
     pipeline: Pipeline,
     *,
     root: Root,
-    meaning: Callable[[_Program], _MeaningT] | Callable[[_Program, _T], _MeaningT] | None = None,
+    meaning: Callable[[_OpT], _MeaningT] | Callable[[_OpT, _T], _MeaningT] | None = None,
     inputs: Iterable[_T] | None = None,
     agree: Callable[[_MeaningT, _MeaningT], object] | None = None,
-    valid: Callable[[_Program], object] | None = None,
+    valid: Callable[[_OpT], object] | None = None,
     seeds: Iterable[Op] = (),
     data: Data | None = None,
     unchecked: Iterable[str] = (),
@@ -72,7 +72,8 @@ def check_rules(
     if evaluate and given is None:
         evaluate = partial(lambda call, program, _: call(program), evaluate)
     solves = (is_installed() or None) if solver is None else solver
-    judging = evaluate, given or (None,), given is not None, agree, valid
+    is_valid: Callable[..., object] | None = valid  # It gets only programs of the root's class.
+    judging = evaluate, given or (None,), given is not None, agree, is_valid
     how = _rules_named(unchecked, replay), solves, effort, seed
     subject = Subject(replay, grammar, *judging, seeds, *how)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, Never, Protocol, Self, TypeAlias, TypeVar
+from typing import Literal, Never, Protocol, Self, TypeAlias, TypeVar
 
 from hypothesis.strategies import SearchStrategy
 from pydantic import BaseModel
@@ -149,10 +149,10 @@ def check_rules(
     pipeline: Pipeline,
     *,
     root: _Root,
-    meaning: Callable[[_Program], _MeaningT] | Callable[[_Program, _T], _MeaningT] | None = None,
+    meaning: Callable[[_OpT], _MeaningT] | Callable[[_OpT, _T], _MeaningT] | None = None,
     inputs: Iterable[_T] | None = None,
     agree: Callable[[_MeaningT, _MeaningT], object] | None = None,
-    valid: Callable[[_Program], object] | None = None,
+    valid: Callable[[_OpT], object] | None = None,
     seeds: Iterable[Op] = (),
     data: _Data | None = None,
     unchecked: Iterable[str] = (),
@@ -193,14 +193,12 @@ class _Document(_Model, frozen=True):
     def save(self, path: str | os.PathLike[str]) -> None: ...
 
 _Root: TypeAlias = type[Op] | type[Never] | tuple[type[Op], ...] | UnionType
-_Program: TypeAlias = Any
+_OpT = TypeVar("_OpT", bound=Op)
 _MeaningT = TypeVar("_MeaningT")
 _T = TypeVar("_T")
 
 class _Data(Protocol):
     def items(self) -> Iterable[tuple[str | tuple[type, str], _Strategy | Iterable[object]]]: ...
-
-_OpT = TypeVar("_OpT", bound=Op)
 
 class _Versioned(BaseModel, frozen=True):
     @classmethod
