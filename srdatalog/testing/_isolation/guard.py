@@ -1,7 +1,6 @@
 """A time limit on calls within this process. It stops Python code, but no long call into C."""
 
 import ctypes
-import gc
 import signal
 import sys
 import threading
@@ -10,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import TypeVar
+
+from srdatalog.ir.core._driver import collection_paused
 
 from .debuggers import is_paused
 
@@ -45,18 +46,15 @@ class Guard:
         """Return what `function` does, or raise `Stuck`."""
         usual = self._seconds / max(self._calls, 1)
         limit = seconds or max(_FIRST_LIMIT / 2 ** min(self.hangs, 20), _LEAST_LIMIT, 50 * usual)
-        started, collects = time.perf_counter(), gc.isenabled()
-        gc.disable()  # Collecting the caller's whole heap can take as long as a hang.
+        started = time.perf_counter()
         try:
-            result = self._limited(function, limit)
+            with collection_paused():  # Collecting the caller's heap can take as long as a hang.
+                result = self._limited(function, limit)
         except SystemExit as error:
             raise Stuck(error, ended_process=True) from None
         except Stuck:
             self.hangs += 1
             raise
-        finally:
-            if collects:
-                gc.enable()
         if seconds is None:
             self._calls += 1
             self._seconds += min(time.perf_counter() - started, limit)

@@ -9,7 +9,7 @@ _RARELY = 100
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """For work that makes many objects and no garbage."""
+    """For work that makes many objects and no garbage, or that is timed."""
     if not gc.isenabled():
         yield
         return
