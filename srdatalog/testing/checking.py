@@ -71,11 +71,21 @@ def check_rules(
     evaluate: Callable[..., object] | None = meaning
     if evaluate and given is None:
         evaluate = partial(lambda call, program, _: call(program), evaluate)
-    solves = (is_installed() or None) if solver is None else solver
     is_valid: Callable[..., object] | None = valid  # It gets only programs of the root's class.
-    judging = evaluate, given or (None,), given is not None, agree, is_valid
-    how = _rules_named(unchecked, replay), solves, effort, seed
-    subject = Subject(replay, grammar, *judging, seeds, *how)
+    subject = Subject(
+        replay,
+        grammar,
+        meaning=evaluate,
+        inputs=given or (None,),
+        has_inputs=given is not None,
+        agree=agree,
+        valid=is_valid,
+        seeds=seeds,
+        unchecked=_rules_named(unchecked, replay),
+        solver=(is_installed() or None) if solver is None else solver,
+        effort=effort,
+        seed=seed,
+    )
 
     def search(guard: Guard, tell: Callable[[Progress], None]) -> RuleReport:
         (searching := Search(subject, guard, tell)).run()
@@ -113,8 +123,10 @@ def _check_functions(meaning: object, inputs: Sized | None, agree: object, valid
             with suppress(ValueError):  # Some built-ins keep their signatures to themselves.
                 inspect.signature(function).bind(*parameters.split())
         except TypeError:
-            hint = "\n  hint: it takes a second argument exactly if inputs= is given"
-            problem = f"{name}= cannot be called as ({parameters}){hint * (name == 'meaning')}"
+            problem = f"{name}= cannot be called as ({parameters})"
+            if name == "meaning":
+                hint = "it takes a second argument exactly if inputs= is given"
+                problem = with_hint(problem, hint)
             raise TypeError(problem) from None
     if agree is not None and meaning is None:
         raise ValueError(with_hint("agree= has no meanings to compare", "pass meaning= too"))
