@@ -63,11 +63,6 @@ def bound_for_siblings(op: Op) -> list[Bound]:
     return [bound for bound in bound_by(op) if bound.is_following] if summary(op).following else []
 
 
-def bound_for_ancestors(root: Op) -> list[Bound]:
-    """Return the bindings under `root`, in order, that are for all of an op above it."""
-    return _exported([root], list(summary(root).exported), once=False)
-
-
 def bound_throughout(op: Op, *, once: bool = False) -> list[Bound]:
     """Return the bindings below `op` that are for all of it.
 

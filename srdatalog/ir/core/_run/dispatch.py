@@ -86,6 +86,7 @@ class Dispatcher:
         return new
 
     def _begin(self, rule: BoundRule) -> None:
+        """Not inline: mypyc would hold these to their narrowed types, which the rule may change."""
         self.rule, self.reason, self.shown = rule, None, NO_OPS
 
     def origin(self, rule: BoundRule) -> Origin:
