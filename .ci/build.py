@@ -16,11 +16,12 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 LAYERS = {
+    "_base": "sites",
     "_ops": """alpha containers counts editor fresh layout name_checks names rebinding scoping
         splicing substitution walks""",
     "_patterns": "index matching",
     "_run": """adoption binding dispatch engine fuel lowerer memo nodes origins questions rewriter
-        run scopes sharing stacks tables tasks unlowered visits""",
+        run scopes stacks tables tasks unlowered visits""",
     "_graphs": "cells facts lowering questions rewriter",
     "_driver": "execution field_checks",
 }
@@ -30,12 +31,16 @@ MODULES = [
     for name in names.split()
 ]
 SETUP = f"""
+import sys
+
 from mypyc.build import mypycify
 from setuptools import setup
 
 options = ["--follow-imports=silent", "--ignore-missing-imports"]
 settings = dict(opt_level="2", debug_level="0", group_name="srdatalog")
 extensions = mypycify([*options, *{MODULES}], **settings)
+if sys.platform == "linux":  # Most of the time goes into calls of the interpreter's library.
+    extensions[0].extra_compile_args.append("-fno-plt")
 setup(name="compiled", packages=[], ext_modules=extensions)
 """
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from srdatalog.ir.core._run import IS_COMPILED
+from srdatalog.ir.core._base import IS_COMPILED
 
 from .conventions import guarded
 from .process import prepare_streams, unwinding_on_signals

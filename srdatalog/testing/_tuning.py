@@ -6,7 +6,7 @@
 # The budget, which `effort` scales, and the share of it for each part of the search.
 WORK_IN_ALL = {"plain": 22_000_000, "linked": 28_000_000}  # By names, or as a graph.
 SOLVING_IN_ALL = {"plain": 20_000_000, "linked": 6_000_000}
-WORK_FOR_A_RULE = 400_000, 5_000_000  # At least and at most, whatever that makes in all.
+WORK_FOR_A_RULE = 400_000, 11_000_000  # At least and at most, whatever that makes in all.
 SOLVING_FOR_A_RULE = 3_000_000
 WARM_UP = {"seeded": 0.015, "easy": 0.05, "hard": 0.25, "barren": 0.5}
 SURVEY, BEFORE_SOLVING, AFTER_SOLVING, TOGETHER = 0.04, 0.3, 0.55, 0.08

@@ -17,7 +17,7 @@ from chains import CHAINS, chain
 from timing import compare, without_collection
 from workloads import located, ours
 
-from srdatalog.ir.core._run import IS_COMPILED
+from srdatalog.ir.core._base import IS_COMPILED
 
 OPS = 30_000
 LEAVES = OPS // 2

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from srdatalog.ir.core._run import IS_COMPILED
+from srdatalog.ir.core._base import IS_COMPILED
 
 
 def test_version(cli):

@@ -302,6 +302,7 @@ def test_an_endless_program_stays_endless(body):
         ("@f(x) { call @f; }", "@f cannot take 0 argument"),
         ("@f() { x = call @f; }", "@f returns no value"),
         ('@f() { x: char = const "ab"; }', "'ab' is not one character"),
+        ("@f() { x = const 9223372036854775808; }", "does not fit in 64 bits"),
         ("@f() { jmp .nowhere; }", "unbound-name.*nowhere"),
         ("@f() { call @g; }", "unbound-name.*g"),
         ("@f() { print x; }", "unbound-name.*x"),

@@ -6,7 +6,7 @@ from srdatalog.ir.core import Op, VerificationError, select, verifier, walk
 
 from .analyses import jumps, live
 from .ops import BRIL, Apply, Assign, Block, Call, Const, Do, Function, Jump, Let, Ssa
-from .primitives import GIVE_NOTHING, PRIMITIVES
+from .primitives import GIVE_NOTHING, PRIMITIVES, wrap
 
 
 @verifier(BRIL)
@@ -36,6 +36,8 @@ def faults(function: Function, arity: dict[str, int], void: set[str]) -> Iterato
                 yield op, f"{opcode} needs a destination"
             case Const(str(text)) if len(text) != 1:
                 yield op, f"{text!r} is not one character"
+            case Const(int(number)) if number != wrap(number):
+                yield op, f"{number} does not fit in 64 bits"
             case Jump(label, args) if label in params and params[label] != set(args):
                 yield op, f"the parameters of .{label} are {sorted(params[label])}"
             case Assign() | Function(locals=(_, *_)) if is_ssa:

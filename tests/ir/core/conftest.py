@@ -1,7 +1,8 @@
 import pytest
 from core_toys import Toys
 
-from srdatalog.ir.core._run import IS_COMPILED, fuel
+from srdatalog.ir.core._base import IS_COMPILED
+from srdatalog.ir.core._run import fuel
 
 
 @pytest.fixture

@@ -12,10 +12,12 @@ from .documents import (
 )
 from .op import display_name, facts_of
 from .overwriting import STDOUT, Role, identity, refuse_overwriting
+from .sites import IS_COMPILED
 from .wording import brief, clip, describe_exception, is_core, printable, suggest, with_hint
 
 __all__ = [
     "FORMAT_VERSION",
+    "IS_COMPILED",
     "STDOUT",
     "Document",
     "Model",

@@ -1,7 +1,5 @@
 """The base class of all ops, and where an op comes from."""
 
-from collections.abc import Callable
-from contextvars import ContextVar
 from dataclasses import FrozenInstanceError, dataclass, field
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Annotated, Never, NoReturn, TypeAlias, TypeVar
@@ -110,26 +108,6 @@ class Op(_Notes):
 _OpT = TypeVar("_OpT", bound=Op)
 # Just `type[_OpT]`. Spelled as a union, because mypy refuses an abstract class for a plain one.
 OpClass: TypeAlias = type[_OpT] | type[Never]
-
-
-class Site:
-    """What an op's constructor gives it: the matched op's location, and a mark of the rule."""
-
-    __slots__ = ("is_draft", "location", "origin")
-
-    def __init__(
-        self,
-        location: Location | None = None,
-        origin: object = None,
-        is_draft: Callable[[Op], bool] | None = None,
-    ) -> None:
-        self.location = location
-        self.origin = origin
-        self.is_draft = is_draft  # Tells the ops that hold holes, which skip `__post_init__`.
-
-
-# Whoever calls rules sets a site of its own, and updates that. The default is never changed.
-SITE = ContextVar("srdatalog.site", default=Site())  # noqa: B039
 
 
 def facts_of(op: Op) -> dict[object, object]:

@@ -21,13 +21,13 @@ def collection_paused() -> Iterator[None]:
 
 
 def collect_less_often() -> tuple[int, int, int] | None:
-    """Make full collections rarer, and return the thresholds that are to be set again.
+    """Have older objects searched more rarely, and return the thresholds that are to be set again.
 
-    Ops hold no cycles, yet searching all of them again and again takes a fifth of a large run.
-    The young generations are collected as ever, so what rules leave behind does not pile up.
+    Ops hold no cycles, yet searching them again and again takes a fifth of a large run. The
+    youngest generation is collected as ever, so what rules leave behind does not pile up.
     """
     young, middle, old = gc.get_threshold()
-    if not 0 < old < _RARELY:
+    if not (old and middle < _RARELY):
         return None
-    gc.set_threshold(young, middle, _RARELY)
+    gc.set_threshold(young, _RARELY, old)
     return young, middle, old

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from .._base.op import SITE, Op
+from .._base.op import Op
 from .._base.report import VerificationFailed, VerificationReport
+from .._base.sites import SITE
 from .._ops.fresh import SUPPLY
 from .._ops.traversal import Link, climb, walk
 from .._planning.pipeline import Pipeline, Stage
@@ -78,7 +79,9 @@ class Sandbox:
     def _lower(self, engine: Lowerer, op: Op, given: object) -> tuple[list[Op], list[Op]]:
         dispatcher, top = engine.dispatcher, engine.task
         self._handed.append(op)
-        dispatcher.run.add_input(op)
+        if op not in (inputs := dispatcher.run.inputs()):
+            for each in walk(op):
+                inputs.add(each)
         dispatcher.context = Context(engine)
         site, supply = SITE.set(dispatcher.site), SUPPLY.set(self._memory.names)
         try:

@@ -8,13 +8,13 @@ answers have changed is asked again at once, unless it has already been asked in
 from heapq import heappop, heappush
 
 from .._base.op import Op
+from .._ops.sharing import Sharing
 from .._ops.splicing import Outcome
 from .._run.adoption import Subtree
 from .._run.dispatch import Dispatcher
 from .._run.engine import Engine
 from .._run.nodes import ASIDE, Node, Readers
 from .._run.questions import NOWHERE, Questions
-from .._run.sharing import Sharing
 from .cells import Cell, Graph
 from .questions import GraphQuestions
 

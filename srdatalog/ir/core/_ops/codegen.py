@@ -10,7 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from textwrap import indent
 from typing import Any, Literal
 
-from .._base.op import SITE, Op
+from .._base.op import Op
+from .._base.sites import IS_COMPILED, SITE, fill
 from .containers import gather
 from .field_types import FieldType, Many
 from .scalars import CLASSES, PLAIN
@@ -41,10 +42,6 @@ def _set_by_name(name: str, op: Op, value: object) -> None:
     object.__setattr__(op, name, value)
 
 
-def _set(op: str, name: str, value: str) -> str:
-    return f"__set_{name}({op}, {value})"
-
-
 @functools.lru_cache(maxsize=4096)
 def _factory(source: str, parameters: tuple[str, ...]) -> Generated:
     text = f"def factory({', '.join(parameters)}):\n{indent(source, '    ')}\n    return generated"
@@ -60,22 +57,27 @@ def _define(parameters: str, lines: Sequence[str], values: Mapping[str, object])
     return function
 
 
-def _setters(cls: type[Op]) -> tuple[str, dict[str, object]]:
-    """Return the line that brings `__site` and each setter into scope, and what it needs."""
-    names = ["__built__", *(field.name for field in dataclasses.fields(cls))]
-    line = f"__site, {', '.join(f'__set_{name}' for name in names)} = __fields.all"
-    return line, {"__fields": _Setters(cls, names)}
+def _filling(cls: type[Op], op: str, fields: dict[str, str]) -> tuple[list[str], dict[str, object]]:
+    """Return the lines that set some fields and `__site`, and the values that they need."""
+    location = fields.pop("location")
+    if IS_COMPILED:
+        values = "".join(f"{value}, " for value in fields.values())
+        return [f"__site = __fill({op}, {location}, {tuple(fields)}, ({values}))"], {"__fill": fill}
+    fields["location"] = f"__site.location if {location} is None else {location}"
+    fields["__built__"] = "__site.origin"
+    lines = [f"__site, {', '.join(f'__set_{name}' for name in fields)} = __fields.all"]
+    lines += ["__site = __site()", *(f"__set_{name}({op}, {x})" for name, x in fields.items())]
+    return lines, {"__fields": _Setters(cls, list(fields))}
 
 
 def constructor(cls: type[Op], freezers: Mapping[str, Callable[[object], object]]) -> Generated:
     """`__init__`, with the signature that `dataclass` would give it. It applies `freezers`."""
-    setters, values = _setters(cls)
-    values |= {"__unset": dataclasses.MISSING}
+    values: dict[str, object] = {"__unset": dataclasses.MISSING}
     values |= {f"__freeze_{name}": freeze for name, freeze in freezers.items()}
     op = "__op" if "self" in cls.__dataclass_fields__ else "self"
     positional: list[str] = []
     keywords: list[str] = []
-    lines = [setters, "__site = __site()", _set(op, "__built__", "__site.origin")]
+    fields: dict[str, str] = {}
     for field in dataclasses.fields(cls):
         name = parameter = value = field.name
         if field.default is not dataclasses.MISSING:
@@ -92,12 +94,11 @@ def constructor(cls: type[Op], freezers: Mapping[str, Callable[[object], object]
             continue
         if field.init:
             (keywords if field.kw_only else positional).append(parameter)
-        if name == "location":
-            value = "__site.location if location is None else location"
-        lines.append(_set(op, name, f"__freeze_{name}({value})" if name in freezers else value))
+        fields[name] = f"__freeze_{name}({value})" if name in freezers else value
+    lines, needed = _filling(cls, op, fields)
     if hasattr(cls, "__post_init__"):
         lines.append(f"if not (__site.is_draft and __site.is_draft({op})): {op}.__post_init__()")
-    function = _define(", ".join([op, *positional, "*", *keywords]), lines, values)
+    function = _define(", ".join([op, *positional, "*", *keywords]), lines, values | needed)
     function.__name__, function.__qualname__ = "__init__", f"{cls.__name__}.__init__"
     return function
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from .._base.errors import Misfit
-from .._base.op import SITE, Op, Site
+from .._base.op import Op
+from .._base.sites import SITE, Site
 from .._base.wording import brief, with_hint
 from .layout import layout_of
 from .splicing import Outcome, as_outcome, ops_of, spliced, the_one, with_operands

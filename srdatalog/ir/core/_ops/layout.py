@@ -9,6 +9,7 @@ from typing import Final
 
 from .._base.errors import RegistrationError
 from .._base.op import Op
+from .._base.sites import mark
 from .._base.wording import with_hint
 from . import codegen
 from .annotations import Scope, Unresolved
@@ -56,8 +57,8 @@ class Layout:
         self.binders = tuple((f, f.mark) for f in fields if isinstance(f.mark, Binds))
         self.references = tuple((f, f.mark) for f in fields if isinstance(f.mark, Refers))
         # The same, with what it is slow to ask of a pydantic model.
-        self.binder_spaces = [(f, mark, mark.namespace.name) for f, mark in self.binders]
-        self.reference_spaces = [(f.name, mark.namespace.name) for f, mark in self.references]
+        self.binder_spaces = [(f, x, x.namespace.name) for f, x in self.binders]
+        self.reference_spaces = [(f.name, x.namespace.name) for f, x in self.references]
         self.compared_fields = tuple(field for field in fields if field.spec.compare)
         self._kinds: dict[str, Kind] = {field.name: field.kind for field in fields}
         self.operands: Callable[[Op], list[object]] = codegen.operand_getter(self._kinds)
@@ -72,7 +73,7 @@ class Layout:
     def rebuild(self, op: Op, operands: list[object], origin: object) -> Op:
         """Copy an op with other operands, as many as it had."""
         new: Op = _ALLOCATE(self.cls)
-        object.__setattr__(new, "__built__", origin)
+        mark(new, origin)
         for name in self._kept:
             object.__setattr__(new, name, getattr(op, name))
         slot = 0
@@ -154,7 +155,7 @@ def _nested_slots(
 def twin(op: Op, origin: object) -> Op:
     """Copy an op as it is. Unlike `dataclasses.replace`, this calls no code of its class."""
     copy: Op = _ALLOCATE(type(op))
-    object.__setattr__(copy, "__built__", origin)
+    mark(copy, origin)
     for name in layout_of(type(op)).names:
         object.__setattr__(copy, name, getattr(op, name))
     return copy

@@ -2,7 +2,8 @@
 
 from typing import Final
 
-from .._base.op import SITE, Op, is_node
+from .._base.op import Op, is_node
+from .._base.sites import SITE
 from .counts import Counts, Key, common, count, items
 from .layout import Layout, layout_of, replaced, twin
 from .names import Bound, bound_by, summary

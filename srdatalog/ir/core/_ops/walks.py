@@ -1,6 +1,6 @@
 """The loops behind `traversal`. None recurses, and each takes a shared op once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Final, TypeVar
 
 from .._base.op import Op, require_op
@@ -11,23 +11,59 @@ Classes = type | tuple[type, ...]
 _EXIT: Final = object()
 
 
+class OpSet:
+    """Ops by identity. The caller keeps them alive."""
+
+    def __init__(self, ops: Iterable[Op] = ()) -> None:
+        # Addresses end in the same four bits, which would crowd them into few slots of a set.
+        self._keys = {id(op) >> 4 for op in ops}
+
+    def __contains__(self, op: object) -> bool:
+        return id(op) >> 4 in self._keys
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def add(self, op: object) -> bool:
+        """Tell whether it is new."""
+        size = len(self._keys)
+        self._keys.add(id(op) >> 4)
+        return len(self._keys) > size
+
+
+class Subtree:
+    """Tells whether an op is one of some ops or under them. It searches no further than it must."""
+
+    def __init__(self, roots: list[Op]) -> None:
+        self._found: list[object] = list(roots)
+        self._seen = OpSet()
+        self._next = 0
+
+    def holds(self, wanted: Op) -> bool:
+        found, seen = self._found, self._seen
+        while wanted not in seen and self._next < len(found):
+            op = found[self._next]
+            self._next += 1
+            if isinstance(op, Op) and seen.add(op):
+                found += layout_of(type(op)).operands(op)
+        return wanted in seen
+
+
 def operands_of(op: Op) -> list[Op]:
     return [x for x in layout_of(type(op)).operands(op) if isinstance(x, Op)]
 
 
 def top_down(root: object, wanted: Classes | None, stop: Classes | None) -> Iterator[Op]:
     """Yield the `wanted` ops, parents first, without entering those of `stop` below the root."""
-    seen: set[int] = set()
-    stack = [root]
+    seen, stack = OpSet(), [root]
     while stack:
         op = stack.pop()
         if not isinstance(op, Op):
             continue
         layout = layout_of(type(op))
         is_wanted = wanted is None or isinstance(op, wanted)
-        if not (is_wanted or layout.operand_fields) or id(op) in seen:
+        if not (is_wanted or layout.operand_fields) or not seen.add(op):
             continue
-        seen.add(id(op))
         if is_wanted:
             yield op
         if layout.operand_fields and (stop is None or op is root or not isinstance(op, stop)):

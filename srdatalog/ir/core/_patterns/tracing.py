@@ -10,7 +10,8 @@ from typing import NoReturn
 
 from pydantic import ValidationError
 
-from .._base.op import SITE, Op, Site
+from .._base.op import Op
+from .._base.sites import SITE, Site
 from .._base.wording import describe_exception, is_core
 from .._ops.containers import parts_of
 

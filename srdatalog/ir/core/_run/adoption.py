@@ -4,9 +4,9 @@ from operator import is_not
 from typing import Any, Final
 
 from .._base.op import Op
-from .._ops.layout import layout_of, twin
+from .._ops.layout import twin
 from .._ops.splicing import Outcome, Splice, ops_of, spliced
-from .._ops.walks import bottom_up
+from .._ops.walks import OpSet, Subtree, bottom_up
 from . import faults
 from .binding import NO_OPERANDS, BoundStage, Plan
 from .fuel import Fuel
@@ -19,25 +19,6 @@ from .signals import Fault
 NO_OPS: Final[list[Op]] = []
 
 
-class Subtree:
-    """Tells whether an op is one of some ops or under them. It searches no further than it must."""
-
-    def __init__(self, roots: list[Op]) -> None:
-        self._found: list[object] = list(roots)
-        self._seen: set[int] = set()
-        self._next = 0
-
-    def holds(self, wanted: Op) -> bool:
-        found, seen = self._found, self._seen
-        while id(wanted) not in seen and self._next < len(found):
-            op = found[self._next]
-            self._next += 1
-            if isinstance(op, Op) and id(op) not in seen:
-                seen.add(id(op))
-                found += layout_of(type(op)).operands(op)
-        return id(wanted) in seen
-
-
 class Adopter:
     """Checks and marks the ops that a rule has built.
 
@@ -48,7 +29,7 @@ class Adopter:
     def __init__(self, run: Run, bound: BoundStage, memo: Memo, fuel: Fuel) -> None:
         self._run, self._bound, self._memo, self._fuel = run, bound, memo, fuel
         self._names = run.memory.names
-        self.inputs: set[int] = set()  # The ids of the stage's input, if an engine has them anyway.
+        self.inputs = OpSet()  # The stage's input, if an engine lists that anyway.
         self._constants: dict[int, tuple[Op, Op]] = {}  # Those that were not copied each time.
         # The rest is about the last result.
         self.old = NO_OPS  # Its unsettled ops that the rule has not built.
@@ -151,7 +132,7 @@ class Adopter:
         for number in range(min(len(shown), WIDE)):
             if shown[number] is op:
                 return False
-        if id(op) in self.inputs:
+        if op in self.inputs:
             return False
         if self._subtree is None:
             self._subtree = Subtree([*shown, self._matched])
@@ -159,7 +140,7 @@ class Adopter:
 
     def _is_input(self, op: Op, plan: Plan, built: Origin | None) -> bool:
         """To list a large input takes long, so see first whether anything else answers this."""
-        if self.inputs and id(op) in self.inputs:
+        if op in self.inputs:
             return True
         if self._memo.recall(op) is not None and not self.is_constant(op):
             return True
@@ -169,7 +150,7 @@ class Adopter:
         if is_leaf and self._is_declared(plan, self._origin) and hasattr(op, "__built__"):
             self._admit(op, plan, self._origin)  # A constant of this kind would be kept as it is.
             return True
-        return self._run.is_input(op)
+        return op in self._run.inputs()
 
     def _is_declared(self, plan: Plan, origin: Origin) -> bool:
         return origin.builder is not None and plan.dialect in origin.builder.produces

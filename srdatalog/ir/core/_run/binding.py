@@ -1,7 +1,6 @@
 """Binding a pipeline, which is data, to the live rules that will run it."""
 
 from collections.abc import Callable, Mapping
-from inspect import isfunction
 from typing import Final
 
 from .._base.errors import PipelineError
@@ -162,6 +161,3 @@ def _resolve(stage: Stage, registry: Mapping[str, tuple[str, Rule]]) -> set[str]
             raise PipelineError(with_hint(problem, hint))
         found |= fits
     return found
-
-
-IS_COMPILED: Final = not isfunction(bind)

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Final
 
-from .._base.op import Op, Site
+from .._base.op import Op
 from .._base.report import VerificationError
+from .._base.sites import Site
 from .._ops.equality import is_same
+from .._ops.sharing import Sharing
 from .._ops.splicing import Outcome, as_outcome, ops_of
 from . import faults
 from .adoption import NO_OPS, Adopter
@@ -16,7 +18,6 @@ from .nodes import Copier, Node
 from .observers import Firing
 from .origins import NEW, Origin, any_origin
 from .run import Run
-from .sharing import Sharing
 from .signals import Abandoned, Fault
 
 _LEAST_REBUILDING: Final = 50_000  # Operands, from which on a rule may be warned of,
@@ -129,7 +130,7 @@ class Dispatcher:
     def _is_in_program(self, op: Op) -> bool:
         origin = any_origin(op)
         if origin is None or origin.run is not self.run.unbuilt.run:
-            return self.run.is_input(op)
+            return op in self.run.inputs()
         return origin.mark != NEW
 
     def note_question(self) -> None:
@@ -163,8 +164,8 @@ class Dispatcher:
                 found.append((faults.rebuilds_ancestors(rule, work), rule))
         if self._dropped is not None:
             found.append((faults.sharing_dropped(self._dropped), self._dropped))
-        if self.fuel.repeats > _LEAST_REPEATS and self.fuel.repeats > 2 * self.fuel.size():
+        if self.fuel.repeats > _LEAST_REPEATS and self.fuel.is_repetitive():
             before, after = self.fuel.size(), size_of(result)
-            if after > 2 * before:
+            if min(after, self.fuel.repeats) > 2 * before:
                 found.append((faults.sharing_lost(self.looker, before, after), self.looker))
         return found

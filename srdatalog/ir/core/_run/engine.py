@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Final, NoReturn
 
 from .._base.errors import Misfit
-from .._base.op import SITE, Op
+from .._base.op import Op
 from .._base.report import VerificationError
+from .._base.sites import SITE
 from .._ops.splicing import Outcome, the_one
 from .._ops.traversal import Step
 from . import faults

@@ -91,12 +91,13 @@ class Fuel:
         work, nesting = self._work() - self._work_before, depth - self.start_depth
         if self._idle <= FIRINGS and nesting <= NESTING and work <= WORK:
             return
-        ops = self.size() + self._positions
+        positions = max(self._positions, min(self.repeats, self.size()))
+        ops = self.size() + positions
         if self._idle > FIRINGS + 2 * ops:
             self._stop("firings", FIRINGS + 2 * ops, rule)
         if nesting > NESTING + ops:
             self._stop("nesting", NESTING + ops, rule)
-        if work > (most := WORK + 2 * ops + _WORK_PER_POSITION * self._positions):
+        if work > (most := WORK + 2 * ops + _WORK_PER_POSITION * positions):
             self._stop("work", most, rule)
 
     def _work(self) -> int:
@@ -129,7 +130,11 @@ class Fuel:
     def count_repeat(self, plan: Plan) -> bool:
         """Count a visit to an op at one more position. Tell whether a `forecast` is due."""
         self.repeats += plan.has_operands
-        return self.repeats > self._next_forecast
+        return self.repeats > self._next_forecast and self.is_repetitive()
+
+    def is_repetitive(self) -> bool:
+        """Tell whether shared ops have had more visits than all others."""
+        return self.repeats > self._memo.count()
 
     def forecast(self, under_way: Iterable[Op], looker: BoundRule | None) -> None:
         """Refuse at once a program whose shared ops would take too long, one position at a time."""

@@ -207,7 +207,7 @@ class Lowerer(Engine):
             if plan.is_lowered:
                 last = task.source
                 is_passing = last.slot == IN_PLACE and last.host and task.matched is not task.first
-                is_passing = is_passing and id(last.op) not in self.unlowered.inputs
+                is_passing = is_passing and last.op not in self.unlowered.inputs
                 task.source = Source(new, last.host if is_passing else last, IN_PLACE)
                 task.is_due = True
 
@@ -285,7 +285,7 @@ class Lowerer(Engine):
 
     def _adopted(self, op: Op, rule: BoundRule, caller: Task) -> Op:
         dispatcher = self.dispatcher
-        if id(op) not in self.unlowered.inputs:
+        if op not in self.unlowered.inputs:
             new = dispatcher.adopter.adopt(
                 dispatcher.origin(rule), caller.op, op, dispatcher.shown, False
             )

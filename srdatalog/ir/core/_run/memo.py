@@ -51,6 +51,10 @@ class Memo:
         self._wide: tuple[Op, list[int]] | None = None  # The last wide op, with its answer,
         self._settled: list[object] = []  # and its settled operands by slot.
 
+    def count(self) -> int:
+        """Count the visited ops that are older than the stage."""
+        return len(self._notes)
+
     def is_own(self, op: object) -> bool:
         """Tell whether this stage has made an op."""
         origin = any_origin(op)

@@ -12,7 +12,7 @@ from typing import Any
 
 from .._base.op import Op
 from .._ops.splicing import Outcome, Splice
-from .adoption import Subtree
+from .._ops.walks import Subtree
 from .binding import BoundRule, Plan
 from .dispatch import Dispatcher
 from .engine import Engine

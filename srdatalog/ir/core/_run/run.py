@@ -6,6 +6,7 @@ from typing import Any
 from .._base.op import Op
 from .._base.report import VerificationError
 from .._ops.traversal import walk
+from .._ops.walks import OpSet
 from .binding import BoundRule
 from .memory import Memory
 from .observers import Firing, Observer, Witness
@@ -36,17 +37,13 @@ class Run:
         self.stopped = False
         self.after_firing: Callable[[Op, BoundRule], None] | None = None
         self.reported: list[VerificationError] = []  # By rules, in the current stage.
-        self._input_ids: set[int] | None = None
+        self._inputs: OpSet | None = None
 
-    def is_input(self, op: Op) -> bool:
-        if self._input_ids is None:
-            self._input_ids = set(map(id, walk(self.input)))
-        return id(op) in self._input_ids
-
-    def add_input(self, op: Op) -> None:
-        """Take an op for a part of the input. The caller keeps it alive."""
-        if not self.is_input(op) and self._input_ids is not None:
-            self._input_ids.update(map(id, walk(op)))
+    def inputs(self) -> OpSet:
+        """List the ops of the input. Most runs never need to."""
+        if self._inputs is None:
+            self._inputs = OpSet(walk(self.input))
+        return self._inputs
 
     def notify(self, event: Callable[[Observer], object]) -> bool:
         """Call `event` on every observer, and tell whether any answered true."""

@@ -13,7 +13,7 @@ from .._ops.counts import NONE, Counts, Key, add, items
 from .._ops.names import bound_by, summary
 from .._ops.splicing import Outcome
 from .nodes import Copier, Node, Position, Readers
-from .tables import ITSELF, Entry, Table, Uses, descend, positions_under, wide_binders
+from .tables import ITSELF, Entry, Table, Uses, descend, positions_under, start_of, wide_binders
 
 _MOST_LISTED: Final = 16  # A larger table is searched for every name, so entering it costs nothing.
 _ANY_DEPTH: Final = 2**30
@@ -307,7 +307,7 @@ class Scopes:
     def _bind(self, table: Table, entry: Entry, node: Node) -> None:
         key, uses = entry.key, self._uses(table, entry.key, node)
         others = table.entries.get(key, _NO_ENTRIES)
-        number = bisect_right(others, entry.start, key=_start)
+        number = bisect_right(others, entry.start, key=start_of)
         is_plain = entry.bound.is_following and table.node.plan.is_flat
         if not is_plain or (number and others[number - 1].start == entry.start):
             for hidden in [*others, self.resolve(key, table.depth)]:
@@ -401,10 +401,6 @@ def _wake(readers: Readers | None, woken: list[Node]) -> None:
 
 def _depth(table: Table) -> int:
     return table.depth
-
-
-def _start(entry: Entry) -> Position:
-    return entry.start
 
 
 def _height(change: tuple[Entry, bool]) -> int:

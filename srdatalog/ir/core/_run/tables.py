@@ -102,21 +102,21 @@ class Table:
         if entries is None:
             self.entries[entry.key] = [entry]
         else:
-            insort(entries, entry, key=_start)
+            insort(entries, entry, key=start_of)
 
     def remove(self, entry: Entry) -> None:
         entries = self.entries[entry.key]
         if len(entries) == 1:
             del self.entries[entry.key]
         else:
-            del entries[entries.index(entry, bisect_left(entries, entry.start, key=_start))]
+            del entries[entries.index(entry, bisect_left(entries, entry.start, key=start_of))]
 
     def resolve(self, key: Key, position: Position) -> Entry | None:
         """Return the entry that is visible at a position."""
         entries = self.entries.get(key)
         if entries is None:
             return None
-        number = bisect_left(entries, position, key=_start) if len(entries) > 1 else 1
+        number = bisect_left(entries, position, key=start_of) if len(entries) > 1 else 1
         while number:
             number -= 1
             entry = entries[number]
@@ -128,7 +128,7 @@ class Table:
 
     def starting_at(self, key: Key, start: Position) -> Entry | None:
         entries = self.entries.get(key, _NO_ENTRIES)
-        number = bisect_right(entries, start, key=_start) if len(entries) > 1 else len(entries)
+        number = bisect_right(entries, start, key=start_of) if len(entries) > 1 else len(entries)
         entry = entries[number - 1] if number else None
         return entry if entry and (entry.start is start or entry.start == start) else None
 
@@ -194,7 +194,7 @@ class Table:
         return [Entry(bound, binder, self.node, position, end) for bound in following]
 
 
-def _start(entry: Entry) -> Position:
+def start_of(entry: Entry) -> Position:
     return entry.start
 
 

@@ -41,11 +41,11 @@ class Block:
 
     def __init__(self, task: Task, unlowered: Unlowered) -> None:
         self.statement, self.holder = task, task.holder
-        while id(task.first) not in unlowered.inputs and (above := task.above) and above.splice:
+        while task.first not in unlowered.inputs and (above := task.above) and above.splice:
             task = above  # A new op in a list stands where the list does.
         source, holder = task.source, self.holder
-        is_input = id(task.first) in unlowered.inputs
-        while is_input and id(source.op) not in unlowered.inputs and source.host is not None:
+        is_input = task.first in unlowered.inputs
+        while is_input and source.op not in unlowered.inputs and source.host is not None:
             source = source.host  # A new op has taken its place.
         node = unlowered.position(source, is_strict=False) if is_input else None
         self.call = holder.calls if holder is not None and task.held_in == ASIDE else 0
@@ -76,7 +76,7 @@ def statement_for(start: Task, cls: type, unlowered: Unlowered) -> Task:
     source = here if isinstance(here.op, cls) else here.enclosing(cls)
     if task.above is None and unlowered.is_strict:
         raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=source is not None))
-    if source is not None and task.above is not None and id(task.source.op) in unlowered.inputs:
+    if source is not None and task.above is not None and task.source.op in unlowered.inputs:
         place = unlowered.position(task.source, is_strict=False)
         if source.depth > place.depth and place in source.path():
             raise LookupError(faults.nowhere_to_insert(cls, was_taken_apart=True))

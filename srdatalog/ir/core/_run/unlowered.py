@@ -12,7 +12,7 @@ from typing import Any, Final
 from .._base.op import Op
 from .._ops.layout import twin
 from .._ops.splicing import ops_of
-from .._ops.walks import fold_into
+from .._ops.walks import OpSet, fold_into
 from . import faults
 from .dispatch import Dispatcher
 from .nodes import ASIDE, Node
@@ -38,7 +38,7 @@ class Source:
 class Search:
     """A breadth-first search of the ops under one node, continued only as far as it must."""
 
-    def __init__(self, top: Node, skipped: set[int], enters_nodes: bool) -> None:
+    def __init__(self, top: Node, skipped: OpSet, enters_nodes: bool) -> None:
         self._top, self._skipped, self._enters_nodes = top, skipped, enters_nodes
         self._found: list[Op] = [top.op]
         self._next = 0
@@ -55,7 +55,7 @@ class Search:
             for slot, item in enumerate(self._top.plan.stage.plan(holder).operands(holder)):
                 if id(item) in holders:
                     self._twice.add(id(item))
-                elif isinstance(item, Op) and id(item) not in self._skipped:
+                elif isinstance(item, Op) and item not in self._skipped:
                     holders[id(item)] = holder, slot
                     if self._enters_nodes or not item.__graph__:
                         found.append(item)
@@ -104,9 +104,7 @@ class Unlowered:
         for op in found:
             plan = bound.plans.get(type(op)) or (bound.plan(op) if isinstance(op, Op) else None)
             if plan is not None:
-                size = len(inputs)
-                inputs.add(id(op))
-                if len(inputs) == size:
+                if not inputs.add(op):
                     if not plan.is_inert:
                         self._shared.add(id(op))
                 elif plan.has_operands:
@@ -166,7 +164,7 @@ class Unlowered:
             ):
                 operands[slot], has_changed = self._clone(item, None), True
                 self._operand_of[id(operands[slot])] = source, slot
-            elif id(item) not in self.inputs:
+            elif item not in self.inputs:
                 seen.add(id(item))
         return self._clone(op, operands) if has_changed else op
 
@@ -180,8 +178,8 @@ class Unlowered:
         copy = twin(op, origin) if operands is None else layout.rebuild(op, operands, origin)
         dispatcher.originals[id(copy)] = dispatcher.original(op)
         self._clones.append(copy)
-        if id(op) in self.inputs:
-            self.inputs.add(id(copy))
+        if op in self.inputs:
+            self.inputs.add(copy)
         if dispatcher.run.witness is not None:
             dispatcher.run.witness.twinned(op, copy)
         return copy
@@ -233,7 +231,7 @@ class Unlowered:
             if source.wrappers is not None and cls in source.wrappers:
                 found = source.wrappers[cls]
                 break
-            if id(source.op) in self.inputs:
+            if source.op in self.inputs:
                 passed.append(source)
             elif passed and isinstance(source.op, cls):
                 found = source, passed[-1]
@@ -243,10 +241,10 @@ class Unlowered:
         return found
 
     def _in_program(self, op: Op) -> tuple[Node, bool] | None:
-        if id(op) not in self.inputs or id(op) in self._operand_of:
+        if op not in self.inputs or id(op) in self._operand_of:
             return None
         if self._search is None:
-            self._search = Search(self.root(), set(), True)
+            self._search = Search(self.root(), OpSet(), True)
         return self._search.find(op, to_the_end=bool(self._shared))
 
     def _by_host(self, source: Source, is_strict: bool) -> Node:
@@ -257,14 +255,14 @@ class Unlowered:
             return host.node.child(source.slot)
         if (held := self._operand_of.get(id(op))) is not None:
             return self.position(held[0], is_strict=is_strict).child(held[1])
-        is_input = id(op) in self.inputs
-        while is_input and id(host.op) not in self.inputs and host.host is not None:
+        is_input = op in self.inputs
+        while is_input and host.op not in self.inputs and host.host is not None:
             host = host.host
         node, found = self.position(host, is_strict=is_strict), None
-        if is_input or id(host.op) not in self.inputs:
+        if is_input or host.op not in self.inputs:
             is_node, host.searches = op.__graph__ or not is_input, host.searches or {}
             if is_node not in host.searches:
-                host.searches[is_node] = Search(node, set() if is_input else self.inputs, is_node)
+                host.searches[is_node] = Search(node, OpSet() if is_input else self.inputs, is_node)
             found = host.searches[is_node].find(op, to_the_end=not op.__graph__)
         if (found := found or self._in_program(op)) is None:
             if source.slot == IN_PLACE:

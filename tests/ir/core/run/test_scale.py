@@ -39,7 +39,7 @@ from srdatalog.ir.core import (
     walk,
     walk_paths,
 )
-from srdatalog.ir.core._run import IS_COMPILED
+from srdatalog.ir.core._base import IS_COMPILED
 
 pytestmark = pytest.mark.slow
 
