@@ -4,23 +4,24 @@
 """
 
 # The budget, which `effort` scales, and the share of it for each part of the search.
-WORK_IN_ALL = {"plain": 22_000_000, "linked": 28_000_000}  # By names, or as a graph.
-SOLVING_IN_ALL = {"plain": 20_000_000, "linked": 6_000_000}
-WORK_FOR_A_RULE = 400_000, 11_000_000  # At least and at most, whatever that makes in all.
+WORK_IN_ALL = 42_000_000
+SOLVING_IN_ALL = {"plain": 20_000_000, "linked": 5_000_000}  # By names, or as a graph.
+WORK_FOR_A_RULE = 800_000, 12_000_000  # At least and at most, whatever that makes in all.
 SOLVING_FOR_A_RULE = 3_000_000
 WARM_UP = {"seeded": 0.015, "easy": 0.05, "hard": 0.25, "barren": 0.5}
 SURVEY, BEFORE_SOLVING, AFTER_SOLVING, TOGETHER = 0.04, 0.3, 0.55, 0.08
 HEAD_START = 150_000  # That the sweep of a seed has over that of a variation.
 TURN = 20_000  # A rule is served for so long at a time.
-SHARE_OF_A_NEEDED_RULE = 0.5  # A lowering, say, is also tried in the turns of other rules.
-SHARES = {"sweep": 4.0, "mutate": 3.0, "probe": 3.0, "blind probe": 0.3}  # Of one rule's work.
+SHARE_OF_THE_WHOLE = 0.3  # For sweeping the seeds through the pipeline, over that of all rules.
+SHARE_OF_A_NEEDED_RULE = 0.4  # A lowering, say, is also tried in the turns of other rules.
+SHARES = {"sweep": 4.0, "mutate": 2.0, "probe": 3.0, "blind probe": 0.3}  # Of one rule's work.
 WORK_TO_VARY, WORK_TO_SHRINK = 200_000, 8_000_000  # For one failure.
 OPS_TO_SHRINK = 400_000  # In all the candidates of one shrinking by `bisect`.
 
 # What things cost. Making and running a program also cost so much for each op.
-WORK_TO_EDIT, WORK_TO_RUN, WORK_TO_FIRE, WORK_TO_HANG = 90, 250, 80, 30_000
-WORK_FOR_A_VALUE, WORK_FOR_AN_OP = 25, {"plain": 6, "linked": 16}
-LINES_PER_WORK, LEAST_LINES = 3, 2000  # Of the evaluator, which may always run so many.
+WORK_TO_EDIT, WORK_TO_RUN, WORK_TO_FIRE, WORK_TO_HANG = 90, 350, 15, 30_000
+WORK_TO_LEARN, WORK_FOR_A_VALUE, WORK_FOR_AN_OP = 600, 25, 7
+LINES_PER_WORK, LEAST_LINES = 4, 2000  # Of the evaluator, which may always run so many.
 SLOW_EVALUATOR = 1000  # Microseconds outside Python, from which its calls are timed.
 
 # Chances.
@@ -38,6 +39,7 @@ LENGTHS = (1.0, 3.0, 3.0, 1.0, 0.3)  # Of a container, above its shortest.
 PROGRAM_SIZES, PART_SIZES, STACKED = (2, 3, 4, 5, 7, 9, 12), (1, 1, 2, 3, 3, 5), (1, 1, 1, 2, 2, 3)
 MUTATIONS = {"other_data": 5, "other_op": 6, "other_class": 2, "own_op": 3, "wrap": 4, "resize": 6}
 MUTATIONS |= {"use_a_name": 8, "other_name": 3, "shadow": 3}
+TURNS_OF_OPCODES, TURNS_OF_LITERALS, TURNS_OF_VALUES = 4, 2, 3  # In a sweep. Other edits have 1.
 RESIZINGS = {"add": 6, "repeat": 1, "move": 1, "drop": 2}
 
 # Sizes, in ops, and counts.

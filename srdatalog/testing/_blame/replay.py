@@ -33,7 +33,7 @@ class Route:
 
     def without(self, dropped: Collection[str]) -> "Route":
         kept = (tuple(x for x in rules if x not in dropped) for rules in self.rules)
-        return replace(self, rules=tuple(kept))
+        return replace(self, rules=tuple(kept)) if dropped else self
 
     def with_stage(self, number: int, rules: tuple[str, ...]) -> "Route":
         return replace(self, rules=(*self.rules[:number], rules, *self.rules[number + 1 :]))

@@ -2,6 +2,7 @@
 
 import bdb
 import faulthandler
+import gc
 import os
 import signal
 import sys
@@ -21,6 +22,7 @@ from .worker import Worker
 _T = TypeVar("_T")
 _NewsT = TypeVar("_NewsT")
 Job: TypeAlias = Callable[[Guard, Callable[[_NewsT], None]], _T]  # It gets a way to tell news.
+_YOUNG = 20_000  # Objects. With Python's 700, a fifth of a search is spent on collecting.
 IN_JOB = ContextVar("srdatalog.in_job", default=False)  # A tool would miss what a fork does.
 
 
@@ -49,11 +51,13 @@ def run_forked(job: Job[_NewsT, _T], hear: Callable[[_NewsT], None], known: Iter
 
 
 def _run(job: Job[_NewsT, _T], guard: Guard, tell: Callable[[_NewsT], None]) -> _T:
-    token = IN_JOB.set(True)
+    token, thresholds = IN_JOB.set(True), gc.get_threshold()
     try:
+        gc.set_threshold(thresholds[0] and _YOUNG)
         with limited_memory():
             return job(guard, tell)
     finally:
+        gc.set_threshold(*thresholds)
         IN_JOB.reset(token)
 
 

@@ -181,14 +181,18 @@ def _with_item(holder: object, key: object, new: object) -> object:
 
 
 @analysis
+def _extent(op: Op) -> tuple[int, bool]:
+    below = list(map(_extent, children(op)))
+    return 1 + sum(size for size, _ in below), op.__graph__ or any(x for _, x in below)
+
+
 def positions_in(op: Op) -> int:
     """Count the ops, and a shared one for each path to it."""
-    return 1 + sum(map(positions_in, children(op)))
+    return _extent(op)[0]
 
 
-@analysis
 def is_graph(op: Op) -> bool:
-    return op.__graph__ or any(map(is_graph, children(op)))
+    return _extent(op)[1]
 
 
 def size_of(op: Op) -> int:

@@ -41,7 +41,7 @@ class Generator(Builder):
             assert isinstance(program, Op)
             for _ in range(self.one_of(tuning.STACKED) if model else 0):
                 cursors = list(site.walk(self.grammar.given)) if site else self.cursors(program)
-                program, site = Mutator(self, cursors).mutated(), None
+                program, site = Mutator(self, cursors, focus).mutated(), None
             if size_of(program) <= max(tuning.LARGEST_PROGRAM, size_of(model or Op()) + tuning.FEW):
                 return mended(self, program)
         except Unfit as error:

@@ -1,5 +1,6 @@
 """Small changes to a program: each in turn, or one at random. They leave its names to `naming`."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,6 +13,7 @@ from srdatalog.ir.core._ops import field_types as types
 from .. import _tuning as tuning
 from .building import Builder, cost_of
 from .cursors import Cursor, Edit, Unfit, equals, leaves, put_all, size_of
+from .dictionary import Dictionary
 from .naming import around, declared, fresh_name, usable_at
 from .scalars import weighted
 from .sorts import Sort, literals
@@ -20,32 +22,36 @@ from .sorts import Sort, literals
 class Mutator:
     """Changes a program at some of its `cursors`, of which the first is the outermost."""
 
-    def __init__(self, builder: Builder, cursors: Sequence[Cursor]) -> None:
-        self._builder, self._focus, self._pick = builder, builder.focus, builder.one_of
+    def __init__(self, builder: Builder, cursors: Sequence[Cursor], focus: Dictionary) -> None:
+        self._builder, self._focus, self._pick = builder, focus, builder.one_of
         self._cursors, self._ops = cursors, [x for x in cursors if isinstance(x.value, Op)]
         self._named = [x for x in cursors if x.sort.mark and type(x.value) is str]
 
     # Every single edit, the likeliest first.
 
     def sweep(self) -> Iterator[Edit]:
-        """Each kind of edit has a turn at each place, before any has another."""
+        """The kinds of edit take turns, and within each kind the places do."""
         data = [x for x in self._cursors if not (x.sort.holds_ops or x.sort.mark or x.may_resize())]
-        counts = {x: count for x in data if (count := len(self._builder.grammar.opcodes(x.sort)))}
-        lines = [*map(self._constants, counts), *map(self._literals, self._ops[1:])]
-        lines += (self._constants(x) for x in data if x not in counts)
-        lines += [*map(self._mentioned_ops, self._ops), *map(self._own_ops, self._ops)]
-        lines += map(self._other_names, self._named)
-        lines += (self._shadows(leaf, self._named) for leaf in leaves(self._ops))
-        lines += map(self._other_lengths, self._resizable())
-        # An opcode gets more turns, since each of its values is as likely to be the wrong one.
-        lines += [lines[n] for n, x in enumerate(counts) if counts[x] > tuning.FEW][:1] * tuning.FEW
-        while lines:
-            lines, waiting = [], lines
-            for line in waiting:
-                self._builder.start(self._focus, self._cursors)
-                with suppress(Unfit, StopIteration):
-                    yield next(line)
-                    lines.append(line)
+        opcodes = [x for x in data if self._builder.grammar.opcodes(x.sort)]
+        values = [x for x in data if x not in opcodes]
+        kinds = [_in_turn(map(self._constants, opcodes))] * tuning.TURNS_OF_OPCODES
+        kinds += [_in_turn(map(self._literals, self._ops[1:]))] * tuning.TURNS_OF_LITERALS
+        kinds += [_in_turn(map(self._constants, values))] * tuning.TURNS_OF_VALUES
+        for edits in (self._mentioned_ops, self._own_ops, self._other_places):
+            kinds.append(_in_turn(map(edits, self._ops)))
+        kinds.append(_in_turn(map(self._other_names, self._named)))
+        kinds.append(_in_turn(self._shadows(leaf, self._named) for leaf in leaves(self._ops)))
+        kinds.append(_in_turn(map(self._other_lengths, self._resizable())))
+        return self._resumed(kinds)
+
+    def literals(self) -> Iterator[Edit]:
+        return self._resumed(map(self._literals, self._ops[1:]))
+
+    def _resumed(self, lines: Iterable[Iterator[Edit]]) -> Iterator[Edit]:
+        self._builder.start(self._focus, self._cursors)
+        for edit in _in_turn(lines):
+            yield edit
+            self._builder.start(self._focus, self._cursors)  # Others have used it meanwhile.
 
     def sweep_numbers(self) -> Iterator[Edit]:
         """Try each of many numbers, for a constant that the rule computes."""
@@ -125,12 +131,19 @@ class Mutator:
                 yield [(one, other.value), (other, one.value)]
         yield from self._with_any(cursor, self._outside(cursor))
 
+    def _other_places(self, cursor: Cursor) -> Iterator[Edit]:
+        """Repeat an item of a tuple, drop it, or swap it with the one before."""
+        row, at = cursor.parent, cursor.key
+        if row and row.may_resize() and isinstance(row.value, tuple) and isinstance(at, int):
+            before, op, after = row.value[:at], cursor.value, row.value[at + 1 :]
+            ways = [(*before, op, op), before, (*before[:-1], op, *before[-1:])]
+            yield from ([(row, (*way, *after))] for way in ways)
+
     def _other_lengths(self, cursor: Cursor) -> Iterator[Edit]:
-        """Add an item, new or from the program, or drop one."""
+        """Add an item, new or from the program."""
         builder, option = self._builder, cursor.sort.option_for(items := cursor.value)
         if option and isinstance(items, tuple):
             yield [(cursor, (*items, builder.value(option.parts[0], 1)))]
-            yield from ([(cursor, (*items[:n], *items[n + 1 :]))] for n in range(len(items)))
             others = [*self._outside(cursor), *builder.constants(option.parts[0])]
             yield from self._with_any(cursor, ((*items, x) for x in others))
 
@@ -216,6 +229,14 @@ class Mutator:
 
     def _new(self, sort: Sort) -> object:
         return self._builder.part(sort) or self._builder.value(sort, self._pick(tuning.PART_SIZES))
+
+
+def _in_turn(lines: Iterable[Iterator[Edit]]) -> Iterator[Edit]:
+    waiting = deque(lines)
+    while waiting:
+        with suppress(Unfit, StopIteration):
+            yield next(line := waiting.popleft())
+            waiting.append(line)
 
 
 def _use(cursor: Cursor, reference: Cursor, name: str) -> Cursor:

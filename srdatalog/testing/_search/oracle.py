@@ -23,6 +23,8 @@ from .._programs.grammar import Grammar
 from ..findings import Unknown
 from .tracing import Meter
 
+_PLAIN: Set[object] = {int.__eq__, str.__eq__, type(None).__eq__}
+
 
 class Subject(NamedTuple):
     """The arguments of `check_rules`. Without `inputs=`, there is one input that is ignored."""
@@ -189,7 +191,8 @@ def same(one: object, other: object) -> object:
 
 def _exactly(value: object) -> object:
     """Put a key in the place of each float, in the containers that have no `==` of their own."""
-    equal: object = type(value).__eq__
+    if (equal := type(value).__eq__) in _PLAIN:
+        return value
     if isinstance(value, float | complex):
         return float, float(value.real).hex(), float(value.imag).hex()
     if isinstance(value, tuple | list | set | frozenset):

@@ -56,6 +56,11 @@ class Prober:
         is_scope = issubclass(self._rule.matches, self._generator.grammar.scopes)
         return not is_scope and self._hangs < 2 and bool(self._generator.forms(self._sort))
 
+    @property
+    def can_judge(self) -> bool:
+        """A lowering's result is half lowered, and some rules need the op's surroundings."""
+        return bool(self.firing) and not isinstance(self._rule, Lowering)
+
     def next_program(self) -> Op | None:
         """Call the rule on some ops, and return the program that is most worth a run."""
         best, generator = None, self._generator
@@ -72,7 +77,7 @@ class Prober:
             self._settled.update([op] * (verdict == "holds"))
             is_new = self._learn(op, path, origin, place, judged=verdict == "holds")
             is_worth = result is not None or generator.chance(tuning.PROBE_IN_A_PROGRAM)
-            if is_worth and (verdict != "unread" or is_new or not best):
+            if is_worth and (verdict in BROKEN or is_new or not (best or verdict == "holds")):
                 best = partial(place.put, op)
                 if result is not None and (is_new or verdict in BROKEN):
                     break
@@ -119,13 +124,12 @@ class Prober:
         if not self._sweeps and generator.chance(tuning.SWEEP_AGAIN):
             self._sweep(self._origin)
         generator.start(self._focus, self._origin.cursors)
-        mutator = Mutator(generator, self._origin.cursors)
+        mutator = Mutator(generator, self._origin.cursors, self._focus)
         is_slight = generator.chance(tuning.SLIGHT)
         return mutator.other_data(or_a_leaf=True) if is_slight else mutator.mutated()
 
     def _sweep(self, lead: Lead) -> None:
-        self._generator.start(self._focus)
-        mutator = Mutator(self._generator, lead.cursors)
+        mutator = Mutator(self._generator, lead.cursors, self._focus)
         self._sweeps[lead, chain(mutator.sweep(), mutator.sweep_numbers())] = 0
 
     def _call(self, op: Op) -> tuple[set[object], object]:

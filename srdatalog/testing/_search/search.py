@@ -42,23 +42,25 @@ class Search:
         self.triage = Triage(self.runner, self.seeding)
         self.uncommuting: dict[type[Op], tuple[Op, Op]] = {}  # Two programs that should agree.
         least, most = (len(replay.rules) * each for each in tuning.WORK_FOR_A_RULE)
-        usual = tuning.WORK_IN_ALL[subject.grammar.kind]
-        self._allowance = subject.effort * max(least, min(most, usual), 1)
-        self._tell, self._targets = tell, {rule: Target(rule, self.triage) for rule in replay.rules}
+        self._allowance = subject.effort * max(least, min(most, tuning.WORK_IN_ALL), 1)
+        self._targets = {rule: Target(rule, self.triage, self._share) for rule in replay.rules}
+        self._tell, self._shapes = tell, set[object]()
 
     def run(self) -> None:
         self.seeding.warm_up(self._allowance)
         if not (self.generator.corpus.programs and self._targets):
             return
-        together, targets = Target(None, self.triage), list(self._targets.values())
+        together, targets = Target(None, self.triage, self._share), list(self._targets.values())
+        together.share = tuning.SHARE_OF_THE_WHOLE * sum(target.share for target in targets)
         self._survey(together)
-        self._take_turns(targets, tuning.BEFORE_SOLVING)
+        everyone = targets + [together] * bool(self.seeding.seeds)
+        self._take_turns(everyone, tuning.BEFORE_SOLVING)
         self._solve(targets if self.subject.solver else [])
-        self._take_turns(targets, tuning.AFTER_SOLVING)
+        self._take_turns(everyone, tuning.AFTER_SOLVING)
         kept = [program for target in targets for program in target.examples()]
         self.generator.random.shuffle(kept)
-        together.seeds += [*self.seeding.seeds, *kept]
-        self._take_turns([together] if self._open(targets) else [], tuning.TOGETHER)
+        together.seeds += kept
+        self._take_turns([together], tuning.TOGETHER)
         self.triage.conclude()
         for cls in filter(commutative_fields, self.subject.grammar.classes):
             self._check_commutative(cls)
@@ -66,17 +68,24 @@ class Search:
     def _survey(self, together: Target) -> None:
         """Run the whole pipeline on the seeds and the corpus, to see where each rule fires."""
         seeds, end = self.seeding.seeds, self.runner.work + tuning.SURVEY * self._allowance
-        others, shapes = sorted(self.generator.corpus.interesting, key=size_of), set[object]()
+        others = sorted(self.generator.corpus.interesting, key=size_of)
         for number, program in enumerate([*seeds, *others]):
             if number < len(seeds) or self.runner.work < end:
+                known = len(self._shapes)
                 trial = together.check(program, is_seed=True)
-                for firing in trial.log.firings if trial else ():
-                    if trial and not shapes.issuperset(shape := shape_of(firing)):
-                        shapes.update(shape)
-                        self._targets[firing.rule].seeds.append(self._before(trial.log, firing))
+                if trial and number < len(seeds):
+                    together.sweep(trial, is_first=len(self._shapes) > known)
                 self._report()
         for target in self._targets.values():
             target.seeds += () if target.seeds else seeds
+
+    def _share(self, log: Log) -> None:
+        """Hand each rule the programs on which it has fired in a new way, in another's turn."""
+        for firing in log.firings:
+            if not self._shapes.issuperset(shape := shape_of(firing)):
+                self._shapes.update(shape)
+                if firing.rule != log.needs:
+                    self._targets[firing.rule].seeds.append(self._before(log, firing))
 
     def _before(self, log: Log, firing: Firing) -> Op:
         """Return the program as it stood before a firing, if that can be an input."""
@@ -94,7 +103,9 @@ class Search:
         most = self.subject.effort * tuning.WORK_FOR_A_RULE[1]
         while waiting := self._open(targets):
             target = min(waiting, key=lambda x: x.work.total() / x.share)
-            if (spent := target.work.total()) and (self.runner.work >= end or spent > most):
+            if (spent := target.work.total()) and (
+                self.runner.work >= end or spent > most * target.share
+            ):
                 break
             while target.work.total() < spent + tuning.TURN and self._open([target]):
                 target.step()
@@ -159,7 +170,8 @@ class Search:
             Shrinker(shows, grammar=generator.grammar, budget=tuning.OPS_TO_SHRINK).shrunk(found)
 
     def _open(self, targets: Iterable[Target]) -> list[Target]:
-        return [target for target in targets if target.rule not in self.triage.closed]
+        is_over = self.triage.closed.issuperset(self._targets)
+        return [] if is_over else [x for x in targets if x.rule not in self.triage.closed]
 
     def _report(self) -> None:
         triage, done = self.triage, min(self.runner.work / self._allowance, 1)

@@ -1,7 +1,7 @@
 """Aiming programs at one rule: keep those that get furthest into it, and vary them."""
 
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
@@ -11,13 +11,12 @@ from srdatalog.ir.core import Firing, Op, children, walk
 from srdatalog.ir.core._ops import layout_of, references
 
 from .. import _tuning as tuning
-from .._blame.replay import Route
+from .._blame.replay import Log, Route
 from .._programs.building import cost_of
 from .._programs.cursors import Cursor, Edit, identity_of, size_of
 from .._programs.dictionary import Dictionary
 from .._programs.mutation import Mutator
 from .._programs.naming import edited
-from .._programs.sorts import value_field
 from .probing import Prober
 from .tracing import Coverage
 from .triage import Triage
@@ -40,8 +39,8 @@ class Target:
     feature the smallest program is kept, and the rarer a feature is, the more that is varied.
     """
 
-    def __init__(self, rule: str | None, triage: Triage) -> None:
-        self.rule, self.work = rule, Counter[str]()
+    def __init__(self, rule: str | None, triage: Triage, tell: Callable[[Log], None]) -> None:
+        self.rule, self.work, self._tell = rule, Counter[str](), tell
         self.seeds: deque[Op] = deque()  # Programs to try as they are.
         self._triage, self._runner, replay = triage, triage.runner, triage.runner.replay
         self._generator = triage.runner.generator
@@ -54,7 +53,7 @@ class Target:
         self._best: dict[object, Entry] = {}
         self._recent: list[Entry] = []  # Some on which the rule fired.
         self._sweeps: dict[Iterator[None], int] = {}  # With the work that each has had.
-        self._hits, self._tried = Counter[object](), set[object]()
+        self._hits = Counter[object]()
 
     def examples(self) -> list[Op]:
         """List the programs that are kept: those on which the rule fired, the smallest first."""
@@ -65,9 +64,10 @@ class Target:
     def step(self) -> None:
         """Make one program, in the way that has had least of its share, and try it."""
         prober, started, ways = self._prober, self._runner.work, ["mutate"]
-        ways += ["sweep"] * bool(self.seeds or self._sweeps)
-        if prober and prober.is_of_use:  # It is blind if the rule needs the op's surroundings.
-            ways.append("blind probe" if self._recent and not prober.firing else "probe")
+        if self.seeds or self._sweeps:
+            ways = [*ways, "sweep"] if self.rule else ["sweep"]
+        if prober and prober.is_of_use:
+            ways.append("blind probe" if self._recent and not prober.can_judge else "probe")
         way = min(reversed(ways), key=lambda way: self.work[way] / tuning.SHARES[way])
         self._generator.boldness = 1 / (1 + self._runner.guard.hangs)
         self._runner.charged += tuning.WORK_TO_EDIT
@@ -91,15 +91,21 @@ class Target:
         """Run a program unless it has been, learn from that, and pass on any failure."""
         faulty = self._triage.closed & self._runner.replay.optional
         route = (route or self.routes[0]).without(faulty)
-        if not program or (key := (identity_of(program), route)) in self._tried:
+        key, tried = (program and identity_of(program), route), self._runner.tried
+        if not program or (key, self.rule) in tried or (key in tried and not is_seed):
             return None
-        self._tried.add(key)
+        self._runner.charged += tuning.WORK_TO_LEARN
         seconds = tuning.PATIENCE * (program in self._runner.subject.seeds) if is_seed else 0
         trial = self._runner.attempt(program, route, self._coverage, seconds)
+        tried.update([(key, self.rule)], [key] * (trial.outcome != "idle"))
         if trial.outcome not in ("invalid", "undefined"):
             self._learn(trial, is_seed=is_seed)
+            self._tell(trial.log)
         self._triage.consider(trial)
         return trial
+
+    def sweep(self, trial: Trial, site: Cursor | None = None, *, is_first: bool) -> None:
+        self._sweeps[self._sweep(trial.log, site)] = 0 if is_first else tuning.HEAD_START
 
     def _try_seed(self, program: Op) -> None:
         """If the rule does not fire alone, other rules may build what it matches."""
@@ -149,8 +155,7 @@ class Target:
             self._best.update(dict.fromkeys(gains, entry))
             is_new = novel if is_seed and firings else any(map(_is_point, novel))
             if self.rule and is_new and (firings or not self._recent):
-                is_first = is_seed or len(self._recent) < 2
-                self._sweeps[self._sweep(entry)] = 0 if is_first else tuning.HEAD_START
+                self.sweep(trial, site, is_first=is_seed or len(self._recent) < 2)
 
     def _gains(self, entry: Entry, features: Sequence[object]) -> list[object]:
         """Return the features for which a program is the smallest yet."""
@@ -166,42 +171,40 @@ class Target:
         found = found or [x for x in ops if op.location and x.op.location == op.location]
         return (found or ops)[0], shapes.get(op, [])
 
-    def _sweep(self, entry: Entry) -> Iterator[None]:
+    def _sweep(self, log: Log, site: Cursor | None) -> Iterator[None]:
         """Try each single edit of a program: where the rule changed it, and then anywhere.
 
-        In a function, the first few literals that make it trap are also tried with other edits. One
-        of those may keep the trap from being reached, unless the rule moves it.
+        In a function, the literals that make it trap come first, each also with other literals.
+        One of those may keep the trap from being reached, unless the rule moves it.
         """
 
-        def edits(cursors: Sequence[Cursor]) -> Iterator[Edit]:
-            self._generator.start(self._focus)
-            return Mutator(self._generator, cursors).sweep()
-
         def traps(edit: Edit) -> bool:
-            program = self._runner.made(partial(edited, self._generator, edit))
-            trial = self.check(program, entry.trial.log.route)
+            trial = self.check(self._runner.made(partial(edited, generator, edit)), log.route)
             return trial is not None and trial.outcome == "undefined"
 
-        whole = self._generator.cursors(entry.trial.log.program)
-        chances = tuning.DOUBTS * isinstance(entry.site.value, self._generator.grammar.scopes)
-        inside = list(entry.site.walk(self._generator.grammar.given))
-        for edit in chain(edits(_changed(entry, inside)), edits(whole)):
-            is_literal = isinstance(new := edit[0][1], Op) and value_field(type(new))
-            if traps(edit) and is_literal and (chances := chances - 1) >= 0:
-                others = (x for x in edits(whole) if _are_apart(edit, x))
-                for other in islice(others, 2 * tuning.SEVERAL):
+        generator, grammar = self._generator, self._generator.grammar
+        places = _changed(log, list(site.walk(grammar.given))) if site else []
+        inside = Mutator(generator, places, self._focus)
+        whole = Mutator(generator, generator.cursors(log.program), self._focus)
+        chances = 2 * isinstance(site and site.value, grammar.scopes)
+        for edit in islice(inside.literals(), tuning.SEVERAL // 2 if chances else 0):
+            if traps(edit) and (chances := chances - 1) >= 0:
+                others = (x for x in whole.literals() if _are_apart(edit, x))
+                for other in islice(others, tuning.SEVERAL):
                     traps([*edit, *other])
-                    yield None
+            yield None
+        for edit in chain(inside.sweep(), whole.sweep()):
+            traps(edit)
             yield None
 
 
-def _changed(entry: Entry, inside: list[Cursor]) -> list[Cursor]:
+def _changed(log: Log, inside: list[Cursor]) -> list[Cursor]:
     """Of a large site, such as a function, return the small parts that were moved or changed."""
 
     def placed(*roots: Op) -> set[tuple[Op, object]]:
         return {(x, _kind_of(op, True)) for top in roots for op in walk(top) for x in children(op)}
 
-    firing = next((x for x in entry.trial.log.firings if x.op == entry.site.value), None)
+    firing = next((x for x in log.firings if x.op == inside[0].value), None)
     if not firing or size_of(firing.op) <= tuning.LARGEST_PART:
         return inside
     gone = {op for op, _ in placed(firing.op) - placed(*firing.result) if size_of(op) <= tuning.FEW}

@@ -109,7 +109,7 @@ class Triage:
     def _vary(self, log: Log) -> None:
         """The evidence that tells most comes from programs that are one edit from a failure."""
         generator, end = self.generator, self.runner.work + tuning.WORK_TO_VARY
-        mutator = Mutator(generator, cursors := generator.cursors(log.program))
+        mutator = Mutator(generator, cursors := generator.cursors(log.program), generator.focus)
         for edit in (x for at in cursors if at.operands() for x in mutator.other_classes(at)):
             other = self.runner.made(partial(edited, generator, edit))
             if other and self.runner.work < end:

@@ -82,7 +82,7 @@ class Runner:
         self.incomparable: dict[type, tuple[Exception, Log]] = {}  # What comparing has raised.
         self.replay.guard = lambda call: guard.call(call, tuning.PATIENCE)
         self._runs = self._running = 0
-        self._weight = tuning.WORK_FOR_AN_OP[subject.grammar.kind]
+        self.tried = set[object]()  # Programs and routes, which no target needs to run again.
         self._doubt: Counter[int] = Counter()  # By stage: whether `meaning` can read its result.
 
     @property
@@ -92,12 +92,11 @@ class Runner:
 
     def made(self, make: Callable[[], Op | None]) -> Op | None:
         """Make a program, unless that fails or hangs: an op's own checks are a user's code too."""
+        self.charged += tuning.WORK_TO_EDIT
         try:
-            program = self.guard.call(make)
+            return self.guard.call(make)
         except (Stuck, Unfit, RecursionError):
-            program = None
-        self.charged += tuning.WORK_TO_EDIT + self._weight * size_of(program or Op()) // 2
-        return program
+            return None
 
     def attempt(
         self, program: Op, route: Route, coverage: Coverage | None = None, seconds: float = 0
@@ -159,8 +158,9 @@ class Runner:
         except (Stuck, MemoryError) as error:
             return error if isinstance(error, Stuck) else Stuck(error)
         changed = sum(1 for x in log.rounds if x.after and x.firings for _ in walk(x.after))
-        ops = (5 + len(log.rounds)) * size + (8 if is_thorough else 5) * changed
-        work = tuning.WORK_TO_RUN + self._weight * ops + tuning.WORK_TO_FIRE * len(log.firings)
+        ops = (3 + len(log.rounds)) * size + (5 if is_thorough else 3) * changed
+        work = tuning.WORK_TO_RUN + tuning.WORK_FOR_AN_OP * ops
+        work += tuning.WORK_TO_FIRE * len(log.firings)
         self._runs, self._running = self._runs + 1, self._running + work
         self.charged += work + (len(coverage.points) if coverage else 0)
         found = next((x for x in log.result.report.diagnostics if x.severity == "error"), None)

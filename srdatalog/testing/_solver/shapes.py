@@ -91,7 +91,7 @@ class Shapes:
     def __init__(self, problem: Problem, queries: Queries, guard: Guard) -> None:
         self._problem, self._queries, self._guard = problem, queries, guard
         self._context = Context(state=copy.deepcopy(problem.state), config=problem.config)
-        self._forms = cache(self._forms_of)
+        self._forms, self.literals = cache(self._forms_of), cache(self._literals_of)
         self._pins: dict[Term, list[int]] = {}
         self._asked: Counter[Hashable] = Counter()  # By the place in the rule's code.
         self._order, self._rank = itertools.count(), 0
@@ -143,7 +143,7 @@ class Shapes:
             self._push(rank, *(_Guess(op, len(path.conditions), {}, hole, x) for x in fillings))
         return op, hole is None
 
-    def literals(self, sort: Sort) -> list[Form]:
+    def _literals_of(self, sort: Sort) -> list[Form]:
         """List the leaves that hold an integer. One of them can take the place of any operand."""
         return [form for form in self._forms(sort) if self._is_literal(form.cls)]
 
