@@ -4,10 +4,10 @@
 """
 
 # The budget, which `effort` scales, and the share of it for each part of the search.
-WORK_IN_ALL = 42_000_000
-SOLVING_IN_ALL = {"plain": 20_000_000, "linked": 5_000_000}  # By names, or as a graph.
-WORK_FOR_A_RULE = 800_000, 12_000_000  # At least and at most, whatever that makes in all.
-SOLVING_FOR_A_RULE = 3_000_000
+WORK_IN_ALL = {"plain": 28_000_000, "linked": 42_000_000}  # By names, or as a graph.
+SOLVING_IN_ALL = {"plain": 30_000_000, "linked": 5_000_000}
+WORK_FOR_A_RULE = 500_000, 12_000_000  # At least and at most, whatever that makes in all.
+SOLVING_FOR_A_RULE = 4_000_000
 WARM_UP = {"seeded": 0.015, "easy": 0.05, "hard": 0.25, "barren": 0.5}
 SURVEY, BEFORE_SOLVING, AFTER_SOLVING, TOGETHER = 0.04, 0.3, 0.55, 0.08
 HEAD_START = 150_000  # That the sweep of a seed has over that of a variation.
@@ -20,7 +20,7 @@ OPS_TO_SHRINK = 400_000  # In all the candidates of one shrinking by `bisect`.
 
 # What things cost. Making and running a program also cost so much for each op.
 WORK_TO_EDIT, WORK_TO_RUN, WORK_TO_FIRE, WORK_TO_HANG = 90, 350, 15, 30_000
-WORK_TO_LEARN, WORK_FOR_A_VALUE, WORK_FOR_AN_OP = 600, 25, 7
+WORK_TO_LEARN, WORK_FOR_A_VALUE, WORK_FOR_AN_OP = 600, 55, 7
 LINES_PER_WORK, LEAST_LINES = 4, 2000  # Of the evaluator, which may always run so many.
 SLOW_EVALUATOR = 1000  # Microseconds outside Python, from which its calls are timed.
 

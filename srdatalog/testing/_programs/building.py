@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
+from functools import cache
 from itertools import zip_longest
 from random import Random
 from typing import TypeVar
@@ -91,6 +92,7 @@ class Builder:
         self.work, self.boldness = 0, 1.0  # The latter scales the share of large numbers.
         texts = (*background.values(str), *background.values(bytes))
         self._words = [x for x in texts if isinstance(x, str | bytes) and len(x.split()) == 1]
+        self._mentioned = cache(self._constants_in)
         self.start(background)
 
     def start(self, focus: Dictionary, cursors: Sequence[Cursor] = ()) -> None:
@@ -117,7 +119,7 @@ class Builder:
         """Return a value of about `size` ops, or raise `Unfit`."""
         self.work += tuning.WORK_FOR_A_VALUE
         if (given := self.grammar.given.get(sort)) is not None:
-            named = [x for x in self._mentioned(sort) if self.fits(sort, x)]
+            named = self._mentioned(self.focus, sort)
             return self.one_of(named if named and self.chance(tuning.MENTIONED / 2) else given)
         if (value := self._reused(sort, size)) is not None:
             return value
@@ -200,17 +202,18 @@ class Builder:
         known = self.corpus.values[sort]
         is_word = sort.is_text and len(forms) == 1
         own = [*known, *self._words] if is_word else [*_in_turn(*usual), *known]
-        found = _in_turn(self.grammar.given.get(sort, own), self._mentioned(sort))
+        found = _in_turn(self.grammar.given.get(sort, own), self._mentioned(self.focus, sort))
         return list({exact(x): x for x in found[: tuning.MANY] if self.fits(sort, x)}.values())
 
-    def _mentioned(self, sort: Sort) -> list[object]:
-        """List the constants in the rule that are of a class which a place takes."""
-        return [
+    def _constants_in(self, focus: Dictionary, sort: Sort) -> list[object]:
+        """List the constants in a rule that fit a place."""
+        found = [
             form.integers.wrapped(x) if type(x) is int else x
             for form in self.forms(sort)
             for cls in dict.fromkeys(map(type, form.samples))
-            for x in self.focus.values(cls)
+            for x in focus.values(cls)
         ]
+        return [x for x in found if self.fits(sort, x)]
 
     def _reused(self, sort: Sort, size: float) -> object:
         """Perhaps return a value that the program or the rule has, or that another had here."""
@@ -286,7 +289,7 @@ class Builder:
         if (limits := bounds.lower() + bounds.upper() + bounds.steps()) and self.chance(1 / 2):
             limit = near_limits(self.random, *self.random.choices(limits, k=2))
             return limit if declared.accepts(limit) else self.one_of(form.samples)
-        wanted = list(filter(declared.accepts, self._mentioned(sort)))
+        wanted = list(filter(declared.accepts, self._mentioned(self.focus, sort)))
         return self.one_of(wanted if wanted and self.chance(tuning.MENTIONED) else form.samples)
 
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
+from functools import cache
 from types import UnionType
 from typing import Never, Protocol, TypeAlias, get_args, get_origin
 
@@ -102,7 +103,7 @@ class Grammar:
         for owner, x in ((cls, x) for cls in self.classes for x in layout_of(cls).fields):
             if x.spec.init and not (x.spec.compare or x.required):  # It is no part of the meaning.
                 self.given.setdefault(fields_of(owner)[x.name], [x.default()])
-        self.sizes = dict.fromkeys(self.forms, math.inf)
+        self.sizes, self.opcodes = dict.fromkeys(self.forms, math.inf), cache(self._opcodes)
         self._measure()
         for forms in self.forms.values():
             forms[:] = [form for form in forms if form.size < math.inf]
@@ -119,7 +120,7 @@ class Grammar:
         """Tell whether the result of some rules could also be an input."""
         return self.root.accepts(program) and self.known.issuperset(map(type, walk(program)))
 
-    def opcodes(self, sort: Sort) -> list[object]:
+    def _opcodes(self, sort: Sort) -> list[object]:
         """List the values of a place that has only a few."""
         own = (x for form in self.forms.get(sort, ()) for x in form.samples)
         kinds = str | Enum | bool if sort.is_choice or sort in self.given else Enum | bool

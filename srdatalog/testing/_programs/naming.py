@@ -48,7 +48,7 @@ def fresh_name(program: Op) -> str:
 def mended(builder: Builder, program: Op) -> Op:
     """Return a well-scoped program that differs little, or raise `Unfit`."""
     for _ in range(tuning.FEW):
-        builder.work += tuning.WORK_FOR_A_VALUE * size_of(program)
+        builder.work += 3 * tuning.WORK_FOR_AN_OP * size_of(program)
         faults = name_faults(program, builder.grammar.closed) if builder.grammar.has_names else ()
         if not (fault := next(iter(faults), None)):
             return program

@@ -108,7 +108,10 @@ class Sort:
     def option_for(self, value: object) -> Option | None:
         if len(self.options) == 1:
             return self.options[0]
-        return next((option for option in self.options if option.type.accepts(value)), None)
+        for option in self.options:
+            if option.type.accepts(value):
+                return option
+        return None
 
     def inner(self, declared: types.FieldType, owner: type, field: str) -> Sort:
         key = id(declared), owner, field

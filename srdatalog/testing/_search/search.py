@@ -42,12 +42,14 @@ class Search:
         self.triage = Triage(self.runner, self.seeding)
         self.uncommuting: dict[type[Op], tuple[Op, Op]] = {}  # Two programs that should agree.
         least, most = (len(replay.rules) * each for each in tuning.WORK_FOR_A_RULE)
-        self._allowance = subject.effort * max(least, min(most, tuning.WORK_IN_ALL), 1)
+        usual = tuning.WORK_IN_ALL[subject.grammar.kind]
+        self._allowance = self._left = subject.effort * max(least, min(most, usual), 1)
         self._targets = {rule: Target(rule, self.triage, self._share) for rule in replay.rules}
         self._tell, self._shapes = tell, set[object]()
 
     def run(self) -> None:
         self.seeding.warm_up(self._allowance)
+        self._left = max(self._allowance - self.runner.work, self._allowance / 2)
         if not (self.generator.corpus.programs and self._targets):
             return
         together, targets = Target(None, self.triage, self._share), list(self._targets.values())
@@ -67,7 +69,7 @@ class Search:
 
     def _survey(self, together: Target) -> None:
         """Run the whole pipeline on the seeds and the corpus, to see where each rule fires."""
-        seeds, end = self.seeding.seeds, self.runner.work + tuning.SURVEY * self._allowance
+        seeds, end = self.seeding.seeds, self.runner.work + tuning.SURVEY * self._left
         others = sorted(self.generator.corpus.interesting, key=size_of)
         for number, program in enumerate([*seeds, *others]):
             if number < len(seeds) or self.runner.work < end:
@@ -99,7 +101,7 @@ class Search:
 
     def _take_turns(self, targets: Sequence[Target], share: float) -> None:
         """The one that has had the least goes next. Each has a turn, however little is allowed."""
-        end = self.runner.work + share * self._allowance
+        end = self.runner.work + share * self._left
         most = self.subject.effort * tuning.WORK_FOR_A_RULE[1]
         while waiting := self._open(targets):
             target = min(waiting, key=lambda x: x.work.total() / x.share)

@@ -22,7 +22,7 @@ from .problem import Problem, limits
 from .queries import Queries
 from .terms import Term, Values
 
-_MOST_FORMS = 64  # Of one class.
+_MOST_FORMS = 256  # Of one class.
 _MOST_OPS = 24
 
 

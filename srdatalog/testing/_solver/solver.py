@@ -76,12 +76,12 @@ class Solver:
         self._add(program, None, 16)  # and a literal mostly does for a variable.
 
     def step(self) -> Op | None:
-        """Give a turn to whatever has had least: the search for shapes, or a template."""
+        """Give a turn to the search for shapes, which gets a quarter, or else to a template."""
         busy = (x for x in self._templates.values() if x.waiting)
         template = min(
             busy, key=lambda x: x.work * x.weight * 3 ** x.waiting[0].level, default=None
         )
-        if self._can_shape() and (template is None or self._shaping < template.work):
+        if self._can_shape() and (template is None or 4 * self._shaping < self.work):
             template = None
         started, asked, hangs = self.work, self._queries.work, self._guard.hangs
         is_retry = template is not None and template.waiting[0].level > 0
