@@ -15,7 +15,7 @@ TURN = 20_000  # A rule is served for so long at a time.
 SHARE_OF_THE_WHOLE = 0.3  # For sweeping the seeds through the pipeline, over that of all rules.
 SHARE_OF_A_NEEDED_RULE = 0.4  # A lowering, say, is also tried in the turns of other rules.
 SHARES = {"sweep": 4.0, "mutate": 2.0, "probe": 3.0, "blind probe": 0.3}  # Of one rule's work.
-WORK_TO_VARY, WORK_TO_SHRINK = 200_000, 8_000_000  # For one failure.
+WORK_TO_SHRINK = 8_000_000  # For one failure.
 OPS_TO_SHRINK = 400_000  # In all the candidates of one shrinking by `bisect`.
 
 # What things cost. Making and running a program also cost so much for each op.
@@ -25,11 +25,11 @@ LINES_PER_WORK, LEAST_LINES = 4, 2000  # Of the evaluator, which may always run 
 SLOW_EVALUATOR = 1000  # Microseconds outside Python, from which its calls are timed.
 
 # Chances.
-FRESH_PROGRAM, OTHER_PROGRAM, RECENT_PROGRAM = 0.05, 0.1, 0.35  # In place of a rule's smallest.
+FRESH_PROGRAM, OTHER_PROGRAM = 0.05, 0.1  # In place of a rule's smallest.
 OTHER_ROUTE, INTERESTING_MODEL, KNOWN_LEAF, KNOWN_PART = 0.15, 0.85, 0.7, 0.35
 MENTIONED = 0.6  # A class or a constant that the rule mentions is preferred.
 KNOWN_NAME = 0.7  # A reference takes a name that the program has, rather than get a new binder.
-SLIGHT, SWEEP_AGAIN, PROBE_IN_A_PROGRAM = 0.8, 0.003, 0.01  # For a probe.
+SLIGHT, PROBE_IN_A_PROGRAM = 0.8, 0.01  # For a probe.
 
 # Weights, and lists to choose from.
 SOURCES_OF_A_VALUE = {"program": 20, "corpus": 10, "rule": 5, "new": 65}
@@ -37,10 +37,8 @@ SOURCES_OF_A_NUMBER = {"rule": 25, "near": 15, "small": 25, "end": 12, "power": 
 MENTIONED_WEIGHT, RARE_WEIGHT = 6.0, 0.3  # Of a form.
 LENGTHS = (1.0, 3.0, 3.0, 1.0, 0.3)  # Of a container, above its shortest.
 PROGRAM_SIZES, PART_SIZES, STACKED = (2, 3, 4, 5, 7, 9, 12), (1, 1, 2, 3, 3, 5), (1, 1, 1, 2, 2, 3)
-MUTATIONS = {"other_data": 5, "other_op": 6, "other_class": 2, "own_op": 3, "wrap": 4, "resize": 6}
-MUTATIONS |= {"use_a_name": 8, "other_name": 3, "shadow": 3}
+MUTATIONS = {"other_data": 5, "other_op": 6, "any_edit": 13, "wrap": 4, "resize": 4, "use_name": 8}
 TURNS_OF_OPCODES, TURNS_OF_LITERALS, TURNS_OF_VALUES = 4, 2, 3  # In a sweep. Other edits have 1.
-RESIZINGS = {"add": 6, "repeat": 1, "move": 1, "drop": 2}
 
 # Sizes, in ops, and counts.
 LARGEST_PART, LARGEST_PROGRAM = 15, 40  # Unless it comes from a larger seed.

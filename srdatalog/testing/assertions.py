@@ -8,8 +8,8 @@ from srdatalog.ir.core._base import brief, clip, display_name
 from srdatalog.ir.core._ops import (
     Identity,
     Way,
+    first_difference,
     is_same,
-    opened,
     sharing_differences,
     spell_value,
     spell_way,
@@ -31,7 +31,7 @@ def assert_ir_equal(actual: Op | Sequence[Op] | None, expected: Op | Sequence[Op
 
 def _problem(actual: object, expected: object) -> str | None:
     if not is_same(actual, expected):
-        found, wanted, way = _first_difference(actual, expected)
+        found, wanted, way = first_difference(actual, expected)
         ours, theirs = _describe(found), _describe(wanted)
         ours = "another object" if ours == theirs else ours
         return f"the IR differs at {_place(way)}: expected {theirs}, but found {ours}"
@@ -64,26 +64,6 @@ def _lines(result: object) -> list[str]:
     items = result if isinstance(result, list | tuple) and result else [result]
     texts = (format_ir(item, short=True) if isinstance(item, Op) else brief(item) for item in items)
     return [line for text in texts for line in text.split("\n")]
-
-
-def _first_difference(actual: object, expected: object) -> tuple[object, object, Way]:
-    """Find the first place where two values that are not the same differ."""
-    seen: set[tuple[int, int]] = set()
-    stack: list[tuple[object, object, Way]] = [(actual, expected, None)]
-    while stack:
-        a, b, way = stack.pop()
-        if a is b or (id(a), id(b)) in seen:
-            continue
-        if isinstance(a, Op):
-            seen.add((id(a), id(b)))
-        ours, theirs = opened(a), opened(b)
-        if ours and theirs and type(a) is type(b) and is_same(tuple(ours[0]), tuple(theirs[0])):
-            stack += [(x, y, (a, key, way)) for key, x, y in zip(*ours, theirs[1], strict=True)][
-                ::-1
-            ]
-        elif not is_same(a, b):
-            return a, b, way
-    return actual, expected, None  # Only an `__eq__` of the user's tells them apart.
 
 
 def _place(way: Way) -> str:

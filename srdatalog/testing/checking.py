@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
-from functools import partial
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -68,14 +67,12 @@ def check_rules(
     driver.execute(Op(), pipeline, state=state, config=config)  # It checks these three.
     replay = Replay(driver, pipeline, state, config)
     grammar = Grammar(driver.compiler, root, pipeline.source, data or {}, seeds, seed)
-    evaluate: Callable[..., object] | None = meaning
-    if evaluate and given is None:
-        evaluate = partial(lambda call, program, _: call(program), evaluate)
+    call: Callable[..., object] | None = meaning
     is_valid: Callable[..., object] | None = valid  # It gets only programs of the root's class.
     subject = Subject(
         replay,
         grammar,
-        meaning=evaluate,
+        meaning=(lambda program, _: call(program)) if call and given is None else call,
         inputs=given or (None,),
         has_inputs=given is not None,
         agree=agree,

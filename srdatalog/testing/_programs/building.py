@@ -1,11 +1,12 @@
 """Making a value of some sort: at random, from the corpus, and from what a rule mentions."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum
 from functools import cache
-from itertools import zip_longest
+from itertools import islice
 from random import Random
 from typing import TypeVar
 
@@ -201,9 +202,10 @@ class Builder:
         usual = (form.integers.edges() if form.is_integer else form.samples for form in forms)
         known = self.corpus.values[sort]
         is_word = sort.is_text and len(forms) == 1
-        own = [*known, *self._words] if is_word else [*_in_turn(*usual), *known]
-        found = _in_turn(self.grammar.given.get(sort, own), self._mentioned(self.focus, sort))
-        return list({exact(x): x for x in found[: tuning.MANY] if self.fits(sort, x)}.values())
+        own = [*known, *self._words] if is_word else [*in_turn(map(iter, usual)), *known]
+        both = self.grammar.given.get(sort, own), self._mentioned(self.focus, sort)
+        found = islice(in_turn(map(iter, both)), tuning.MANY)
+        return list({exact(x): x for x in found if self.fits(sort, x)}.values())
 
     def _constants_in(self, focus: Dictionary, sort: Sort) -> list[object]:
         """List the constants in a rule that fit a place."""
@@ -293,8 +295,13 @@ class Builder:
         return self.one_of(wanted if wanted and self.chance(tuning.MENTIONED) else form.samples)
 
 
-def _in_turn(*lists: Sequence[object]) -> list[object]:
-    return [x for row in zip_longest(*lists, fillvalue=Unfit) for x in row if x is not Unfit]
+def in_turn(lines: Iterable[Iterator[_T]]) -> Iterator[_T]:
+    """Take an item from each. One that raises `Unfit` has ended."""
+    waiting = deque(lines)
+    while waiting:
+        with suppress(Unfit, StopIteration):
+            yield next(line := waiting.popleft())
+            waiting.append(line)
 
 
 def _only(cls: type[_T], values: Sequence[object]) -> list[_T]:

@@ -1,17 +1,16 @@
 """Small changes to a program: each in turn, or one at random. They leave its names to `naming`."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, pairwise
 
 from srdatalog.ir.core import Binds, Op, Refers, walk
-from srdatalog.ir.core._ops import FrozenMapping, is_same, parts_of
 from srdatalog.ir.core._ops import field_types as types
+from srdatalog.ir.core._ops import is_same, parts_of
 
 from .. import _tuning as tuning
-from .building import Builder, cost_of
+from .building import Builder, cost_of, in_turn
 from .cursors import Cursor, Edit, Unfit, equals, leaves, put_all, size_of
 from .dictionary import Dictionary
 from .naming import around, declared, fresh_name, usable_at
@@ -34,14 +33,14 @@ class Mutator:
         data = [x for x in self._cursors if not (x.sort.holds_ops or x.sort.mark or x.may_resize())]
         opcodes = [x for x in data if self._builder.grammar.opcodes(x.sort)]
         values = [x for x in data if x not in opcodes]
-        kinds = [_in_turn(map(self._constants, opcodes))] * tuning.TURNS_OF_OPCODES
-        kinds += [_in_turn(map(self._literals, self._ops[1:]))] * tuning.TURNS_OF_LITERALS
-        kinds += [_in_turn(map(self._constants, values))] * tuning.TURNS_OF_VALUES
+        kinds = [in_turn(map(self._constants, opcodes))] * tuning.TURNS_OF_OPCODES
+        kinds += [in_turn(map(self._literals, self._ops[1:]))] * tuning.TURNS_OF_LITERALS
+        kinds += [in_turn(map(self._constants, values))] * tuning.TURNS_OF_VALUES
         for edits in (self._mentioned_ops, self._own_ops, self._other_places):
-            kinds.append(_in_turn(map(edits, self._ops)))
-        kinds.append(_in_turn(map(self._other_names, self._named)))
-        kinds.append(_in_turn(self._shadows(leaf, self._named) for leaf in leaves(self._ops)))
-        kinds.append(_in_turn(map(self._other_lengths, self._resizable())))
+            kinds.append(in_turn(map(edits, self._ops)))
+        kinds.append(in_turn(map(self._other_names, self._named)))
+        kinds.append(in_turn(self._shadows(leaf, self._named) for leaf in leaves(self._ops)))
+        kinds.append(in_turn(map(self._other_lengths, self._resizable())))
         return self._resumed(kinds)
 
     def literals(self) -> Iterator[Edit]:
@@ -49,19 +48,13 @@ class Mutator:
 
     def _resumed(self, lines: Iterable[Iterator[Edit]]) -> Iterator[Edit]:
         self._builder.start(self._focus, self._cursors)
-        for edit in _in_turn(lines):
+        for edit in in_turn(lines):
             yield edit
             self._builder.start(self._focus, self._cursors)  # Others have used it meanwhile.
 
-    def sweep_numbers(self) -> Iterator[Edit]:
-        """Try each of many numbers, for a constant that the rule computes."""
-        for cursor in (x for x in reversed(self._cursors) if type(x.value) is int):
-            many = (x for form in self._builder.forms(cursor.sort) for x in form.integers.many())
-            yield from self._each(cursor, filter(partial(self._builder.fits, cursor.sort), many))
-
-    def other_classes(self, cursor: Cursor, among: Sequence[type] | None = None) -> Iterator[Edit]:
+    def _other_classes(self, cursor: Cursor, among: Sequence[type | None]) -> Iterator[Edit]:
         for form in self._builder.forms(cursor.sort):
-            if form.cls not in (None, type(cursor.value)) and (among is None or form.cls in among):
+            if form.cls not in (None, type(cursor.value)) and form.cls in among:
                 with suppress(Unfit):
                     yield [(cursor, self._builder.of_form(form, 1, cursor.operands()))]
 
@@ -116,7 +109,7 @@ class Mutator:
     def _mentioned_ops(self, cursor: Cursor) -> Iterator[Edit]:
         """Put an op that the rule mentions in the place of this one, or around it."""
         builder, focus = self._builder, self._focus
-        yield from self.other_classes(cursor, focus.classes)
+        yield from self._other_classes(cursor, focus.classes)
         # An opcode that the rule mentions may need other operands, which the corpus has.
         parts = (x for cls in focus.classes for x in builder.corpus.parts[cls] if focus.appeal(x))
         known = (x for x in (*focus.ops[: tuning.FEW], *parts) if size_of(x) <= tuning.FEW)
@@ -179,47 +172,29 @@ class Mutator:
         cursor = self._pick(self._ops)
         return put_all(self._pick(list(self._each(cursor, [self._new(cursor.sort)]))))
 
-    def other_class(self) -> Op:
+    def any_edit(self) -> Op:
+        """Make an edit that a sweep would."""
         cursor = self._pick(self._ops)
         cls = self._builder.form(self._builder.forms(cursor.sort), 3).cls
-        return put_all(self._pick(list(self.other_classes(cursor, [cls or Op]))))
-
-    def own_op(self) -> Op:
-        return put_all(self._pick(list(self._own_ops(self._pick(self._ops)))))
-
-    def other_name(self) -> Op:
-        return put_all(self._pick(list(self._other_names(self._pick(self._named)))))
+        kinds = [self._other_classes(cursor, [cls]), self._own_ops(cursor)]
+        for name in self._builder.random.sample(self._named, bool(self._named)):
+            kinds += self._other_names(name), self._shadows(cursor, [name])
+        return put_all(self._pick(list(self._pick([*kinds, self._other_places(cursor)]))))
 
     def wrap(self) -> Op:
-        """Put an op in the place of a leaf of a known one, or inside a new one."""
         builder, cursor = self._builder, self._pick(self._ops)
-        inner = list(Cursor(builder.part(cursor.sort), cursor.sort).walk(builder.grammar.given))
-        if holes := [x for x in leaves(inner[1:]) if builder.fits(x.sort, cursor.value)]:
-            return cursor.put(self._pick(holes).put(cursor.value))
         form = builder.form([x for x in builder.forms(cursor.sort) if x.cls and not x.is_leaf], 3)
         return cursor.put(builder.of_form(form, self._pick(tuning.PART_SIZES), [cursor.value]))
 
     def resize(self) -> Op:
-        """Add, repeat, move or drop an item of a tuple, a set or a mapping."""
-        cursor, random = self._pick(self._resizable()), self._builder.random
-        option, old = cursor.sort.option_for(cursor.value), cursor.value
-        if option is None or not isinstance(old, tuple | Mapping):
-            return cursor.put(self._builder.value(cursor.sort, 2))
-        items, how = list(old.items() if isinstance(old, Mapping) else old), "add"
-        if items and (how := weighted(random, tuning.RESIZINGS)) != "add":
-            item = items.pop(random.randrange(len(items)))
-        else:
-            new = tuple(map(self._new, option.parts))
-            item = new if len(new) > 1 else new[0]
-        for _ in range({"drop": 0, "repeat": 2}.get(how, 1)):
-            items.insert(random.randint(0, len(items)), item)
-        return cursor.put(FrozenMapping(items) if isinstance(old, Mapping) else tuple(items))
+        """Add an item to a tuple, or make another container."""
+        cursor = self._pick(self._resizable())
+        if (option := cursor.sort.option_for(old := cursor.value)) and isinstance(old, tuple):
+            at = self._builder.random.randint(0, len(old))
+            return cursor.put((*old[:at], self._new(option.parts[0]), *old[at:]))
+        return cursor.put(self._builder.value(cursor.sort, 2))
 
-    def shadow(self) -> Op:
-        edits = self._shadows(self._pick(self._ops), [self._pick(self._named)])
-        return put_all(self._pick(list(edits)))
-
-    def use_a_name(self) -> Op:
+    def use_name(self) -> Op:
         """Put a reference in the place of a leaf: to a name nearby, or to a new one for a value."""
         cursor = self._pick(leaves(self._ops))
         name = self._pick(list(self._named_ops(Refers, cursor)))
@@ -229,14 +204,6 @@ class Mutator:
 
     def _new(self, sort: Sort) -> object:
         return self._builder.part(sort) or self._builder.value(sort, self._pick(tuning.PART_SIZES))
-
-
-def _in_turn(lines: Iterable[Iterator[Edit]]) -> Iterator[Edit]:
-    waiting = deque(lines)
-    while waiting:
-        with suppress(Unfit, StopIteration):
-            yield next(line := waiting.popleft())
-            waiting.append(line)
 
 
 def _use(cursor: Cursor, reference: Cursor, name: str) -> Cursor:

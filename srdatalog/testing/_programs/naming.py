@@ -9,7 +9,7 @@ from srdatalog.ir.core._ops import bound_by, is_same, layout_of, name_faults
 
 from .. import _tuning as tuning
 from .building import BARE, Builder
-from .cursors import Cursor, Edit, Unfit, put_all, size_of
+from .cursors import Cursor, Unfit, put_all, size_of
 from .grammar import Form
 from .scalars import NAMES
 
@@ -60,10 +60,6 @@ def mended(builder: Builder, program: Op) -> Op:
         else:
             program = builder.one_of(own[-1:]).put(fresh_name(program))
     raise Unfit("its names could not be bound")
-
-
-def edited(builder: Builder, edit: Edit) -> Op:
-    return mended(builder, put_all(edit))
 
 
 def _bound(builder: Builder, named: list[Cursor], namespace: str, name: str) -> Op:

@@ -105,12 +105,6 @@ class Integers:
         words = (x for bits in (63, 31) for x in (2**bits - 1, -(2**bits), 2**bits))
         return [0, 1, -1, 2, *self.ends, *words, 3, -2]
 
-    def many(self) -> list[int]:
-        """List all of a range of 8 bits. Of a wider one, list those near zero and at the edges."""
-        powers = [2**width for width in self._widths]
-        edges = [*self.ends, *(x for power in powers for x in (power, power - 1, -power))]
-        return list(dict.fromkeys(map(self.wrapped, [*edges, *range(-128, 128)])))
-
     def wrapped(self, number: int) -> int:
         """Bring a number into the range as hardware would, so that 0x80 becomes -128."""
         low, high = self._low, self._high

@@ -108,10 +108,7 @@ class Sort:
     def option_for(self, value: object) -> Option | None:
         if len(self.options) == 1:
             return self.options[0]
-        for option in self.options:
-            if option.type.accepts(value):
-                return option
-        return None
+        return next((option for option in self.options if option.type.accepts(value)), None)
 
     def inner(self, declared: types.FieldType, owner: type, field: str) -> Sort:
         key = id(declared), owner, field

@@ -7,7 +7,7 @@ so no rule is accused here: what looks promising becomes a program for a real ru
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import islice
 
 from srdatalog.ir.core import Lowering, Op
 
@@ -48,7 +48,7 @@ class Prober:
         self._leads: list[Lead] = []
         self.firing: list[Lead] = []
         self._sweeps: dict[tuple[Lead, Iterator[Edit]], int] = {}  # With the turns of each.
-        self._settled, self._hangs = set[Op](), 0
+        self._hangs = 0
 
     @property
     def is_of_use(self) -> bool:
@@ -66,7 +66,7 @@ class Prober:
         best, generator = None, self._generator
         for _ in range(tuning.SEVERAL if self._places else 0):
             op = self._runner.made(self._candidate)
-            if not isinstance(op, self._rule.matches) or op in self._settled:
+            if not isinstance(op, self._rule.matches):
                 continue
             origin, (path, result) = self._origin, self._call(op)
             place = origin.place if origin.is_judged or generator.random.getrandbits(1) else None
@@ -74,7 +74,6 @@ class Prober:
                 fitting = [x for x in self._places if x.sort.accepts(op)] or self._places
                 place = fitting[int(len(fitting) * generator.random.random() ** 4)]
             verdict = self._compare(place, op, result)
-            self._settled.update([op] * (verdict == "holds"))
             is_new = self._learn(op, path, origin, place, judged=verdict == "holds")
             is_worth = result is not None or generator.chance(tuning.PROBE_IN_A_PROGRAM)
             if is_worth and (verdict in BROKEN or is_new or not (best or verdict == "holds")):
@@ -121,16 +120,10 @@ class Prober:
         # Lean to those that fire, and else to those that get far.
         far = max(random.choices(self._leads, k=4), key=lambda lead: len(lead.path))
         self._origin = random.choice(self.firing if self.firing and random.randrange(3) else [far])
-        if not self._sweeps and generator.chance(tuning.SWEEP_AGAIN):
-            self._sweep(self._origin)
         generator.start(self._focus, self._origin.cursors)
         mutator = Mutator(generator, self._origin.cursors, self._focus)
         is_slight = generator.chance(tuning.SLIGHT)
         return mutator.other_data(or_a_leaf=True) if is_slight else mutator.mutated()
-
-    def _sweep(self, lead: Lead) -> None:
-        mutator = Mutator(self._generator, lead.cursors, self._focus)
-        self._sweeps[lead, chain(mutator.sweep(), mutator.sweep_numbers())] = 0
 
     def _call(self, op: Op) -> tuple[set[object], object]:
         """Return the rule's path, and its result or what it raised."""
@@ -152,7 +145,7 @@ class Prober:
             self._points |= path
             self._leads.append(lead := Lead(list(cursors), path, place, size_of(op), judged))
             self.firing += [lead] * ("fires" in path)
-            self._sweep(lead)
+            self._sweeps[lead, Mutator(self._generator, lead.cursors, self._focus).sweep()] = 0
             return True
         if origin.path == path and judged >= origin.is_judged and size_of(op) <= origin.size + 2:
             origin.cursors, origin.place, origin.is_judged = list(cursors), place, judged

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from srdatalog.ir.core import Op, format_ir
-from srdatalog.ir.core._base import brief, clip, describe_exception, display_name, with_hint
+from srdatalog.ir.core._base import (
+    brief,
+    clip,
+    describe_exception,
+    display_name,
+    encodable,
+    with_hint,
+)
 from srdatalog.ir.core._registry import defined_at
 
 from .. import _tuning as tuning
@@ -25,13 +32,13 @@ def report_on(search: Search) -> RuleReport:
     checked = {rule: triage.judged[rule] + failed[rule] for rule in rules}
     never_fired = tuple(rule for rule in rules if not (checked[rule] or triage.fired[rule]))
     unjudged = [rule for rule in rules if not checked[rule] and rule not in subject.unchecked]
-    problems = tuple(map(_storable, _problems(search, unjudged)))
+    problems = tuple(map(encodable, _problems(search, unjudged)))
     return RuleReport(
         findings=findings,
         unexplained=unexplained,
         never_fired=never_fired,
         problems=problems,
-        warnings=tuple(map(_storable, _warnings(search))),
+        warnings=tuple(map(encodable, _warnings(search))),
         checked=checked,
         unchecked=tuple(rule for rule in rules if not checked[rule] and rule in subject.unchecked),
         programs=triage.programs,
@@ -48,16 +55,16 @@ def _finding(search: Search, charge: Charge) -> Finding:
     finding = Finding(
         rule=rule,
         kind=fault.kind,
-        message=_storable(_message(fault, others)),
+        message=encodable(_message(fault, others)),
         hint=_hint(search, charge),
         others=tuple(others),
         stage=subject.replay.stages[fault.stage].name,
         rule_location=defined_at(subject.replay.rules[rule].apply),
         program=_text(trial.log.program),
         result=_text(fault.result) if fault.result else None,
-        input=_storable(shortened(subject.inputs[number])) if subject.has_inputs else None,
-        meaning_before=_storable(trial.reading.spell(number)) if subject.meaning else None,
-        meaning_after=_storable(fault.comparison.after.spell(number)) if fault.comparison else None,
+        input=encodable(shortened(subject.inputs[number])) if subject.has_inputs else None,
+        meaning_before=encodable(trial.reading.spell(number)) if subject.meaning else None,
+        meaning_after=encodable(fault.comparison.after.spell(number)) if fault.comparison else None,
         pipeline=subject.replay.excerpt(trial.log.route)[0],
     )
     return finding._with_ops(trial.log.program, fault.result)
@@ -141,10 +148,6 @@ def _commonest(reasons: Counter[str]) -> str:
 
 def _text(program: Op) -> str:
     try:
-        return _storable(format_ir(program))
+        return encodable(format_ir(program))
     except Exception:  # Invalid IR may hold anything.
         return brief(program)
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()

@@ -13,10 +13,10 @@ from srdatalog.ir.core._ops import layout_of, references
 from .. import _tuning as tuning
 from .._blame.replay import Log, Route
 from .._programs.building import cost_of
-from .._programs.cursors import Cursor, Edit, identity_of, size_of
+from .._programs.cursors import Cursor, Edit, identity_of, put_all, size_of
 from .._programs.dictionary import Dictionary
 from .._programs.mutation import Mutator
-from .._programs.naming import edited
+from .._programs.naming import mended
 from .probing import Prober
 from .tracing import Coverage
 from .triage import Triage
@@ -51,13 +51,13 @@ class Target:
         self._coverage = Coverage(rule, self._focus.codes, calls=3) if rule else None
         self._prober = Prober(rule, self._focus, triage) if rule else None
         self._best: dict[object, Entry] = {}
-        self._recent: list[Entry] = []  # Some on which the rule fired.
+        self._fired = 0  # On so many programs.
         self._sweeps: dict[Iterator[None], int] = {}  # With the work that each has had.
         self._hits = Counter[object]()
 
     def examples(self) -> list[Op]:
         """List the programs that are kept: those on which the rule fired, the smallest first."""
-        kept = dict.fromkeys((*reversed(self._best.values()), *self._recent))
+        kept = dict.fromkeys(reversed(self._best.values()))
         fired = [x for x in kept if x.trial.outcome != "idle"] or list(kept)[:1]
         return [entry.trial.log.program for entry in sorted(fired, key=lambda x: x.cost)]
 
@@ -67,7 +67,7 @@ class Target:
         if self.seeds or self._sweeps:
             ways = [*ways, "sweep"] if self.rule else ["sweep"]
         if prober and prober.is_of_use:
-            ways.append("blind probe" if self._recent and not prober.can_judge else "probe")
+            ways.append("blind probe" if self._fired and not prober.can_judge else "probe")
         way = min(reversed(ways), key=lambda way: self.work[way] / tuning.SHARES[way])
         self._generator.boldness = 1 / (1 + self._runner.guard.hangs)
         self._runner.charged += tuning.WORK_TO_EDIT
@@ -121,11 +121,9 @@ class Target:
         elif not generator.chance(tuning.FRESH_PROGRAM):
             drawn = random.choices(list(self._best.items()), k=tuning.SEVERAL)
             [(_, entry)] = random.choices(drawn, [1 / self._hits[x] / y.cost for x, y in drawn])
-            if self._recent and generator.chance(tuning.RECENT_PROGRAM):
-                entry = min(random.choices(self._recent, k=2), key=lambda each: each.cost)
             model, route = entry.trial.log.program, entry.trial.log.route
             site = random.choice((entry.site, None))
-        if generator.chance(tuning.OTHER_ROUTE * (1 if self._recent else 2)):
+        if generator.chance(tuning.OTHER_ROUTE * (1 if self._fired else 2)):
             route = random.choice(self.routes)
         make = partial(self._generator.make, self._focus, model, site)
         self.check(self._runner.made(make), route)
@@ -143,9 +141,7 @@ class Target:
         if firings and self._gains(entry, shown) and seeding.is_observable(site, 2):
             features += shown
             self._prober.adopt(site) if self._prober else None
-        self._recent += [entry] * bool(firings)
-        if len(self._recent) > tuning.SEVERAL:
-            self._recent.remove(max(self._recent[: tuning.FEW], key=lambda each: each.cost))
+        self._fired += bool(firings)
         self._hits.update(features)
         gains = self._gains(entry, features)
         if trial.reading and (gains or not seeding.seeds):
@@ -154,8 +150,8 @@ class Target:
             novel = {x for x in gains if x not in self._best}
             self._best.update(dict.fromkeys(gains, entry))
             is_new = novel if is_seed and firings else any(map(_is_point, novel))
-            if self.rule and is_new and (firings or not self._recent):
-                self.sweep(trial, site, is_first=is_seed or len(self._recent) < 2)
+            if self.rule and is_new and (firings or not self._fired):
+                self.sweep(trial, site, is_first=is_seed or self._fired < 2)
 
     def _gains(self, entry: Entry, features: Sequence[object]) -> list[object]:
         """Return the features for which a program is the smallest yet."""
@@ -179,7 +175,9 @@ class Target:
         """
 
         def traps(edit: Edit) -> bool:
-            trial = self.check(self._runner.made(partial(edited, generator, edit)), log.route)
+            trial = self.check(
+                self._runner.made(lambda: mended(generator, put_all(edit))), log.route
+            )
             return trial is not None and trial.outcome == "undefined"
 
         generator, grammar = self._generator, self._generator.grammar

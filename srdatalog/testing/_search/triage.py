@@ -18,8 +18,6 @@ from .._blame.locating import Verdict, narrowed, verdict_at
 from .._blame.replay import Log, Route
 from .._isolation.guard import Stuck
 from .._programs.cursors import Cursor, is_graph, size_of
-from .._programs.mutation import Mutator
-from .._programs.naming import edited
 from .._programs.sorts import literals
 from ..shrinking import Shrinker
 from .seeding import Seeding
@@ -104,16 +102,6 @@ class Triage:
             self._evidence.failed(failure := Failure(trial.log, firings))
             self._undecided[failure] = Charge(trial, fault, rules)
             self.closed |= set() if is_direct else self._replay.optional & {rules[0]}
-            self._vary(trial.log)
-
-    def _vary(self, log: Log) -> None:
-        """The evidence that tells most comes from programs that are one edit from a failure."""
-        generator, end = self.generator, self.runner.work + tuning.WORK_TO_VARY
-        mutator = Mutator(generator, cursors := generator.cursors(log.program), generator.focus)
-        for edit in (x for at in cursors if at.operands() for x in mutator.other_classes(at)):
-            other = self.runner.made(partial(edited, generator, edit))
-            if other and self.runner.work < end:
-                self.consider(self.runner.attempt(other, log.route))
 
     def _convict(self, charge: Charge) -> None:
         self.findings.setdefault(charge.rules[0], charge)

@@ -51,9 +51,6 @@ class Hole(Op):
     def __hash__(self) -> NoReturn:
         raise Asked(self)
 
-    def __repr__(self) -> str:
-        return "Hole()"
-
 
 class Asked(BaseException):
     def __init__(self, hole: Hole, compared: Hole | None = None) -> None:

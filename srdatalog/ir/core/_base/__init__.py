@@ -10,7 +10,7 @@ from .documents import (
     since_version_2,
     write_atomically,
 )
-from .op import display_name, facts_of
+from .op import display_name, encodable, facts_of
 from .overwriting import STDOUT, Role, identity, refuse_overwriting
 from .sites import IS_COMPILED
 from .wording import brief, clip, describe_exception, is_core, printable, suggest, with_hint
@@ -27,6 +27,7 @@ __all__ = [
     "decode",
     "describe_exception",
     "display_name",
+    "encodable",
     "facts_of",
     "identity",
     "is_core",

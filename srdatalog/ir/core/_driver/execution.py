@@ -10,9 +10,9 @@ from .._base.op import Op
 from .._base.report import VerificationError, VerificationReport
 from .._graphs.lowering import CheckedQuestions
 from .._graphs.rewriter import GraphRewriter
+from .._ops.differences import same_sharing
 from .._ops.equality import is_same
 from .._ops.fresh import SUPPLY
-from .._ops.sharing import same_sharing
 from .._planning.pipeline import Loop, Pipeline
 from .._registry.compiler import Compiler
 from .._run.binding import BoundRule, BoundStage, bind

@@ -8,9 +8,9 @@ answers have changed is asked again at once, unless it has already been asked in
 from heapq import heappop, heappush
 
 from .._base.op import Op
-from .._ops.sharing import Sharing
+from .._ops.differences import Sharing
 from .._ops.splicing import Outcome
-from .._run.adoption import Subtree
+from .._ops.walks import Subtree
 from .._run.dispatch import Dispatcher
 from .._run.engine import Engine
 from .._run.nodes import ASIDE, Node, Readers

@@ -9,14 +9,14 @@ from .containers import (
     parts_of,
     spell_step,
 )
+from .differences import Way, first_difference, same_sharing, sharing_differences, spell_way
 from .encoding import Cell, view
-from .equality import Identity, exact, is_same, opened
+from .equality import Identity, exact, is_same
 from .layout import Steps, layout_of, replaced
 from .name_checks import name_faults
 from .names import bound_by, bound_for_siblings, bound_throughout, references
 from .printer import ValueSpeller, holds_ops, shown_fields, spell_value, summarize
 from .records import record_values
-from .sharing import Way, same_sharing, sharing_differences, spell_way
 from .splicing import Splice, with_operands
 from .traversal import Link, bottom_up, climb, spell_path, walk_links
 
@@ -37,13 +37,13 @@ __all__ = [
     "climb",
     "exact",
     "field_types",
+    "first_difference",
     "frozen",
     "holds_ops",
     "is_record",
     "is_same",
     "layout_of",
     "name_faults",
-    "opened",
     "parts_of",
     "record_values",
     "references",

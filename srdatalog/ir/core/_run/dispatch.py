@@ -6,8 +6,8 @@ from typing import Final
 from .._base.op import Op
 from .._base.report import VerificationError
 from .._base.sites import Site
+from .._ops.differences import Sharing
 from .._ops.equality import is_same
-from .._ops.sharing import Sharing
 from .._ops.splicing import Outcome, as_outcome, ops_of
 from . import faults
 from .adoption import NO_OPS, Adopter

@@ -1,15 +1,34 @@
-"""Comparing how two equal programs share their ops."""
+"""Where two programs differ: in a value, or in how they share their ops."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from .._base.op import Op, is_node
 from .containers import spell_step
-from .equality import opened
+from .equality import is_same, opened
 from .layout import layout_of
 
 # The last step of a path, as a container and a key, and those before it.
 Way: TypeAlias = "tuple[object, object, Way] | None"
+
+
+def first_difference(actual: object, expected: object) -> tuple[object, object, Way]:
+    """Find the first place where two values that are not the same differ."""
+    seen: set[tuple[int, int]] = set()
+    stack: list[tuple[object, object, Way]] = [(actual, expected, None)]
+    while stack:
+        a, b, way = stack.pop()
+        if a is b or (id(a), id(b)) in seen:
+            continue
+        if isinstance(a, Op):
+            seen.add((id(a), id(b)))
+        ours, theirs = opened(a), opened(b)
+        if ours and theirs and type(a) is type(b) and is_same(tuple(ours[0]), tuple(theirs[0])):
+            parts = [(x, y, (a, key, way)) for key, x, y in zip(*ours, theirs[1], strict=True)]
+            stack += reversed(parts)
+        elif not is_same(a, b):
+            return a, b, way
+    return actual, expected, None  # Only an `__eq__` of the user's tells them apart.
 
 
 def same_sharing(a: object, b: object, *, every_op: bool = False) -> bool:
