@@ -37,7 +37,7 @@ from mypyc.build import mypycify
 from setuptools import setup
 
 options = ["--follow-imports=silent", "--ignore-missing-imports"]
-settings = dict(opt_level="2", debug_level="0", group_name="srdatalog")
+settings = dict(opt_level="3", debug_level="0", group_name="srdatalog")
 extensions = mypycify([*options, *{MODULES}], **settings)
 if sys.platform == "linux":  # Most of the time goes into calls of the interpreter's library.
     extensions[0].extra_compile_args.append("-fno-plt")

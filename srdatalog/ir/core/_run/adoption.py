@@ -4,6 +4,7 @@ from operator import is_not
 from typing import Any, Final
 
 from .._base.op import Op
+from .._base.sites import Site
 from .._ops.layout import twin
 from .._ops.splicing import Outcome, Splice, ops_of, spliced
 from .._ops.walks import OpSet, Subtree, bottom_up
@@ -26,16 +27,16 @@ class Adopter:
     location as a new one would. For that it is copied, since it may be in use elsewhere.
     """
 
-    def __init__(self, run: Run, bound: BoundStage, memo: Memo, fuel: Fuel) -> None:
-        self._run, self._bound, self._memo, self._fuel = run, bound, memo, fuel
+    def __init__(self, run: Run, bound: BoundStage, memo: Memo, fuel: Fuel, site: Site) -> None:
+        self._run, self._bound, self._memo, self._fuel, self._site = run, bound, memo, fuel, site
         self._names = run.memory.names
         self.inputs = OpSet()  # The stage's input, if an engine lists that anyway.
         self._constants: dict[int, tuple[Op, Op]] = {}  # Those that were not copied each time.
         # The rest is about the last result.
         self.old = NO_OPS  # Its unsettled ops that the rule has not built.
-        self._new = NO_OPS  # Those that it has, but for the inert ones.
+        self._top: Op | None = None  # The first that it has, unless that is inert,
+        self._new = NO_OPS  # and the others.
         self._origin, self._matched, self._is_result = run.unbuilt, run.input, True
-        self._location: object = None
         self._shown: list[Op] | None = None  # What else the rule was given, if that is all known.
         self._subtree: Subtree | None = None
         self._is_wide = self._has_strangers = self._has_junk = False
@@ -51,14 +52,14 @@ class Adopter:
             self._take_all(operands)
         if self._has_strangers:
             return self._with_strangers(result)
-        if self.old and len(self._new) > 1 and any(map(self._memo.is_own, self.old)):
-            built_now = set(map(id, self._new))  # One that stands twice was met again.
+        if self.old and self._new and any(map(self._memo.is_own, self.old)):
+            built_now = self._built_now()  # One that stands twice was met again.
             self.old = [op for op in self.old if id(op) not in built_now]
         return result
 
     def has_work_below(self) -> bool:
         """Tell whether the last result, if it is one op, may have anything to visit under it."""
-        return bool(self.old) or len(self._new) > 1 or self._has_strangers or self._has_junk
+        return bool(self.old) or bool(self._new) or self._has_strangers or self._has_junk
 
     def _take_all(self, found: list[object]) -> None:
         for item in found:
@@ -66,9 +67,9 @@ class Adopter:
                 found += operands
 
     def _begin(self, origin: Origin, matched: Op, shown: list[Op] | None, is_result: bool) -> None:
-        self._origin, self._matched, self._location = origin, matched, matched.location
+        self._origin, self._matched = origin, matched
         self._shown, self._subtree, self._is_result = shown, None, is_result
-        self.old = self._new = NO_OPS
+        self.old, self._top, self._new = NO_OPS, None, NO_OPS
         self._is_wide = self._has_strangers = self._has_junk = False
 
     def _take(self, op: Any) -> list[object]:  # Any: it is an op if its class has a plan.
@@ -92,19 +93,25 @@ class Adopter:
 
     def _take_new(self, op: Op, plan: Plan, built: Origin) -> list[object]:
         self._admit(op, plan, built)
-        built = built if op.location is self._location else built.located()
+        built = built if op.location is self._site.location else built.located()
         set_origin(op, built.marked(SETTLED if plan.is_inert else UNVISITED))
         if plan.is_inert:
             return NO_OPERANDS
-        if self._new is NO_OPS:
-            self._new = []
-        self._new.append(op)
+        if self._top is None:
+            self._top = op
+        elif self._new is NO_OPS:
+            self._new = [op]
+        else:
+            self._new.append(op)
         operands = plan.operands(op)
         if len(operands) <= WIDE:
             return operands
         self._fuel.operands += len(operands)
         self._is_wide = True
         return [operands[slot] for slot in self._memo.unsettled(op, operands)]
+
+    def _built_now(self) -> set[int]:
+        return {id(self._top), *map(id, self._new)}
 
     def is_constant(self, op: Op) -> bool:
         """Tell whether an op has come from outside the program in this stage."""
@@ -127,7 +134,7 @@ class Adopter:
         if built.stage is None:
             return built.builder is not None  # A constant that has been adopted before.
         shown = self._shown
-        if shown is None or not _takes_location(built) or op.location is self._location:
+        if shown is None or not _takes_location(built) or op.location is self._site.location:
             return False
         for number in range(min(len(shown), WIDE)):
             if shown[number] is op:
@@ -169,7 +176,7 @@ class Adopter:
 
     def _with_strangers(self, result: Outcome) -> Outcome:
         """Go through a result again, operands first, to take in the ops from outside."""
-        self.old, new = NO_OPS, set(map(id, self._new))
+        self.old, new = NO_OPS, self._built_now()
         copies: dict[int, object] = {}
 
         def is_done(op: Op) -> bool:
@@ -198,7 +205,7 @@ class Adopter:
         return spliced([copies.get(id(op), op) for op in ops_of(result)], author)
 
     def _stranger(self, op: Op, copy: Op) -> Op:
-        origin, location = self._origin, self._location
+        origin, location = self._origin, self._site.location
         if op.__graph__ and id(op) in self._constants:  # It is one node, wherever it is used.
             return self._constants[id(op)][1]
         built = any_origin(op)

@@ -16,7 +16,7 @@ from .fuel import Fuel, size_of
 from .memo import Memo
 from .nodes import Copier, Node
 from .observers import Firing
-from .origins import NEW, Origin, any_origin
+from .origins import NEW, SETTLED, UNVISITED, Origin, any_origin
 from .run import Run
 from .signals import Abandoned, Fault
 
@@ -33,11 +33,11 @@ class Dispatcher:
 
     def __init__(self, run: Run, bound: BoundStage, program: Op) -> None:
         self.run, self.bound, self.program = run, bound, program
-        self.copier = Copier(run)
+        self.copier = Copier(run, UNVISITED if bound.is_rewriting else SETTLED)
         self.memo = Memo(self.copier.stage)
         self.fuel = Fuel(program, run.max_steps, self.memo, self.copier)
-        self.adopter = Adopter(run, bound, self.memo, self.fuel)
         self.site = Site()
+        self.adopter = Adopter(run, bound, self.memo, self.fuel, self.site)
         self.context: object = None  # What rules are called with.
         self.rule: BoundRule | None = None  # The one that is at work, or was last.
         self.reason: object = None  # What it has passed to `ctx.decline`.

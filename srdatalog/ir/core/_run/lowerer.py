@@ -212,11 +212,11 @@ class Lowerer(Engine):
                 task.is_due = True
 
     def _leave(self, task: Task, above: Task) -> Outcome:
-        outcome = task.built(self._copier)
+        held, outcome = task.op, task.built(self._copier)
         if task.first is not None:
             self._remember(task, task.first, outcome)
-        if task.splice is None and task.op is not task.first and not task.plan.is_inert:
-            self._memo.remember(task.op, task.op)
+        if outcome is held and held is not task.first and not task.plan.is_inert:
+            self._memo.remember(held, held)
         above.open, above.has_looked = None, above.has_looked or task.has_looked
         if task.keys:
             above.keys = merged(above.keys, task.keys)

@@ -25,7 +25,8 @@ Position = tuple[int, ...]
 class Copier:
     """Rebuilds the ops of one stage. It counts its work, and tells a run's witness of each copy."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, mark: int) -> None:
+        self._mark = mark  # A lowering copies an op only when nothing is left to do in it.
         self.stage = object()  # Stands for the stage in the origins of the ops that it makes.
         self.work = 0  # In operands.
         self._unbuilt, self._witness = run.unbuilt, run.witness
@@ -35,6 +36,7 @@ class Copier:
         origin = origin_of(old, self._unbuilt).copied(self.stage, node.changer)
         if node.other_changer is not None:
             origin = origin.copied(self.stage, node.other_changer)
+        origin = origin.marked(self._mark)
         self.work += 8 + len(node.operands)
         try:
             if node.row is None:
