@@ -81,16 +81,9 @@ def check(fault, options):
 
 
 def end_at_the_first_finding():
-    """A failure that is yet to be put down to one rule gets a little more evidence first."""
-    still_open, ends = Search._open, []
-
-    def open_targets(search, targets):
-        if search.triage._undecided and not ends:
-            ends.append(search.runner.work + 3_000_000)
-        is_done = search.triage.findings or (ends and search.runner.work > ends[0])
-        return [] if is_done else still_open(search, targets)
-
-    Search._open = open_targets
+    """A failure that only elimination can explain is decided at the end, as ever."""
+    still_open = Search._open
+    Search._open = lambda search, x: [] if search.triage.findings else still_open(search, x)
 
 
 def main():

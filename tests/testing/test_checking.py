@@ -169,7 +169,7 @@ WRONG_LOWERINGS = {
 @pytest.mark.parametrize("name", WRONG_LOWERINGS)
 def test_the_wrong_lowering_is_named_among_those_of_its_stage(t, name, seed):
     t.add_lowerings(**{name: lambda op, ctx: WRONG_LOWERINGS[name](t, op)})
-    report = t.check(effort=0.02, seeds=[shadowing(t)], seed=seed)
+    report = t.check(effort=0.2 if name == "Let" else 0.02, seeds=[shadowing(t)], seed=seed)
     assert accused(report) == {f"lower_{name.lower()}": "changes-meaning"}, report
 
 

@@ -127,16 +127,17 @@ class Evidence:
         return suspects
 
     def _is_suspect(self, case: Case, failure: Failure) -> bool:
-        """A rule that looks up a name may be right under some binders, and wrong under others."""
+        """A rule that looks up an input's name may be wrong under just the binders it has."""
         if all(mark.namespace.open for _, mark in layout_of(case.cls).references):
             return not self._is_cleared(case)
         cursors = [x for x in Cursor(failure.log.program).walk() if isinstance(x.value, Op)]
         binders = {x for x in cursors if bound_by(x.op)}
-        uses = (x for x in cursors if type(x.value) is case.cls)
+        own = {x.op for x in failure.firings if x.rule == case.rule and type(x.op) is case.cls}
+        uses = [x for x in cursors if type(x.value) is case.cls and x.value in own]
         if any(set() < binders.intersection(x.upwards()) < binders for x in uses):
             return False  # The failure needs a binder that the rule cannot see.
         is_looking = any(channel & self._asks(case.rule) for channel in _CHANNELS)
-        return is_looking or not self._is_cleared(case)
+        return bool(is_looking and uses) or not self._is_cleared(case)
 
     def _misled_by_names(self, failure: Failure) -> list[Case]:
         """If the program passes with distinct names, return the cases that then act otherwise."""

@@ -51,9 +51,8 @@ class Target:
         self._coverage = Coverage(rule, self._focus.codes, calls=3) if rule else None
         self._prober = Prober(rule, self._focus, triage) if rule else None
         self._best: dict[object, Entry] = {}
-        self._fired = 0  # On so many programs.
         self._sweeps: dict[Iterator[None], int] = {}  # With the work that each has had.
-        self._hits = Counter[object]()
+        self._hits, self._fired = Counter[object](), 0  # Of each feature, and of the rule.
 
     def examples(self) -> list[Op]:
         """List the programs that are kept: those on which the rule fired, the smallest first."""
