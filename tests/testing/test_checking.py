@@ -16,7 +16,9 @@ from srdatalog.ir.core import (
     Lower,
     Phase,
     VerificationError,
+    free_names,
     parse_ir,
+    rename_binders,
     rewrite,
     select,
     transform,
@@ -201,6 +203,43 @@ def test_of_two_lowerings_that_disagree_neither_is_accused(t, seed):
     [failure] = report.unexplained
     assert {failure.rule, *failure.others} >= {"vm:lower_let:Let", "vm:lower_var:Var"}
     assert not report.findings and not report.ok
+
+
+@pytest.mark.slow
+def test_a_lookup_of_names_that_a_rule_has_made_is_not_blamed_for_a_rare_fault(t, seed):
+    @t.rewrite(t.Main, phase=Phase(name="rename", once=True, required=True))
+    def rename(op, ctx):
+        return rename_binders(op, VARS, ctx.fresh)
+
+    def lower_var(op, ctx):
+        return [t.Step("load", ctx.lookup(VARS, op.name).name)]
+
+    def lower_sub(op, ctx):
+        is_rare = type(op.lhs) is t.Var and op.rhs == t.Num(77)
+        return [op.lhs, op.rhs, t.Step("add" if is_rare else "sub")]
+
+    t.add_lowerings(Var=lower_var, Sub=lower_sub)
+    rare = t.Main(t.Let("x", t.Num(5), t.Sub(t.Var("x"), t.Num(77))))
+    report = t.check(effort=0.02, seeds=[rare, shadowing(t)], seed=seed)
+    assert report.findings or report.unexplained
+    assert accused(report).keys() <= {"lower_sub"}, report
+
+
+def test_a_loop_is_found_though_another_rule_would_fire_first(t):
+    @t.rewrite(t.Add, priority=1)
+    def fold(op, ctx):
+        return t.Num(t.meaning(op)) if not free_names(op, VARS) else None
+
+    @t.rewrite(t.Add)
+    def to_sub(op, ctx):
+        return t.Sub(op.lhs, t.Num(-7)) if op == t.Add(t.Num(1), t.Num(7)) else None
+
+    @t.rewrite(t.Sub)
+    def to_add(op, ctx):
+        return t.Add(op.lhs, t.Num(7)) if op == t.Sub(t.Num(1), t.Num(-7)) else None
+
+    report = t.check(seeds=[t.Main(t.Add(t.Num(1), t.Num(7)))])
+    assert accused(report) == {"to_sub": "loops", "to_add": "loops"}, report
 
 
 def test_each_rule_is_tried_alone_so_that_none_hides_another(t):

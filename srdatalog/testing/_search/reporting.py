@@ -5,14 +5,7 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from srdatalog.ir.core import Op, format_ir
-from srdatalog.ir.core._base import (
-    brief,
-    clip,
-    describe_exception,
-    display_name,
-    encodable,
-    with_hint,
-)
+from srdatalog.ir.core._base import clip, describe_exception, display_name, encodable, with_hint
 from srdatalog.ir.core._registry import defined_at
 
 from .. import _tuning as tuning
@@ -114,7 +107,9 @@ def _problems(search: Search, unjudged: list[str]) -> Iterator[str]:
         rules = ", ".join(dict.fromkeys(firing.rule for firing in log.firings))
         problem = f"comparing the meanings before and after {rules} raises"
         hint = "give agree= a function that returns true or false for any two meanings"
-        yield with_hint(f"{problem} {describe_exception(error)}\n  on: {brief(log.program)}", hint)
+        yield with_hint(
+            f"{problem} {describe_exception(error)}\n  on: {shortened(log.program)}", hint
+        )
     if rules := ", ".join(rule for rule in unjudged if not fired[rule]):
         hint = "give seeds= on which each fires, or more effort=, or else list it in unchecked="
         yield with_hint(f"never fired, so not checked: {rules}", hint)
@@ -150,4 +145,4 @@ def _text(program: Op) -> str:
     try:
         return encodable(format_ir(program))
     except Exception:  # Invalid IR may hold anything.
-        return brief(program)
+        return shortened(program)

@@ -111,6 +111,9 @@ class Target:
         for route in self.routes:
             if not (trial := self.check(program, route, is_seed=True)) or trial.outcome != "idle":
                 break
+        if trial and not self.rule:  # The first rule to fire may hide what others do together.
+            first = {firing.rule for firing in trial.log.firings[:1]}
+            self.check(program, route.without(first & self._runner.replay.optional))
 
     def _mutate(self) -> None:
         generator, random = self._generator, self._generator.random
