@@ -238,7 +238,7 @@ def test_a_loop_is_found_though_another_rule_would_fire_first(t):
     def to_add(op, ctx):
         return t.Add(op.lhs, t.Num(7)) if op == t.Sub(t.Num(1), t.Num(-7)) else None
 
-    report = t.check(seeds=[t.Main(t.Add(t.Num(1), t.Num(7)))])
+    report = t.check(seeds=[t.Main(t.Add(t.Num(1), t.Num(7))), t.Main(t.Sub(t.Num(1), t.Num(-7)))])
     assert accused(report) == {"to_sub": "loops", "to_add": "loops"}, report
 
 
