@@ -12,11 +12,16 @@ from pydantic import BaseModel
 from toy_language import VARS, Toy, accused, wrap
 
 from srdatalog.ir.core import (
+    Compiler,
+    Dialect,
     FormatError,
     Lower,
+    Op,
+    PassDriver,
     Phase,
     VerificationError,
     free_names,
+    operation,
     parse_ir,
     rename_binders,
     rewrite,
@@ -240,6 +245,21 @@ def test_a_loop_is_found_though_another_rule_would_fire_first(t):
 
     report = t.check(seeds=[t.Main(t.Add(t.Num(1), t.Num(7))), t.Main(t.Sub(t.Num(1), t.Num(-7)))])
     assert accused(report) == {"to_sub": "loops", "to_add": "loops"}, report
+
+
+def test_words_that_only_the_evaluator_knows_are_tried():
+    dialect, tables = Dialect(name="tables"), {"orders": 1, "parts": 2}
+
+    @operation(dialect)
+    class Scan(Op):
+        table: str
+
+    rewrite(dialect, Scan, name="misread")(lambda op, ctx: Scan("strap"[::-1]))
+    (compiler := Compiler()).register_dialect(dialect)
+    driver = PassDriver(compiler)
+    options = {"root": Scan, "meaning": lambda op: tables[op.table], "effort": 0.02}
+    [finding] = check_rules(driver, driver.plan(["tables"]), **options).findings
+    assert finding.program == Scan("orders")
 
 
 def test_each_rule_is_tried_alone_so_that_none_hides_another(t):

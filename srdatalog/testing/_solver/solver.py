@@ -1,4 +1,4 @@
-"""Following each path through a rule and the evaluator, for the programs that it fires on."""
+"""Running a rule and the evaluator on `numbers`, and asking z3 to turn each branch they take."""
 
 import heapq
 import itertools
