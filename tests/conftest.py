@@ -1,4 +1,5 @@
 import compileall
+import gc
 import json
 import shutil
 import sys
@@ -17,6 +18,10 @@ def pytest_sessionstart(session):
     """Hundreds of tests start a process, and each would otherwise compile the package anew."""
     if sys.dont_write_bytecode and not hasattr(session.config, "workerinput"):
         compileall.compile_dir(Path(srdatalog.__file__).parent, quiet=2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each full collection would otherwise search all that the tests have imported.
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Solving for the numbers on which a rule goes wrong. It only proposes programs: a replay accuses."""
+"""Solving for the numbers on which a rule goes wrong. It proposes; only a replay accuses."""
 
 from .problem import Problem
 from .queries import is_installed
