@@ -20,6 +20,11 @@ def pytest_sessionstart(session):
         compileall.compile_dir(Path(srdatalog.__file__).parent, quiet=2)
 
 
+def pytest_itemcollected(item):
+    if item.get_closest_marker("thorough"):
+        item.add_marker("slow")
+
+
 def pytest_collection_finish():
     gc.freeze()  # Each full collection would otherwise search all that the tests have imported.
 

@@ -42,6 +42,7 @@ def large():
     return edges, datalog.run(LARGE, edges, target="python")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("jobs", [1, 2, 7])
 def test_any_number_of_threads_gives_the_same_rows(optimized, large, jobs):
     edges, expected = large
@@ -49,6 +50,7 @@ def test_any_number_of_threads_gives_the_same_rows(optimized, large, jobs):
     assert datalog.run(LARGE, edges, target="c", jobs=jobs) == expected
 
 
+@pytest.mark.thorough
 def test_the_sanitizers_find_nothing(large, monkeypatch):
     flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1"]
     probe = [*find_compiler(), *flags, "-x", "c", "-", "-o", os.devnull]
@@ -128,6 +130,7 @@ def test_whatever_is_damaged_in_the_cache_is_built_again(tmp_path, monkeypatch):
     assert all(path.stat().st_size > 500 for path in products)
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 def test_running_out_of_memory_spares_the_caller(target):
     program = """

@@ -66,13 +66,13 @@ def test_the_sample_fires_every_rule(target):
     assert [rule for rule in REWRITES + rules(target, "lowering") if not firings[rule]] == []
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("rule", REWRITES)
 def test_no_rewrite_is_needed_for_the_answer(target, rule):
     assert outcome(EVERY_RULE, target, rule) == outcome(EVERY_RULE, target)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize(("language", "rule"), LOWERINGS)
 def test_a_lowering_that_a_program_needs_cannot_be_disabled(language, rule, monkeypatch):
     source = BELOW_MIR if rule.startswith("target.") else datalog.SOURCE  # It saves time.
@@ -81,6 +81,7 @@ def test_a_lowering_that_a_program_needs_cannot_be_disabled(language, rule, monk
         compile_program(sample_in(source), language, [rule])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("text", NEAR_A_FAILURE)
 @pytest.mark.parametrize(
     "disable",

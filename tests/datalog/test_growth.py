@@ -74,8 +74,8 @@ def growth_and_rows(text, *disable):
     return large / small, rows
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("text", "rule"), LINEAR)
-@pytest.mark.slow
 def test_twice_the_input_takes_twice_the_work(text, rule):
     growth, rows = growth_and_rows(text)
     assert growth < 2.3

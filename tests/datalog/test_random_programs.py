@@ -16,7 +16,8 @@ SEEDS = st.integers(0, 2**32)
 REWRITES = [rule.name for d in installed_driver().compiler.dialects for rule in d.rewrites]
 
 
-@settings(max_examples=8, deadline=None, derandomize=True)
+@pytest.mark.thorough
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(seed=SEEDS, disable=st.sets(st.sampled_from(REWRITES)))
 def test_each_target_agrees_with_the_naive_evaluator(target, seed, disable):
     program = RandomProgram(seed)
@@ -24,7 +25,8 @@ def test_each_target_agrees_with_the_naive_evaluator(target, seed, disable):
     assert answer == program.answer()
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@pytest.mark.thorough
+@settings(max_examples=30, deadline=None, derandomize=True)
 @given(seed=SEEDS)
 def test_rewrites_never_change_an_answer(seed):
     program = RandomProgram(seed)
@@ -42,7 +44,8 @@ JUNK = ["[", "$", "#", "1.5", '"', "/*", "\\", "\0", "\ud800", "é", "9" * 5000,
 EDITS = st.tuples(st.integers(0, len(WORDS) - 1), st.sampled_from(["", *WORDS, *JUNK]))
 
 
-@settings(max_examples=120, deadline=None, derandomize=True)
+@pytest.mark.thorough
+@settings(max_examples=250, deadline=None, derandomize=True)
 @given(edits=st.lists(EDITS, min_size=1, max_size=3))
 def test_mutated_text_gives_a_diagnostic_or_a_result(edits):
     words = list(WORDS)

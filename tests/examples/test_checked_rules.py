@@ -19,6 +19,7 @@ def planted(example, monkeypatch):
     return example("planted")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("compiler", ["lam", "query", "expr", "bril"])
 def test_every_rule_is_judged_and_none_is_faulty(planted, compiler):
     arguments = planted.arguments_for(compiler, with_seeds=True)

@@ -115,7 +115,7 @@ NEEDLES = {
 }
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("pattern", NEEDLES.values(), ids=NEEDLES)
 def test_programs_are_aimed_at_a_rule(t, pattern, seed):
     scope = {**vars(t), "MAGIC": MAGIC}
@@ -173,7 +173,7 @@ WRONG_LOWERINGS = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", WRONG_LOWERINGS)
+@pytest.mark.parametrize("name", ["Sub", "Div", pytest.param("Let", marks=pytest.mark.thorough)])
 def test_the_wrong_lowering_is_named_among_those_of_its_stage(t, name, seed):
     t.add_lowerings(**{name: lambda op, ctx: WRONG_LOWERINGS[name](t, op)})
     report = t.check(effort=0.2 if name == "Let" else 0.02, seeds=[shadowing(t)], seed=seed)

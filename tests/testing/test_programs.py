@@ -97,7 +97,7 @@ def test_programs_are_well_typed_and_within_their_bounds():
     assert any(op.below for op in nodes)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_hypothesis_finds_a_small_program():
     t = Toy()
     found = find(programs(t.compiler, t.Expr), lambda x: any(select(x, t.Div)), settings=QUICK)

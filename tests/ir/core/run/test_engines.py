@@ -113,7 +113,7 @@ def test_a_long_chain_of_desugared_lets_is_no_loop():
     assert list(walk(result))[-1] == Node(1000)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_sort_in_45_000_single_swaps_ends_with_the_default_limits(toys):
     @rewrite(toys.calc, Block, name="swap")
     def swap(op, ctx):

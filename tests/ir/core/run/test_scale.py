@@ -75,6 +75,7 @@ def test_deep_ops_are_values(deep):
     assert sum(1 for _ in walk_paths(deep)) == DEPTH + 1
 
 
+@pytest.mark.thorough
 @both_styles
 def test_deep_lowering_with_a_look_at_the_surroundings(toys, deep, eager):
     toys.add_lowerings(eager=eager)
@@ -150,6 +151,7 @@ def test_a_graph_with_very_many_paths(toys, eager):
     assert good(toys.rewrite(program)) == Const(2**500)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", ["rewrite", "lower"])
 def test_a_wide_tuple_in_which_every_op_is_spliced(toys, kind):
     leaf = Const(0) if kind == "rewrite" else Push(0)
