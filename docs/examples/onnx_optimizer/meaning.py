@@ -15,6 +15,7 @@ from .runtime import CannotRun, run
 
 FREE_SIZE = 5  # For each axis whose size the model leaves open.
 MOST = 10_000  # Elements in one input.
+WIDEST = 100  # Of the integers in attributes.
 Outputs = list[Data | None]
 
 
@@ -52,6 +53,9 @@ def _evaluate(opset: int, op: Op, below: tuple[Outputs, ...]) -> Outputs:
     node = as_node(op, min(opset, 17)) if isinstance(op, Operator) else op
     if not isinstance(node, Node) or node.domain or node.captures:
         raise CannotRun("only standard operators have a meaning here")
+    settings = (y for x in node.attributes.values() for y in (x if isinstance(x, tuple) else (x,)))
+    if any(isinstance(x, int) and abs(x) > WIDEST for x in settings):
+        raise CannotRun("a huge pad or window may keep onnxruntime busy for hours")
     inputs = [next(values) if x else None for x in node.inputs]
     is_training = any(x is not None and x.any() for x in inputs[2:])
     if is_training if node.op_type == "Dropout" else is_special(node.op_type):

@@ -67,6 +67,8 @@ class Mutator:
                 yield [(x, new) for x in (cursor, *others)]
 
     def _constants(self, cursor: Cursor) -> Iterator[Edit]:
+        if type(cursor.value) is int:  # A list of axes may be valid only as a permutation.
+            yield from islice(self._other_places(cursor), 2, None)
         values = sorted(self._builder.constants(cursor.sort), key=partial(_unlikeness, cursor))
         yield from self._each(cursor, values)
 
@@ -154,9 +156,8 @@ class Mutator:
         given = self._builder.grammar.given
         return [x for x in self._cursors if x.may_resize() and x.sort not in given]
 
-    # One change at random. Each raises `Unfit` if the program has no place for it.
-
     def mutated(self) -> Op:
+        """Make one change at random. Each kind raises `Unfit` if there is no place for it."""
         for _ in range(tuning.FEW):
             kind: Callable[[], Op] = getattr(self, weighted(self._builder.random, tuning.MUTATIONS))
             with suppress(Unfit):
