@@ -22,6 +22,7 @@ def compiled(text, *target):
     return result
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("rule", "text", "firings"),
     [
@@ -96,7 +97,6 @@ def compiled(text, *target):
         ("tabulate_aggregate", "r(1). r(n % 4) :- r(x), x > 1, n = sum 6 / y : e(y, x).", 0),
     ],
 )
-@pytest.mark.slow
 def test_a_rewrite_fires_just_where_it_holds(rule, text, firings):
     assert compiled(text, "target.python").stats.firings[rule] == firings
     on, off = (datalog.run(PRELUDE + text, target="python", disable=x) for x in ((), (rule,)))

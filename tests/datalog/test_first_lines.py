@@ -17,6 +17,7 @@ def copying(columns, options):
     return f".decl a({columns}) .input a({options}) .output a"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("columns", "options", "facts", "line", "settled", "rows"),
     [

@@ -12,7 +12,7 @@ SIDES = [Y, ("+", Y, THREE), ("-", Y, THREE), ("-", THREE, Y), ("-", ("+", X, Y)
 NUMBERS = [*EXTREMES, -4, -1, 0, 2, 3]
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_each_comparison_at_the_ends_of_the_numbers(target):
     sets = [NUMBERS, EXTREMES[:2], EXTREMES[2:], [-1, 0, 2]]
     rows = [(group, y) for group, numbers in enumerate(sets) for y in numbers]

@@ -34,6 +34,7 @@ def small_files():
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
 
+@pytest.mark.thorough
 def test_a_closed_stream_matters_only_if_it_is_needed(command):
     assert shell(command, "<&- >&- 2>&-") == (0, "", "")
     assert Path("a.csv").read_text() == "0\n"
@@ -46,6 +47,7 @@ def test_a_reader_that_leaves_early(command):
     assert shell(command, "-D - | head -n 1") == (0, "-" * 15 + "\n", "")
 
 
+@pytest.mark.thorough
 @NEEDS_FULL
 def test_a_full_device_is_named(command):
     Path("a.csv").symlink_to("/dev/full")

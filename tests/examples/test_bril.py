@@ -219,7 +219,7 @@ def test_folding_agrees_with_the_evaluator(opcode):
     assert len([x for x in select(folded, ops.Apply) if x.opcode == opcode]) < len(lets) * 0.6
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("first", range(0, 60, 20))
 def test_random_programs_keep_their_meaning(first):
     compared = 0
@@ -234,7 +234,7 @@ def test_random_programs_keep_their_meaning(first):
     assert compared > 40
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_no_pass_needs_another_to_be_right():
     optional = [rule.name for rule in ops.BRIL.rewrites if not rule.phase.required]
     for name in optional:

@@ -81,9 +81,9 @@ def test_a_faulty_lowering_is_found_by_elimination(search, old, new, rule):
     assert "found by elimination" in str(found)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("reads_flat", [True, False])
 @pytest.mark.parametrize(("old", "new", "rule"), NAMED + ENTANGLED)
-@pytest.mark.slow
 def test_the_faulty_lowering_is_never_cleared(search, old, new, rule, reads_flat):
     found = search(old, new, reads_flat=reads_flat)
     assert rule in found.suspects

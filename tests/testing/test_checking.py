@@ -270,7 +270,7 @@ def test_each_rule_is_tried_alone_so_that_none_hides_another(t):
     assert accused(t.check()) == {"hidden": "changes-meaning"}
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_each_faulty_rule_has_one_finding_even_with_no_meaning(t):
     @t.rewrite(t.Div)
     def crash(op, ctx):

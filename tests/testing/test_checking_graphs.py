@@ -94,6 +94,7 @@ def test_a_rule_that_is_wrong_only_for_a_node_with_two_users(g, seed):
     assert any(users(finding.program, op) == 2 for op in select(finding.program, g.Neg))
 
 
+@pytest.mark.thorough
 def test_a_seed_with_2_to_the_60_paths(g):
     rewrite(g.nn, g.Neg, name="drop")(lambda op, ctx: op.x)
     [finding] = g.check(seeds=[doubled(g, 60, g.Neg(g.Input()))]).findings

@@ -104,7 +104,7 @@ def test_hypothesis_finds_a_small_program():
     assert len(list(select(found, t.Div))) == 1 and len(list(walk(found))) <= 5
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_large_seed_shrinks_by_its_structure():
     class Leaf(Op):
         word: str

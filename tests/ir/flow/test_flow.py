@@ -131,7 +131,7 @@ def test_a_row_of_loops_takes_a_few_sweeps(backward):
     assert len(visits) <= 4 * len(edges)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_deep_graph_needs_no_recursion():
     size = 100_000
     cfg = Cfg(0, {n: [n + 1, 1, size] for n in range(size)})

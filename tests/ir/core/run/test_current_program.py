@@ -193,9 +193,9 @@ def check_rewriting(seed, order, audit):
 ORDERS = ["bottom up", "top down", "bottom up once", "top down once"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("audit", ["calls", "firings", "none"])
 @pytest.mark.parametrize("order", ORDERS)
-@pytest.mark.slow
 def test_a_rewrite_sees_the_program_as_it_is(order, audit):
     for seed in range(20):
         check_rewriting(seed, order, audit)

@@ -163,6 +163,7 @@ def test_a_wide_tuple_in_which_every_op_is_spliced(toys, kind):
     assert result.body == (leaf,) * 4 * DEPTH
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("kind", "name"), LOOPS)
 def test_a_loop_is_stopped_and_named(kind, name, low_limits):
     size = 100_000 // low_limits if name in ("undo", "itself") else 100
