@@ -1,6 +1,7 @@
 """Writing a failed run of `opt` as a reproducer, with as little in it as fails the same way."""
 
 import json
+import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
@@ -98,7 +99,8 @@ def _shrunk(driver: PassDriver, job: Reproducer, failed: RunResult) -> _Failure 
                 return False
             return _fails_as(failed, again)
 
-        shrinker = Shrinker(fails, seconds=SECONDS)
+        deadline = time.monotonic() + SECONDS
+        shrinker = Shrinker(fails, until=lambda: time.monotonic() >= deadline)
         small = shrinker.shrunk(job.program)
         return None if small is job.program else Table(small).text(), shrinker.is_spent
 

@@ -6,17 +6,17 @@
 # The budget, which `effort` scales, and the share of it for each part of the search.
 WORK_IN_ALL = {"plain": 28_000_000, "linked": 42_000_000}  # By names, or as a graph.
 SOLVING_IN_ALL = {"plain": 30_000_000, "linked": 5_000_000}
-WORK_FOR_A_RULE = 500_000, 12_000_000  # At least and at most, whatever that makes in all.
-SOLVING_FOR_A_RULE = 4_000_000
+LEAST_FOR_A_RULE = {"plain": 500_000, "linked": 2_000_000}  # Whatever that makes in all.
+MOST_FOR_A_RULE, SOLVING_FOR_A_RULE = 12_000_000, 4_000_000
 WARM_UP = {"seeded": 0.015, "easy": 0.05, "hard": 0.25, "barren": 0.5}
 SURVEY, BEFORE_SOLVING, AFTER_SOLVING, TOGETHER = 0.04, 0.3, 0.55, 0.08
-HEAD_START = 150_000  # That the sweep of a seed has over that of a variation.
+HEAD_START = 150_000  # Of a sweep over another that is less promising.
 TURN = 20_000  # A rule is served for so long at a time.
 SHARE_OF_THE_WHOLE = 0.3  # For sweeping the seeds through the pipeline, over that of all rules.
 SHARE_OF_A_NEEDED_RULE = 0.4  # A lowering, say, is also tried in the turns of other rules.
 SHARES = {"sweep": 4.0, "mutate": 2.0, "probe": 3.0, "blind probe": 0.3}  # Of one rule's work.
 WORK_TO_SHRINK = 8_000_000  # For one failure.
-OPS_TO_SHRINK = 400_000  # In all the candidates of one shrinking by `bisect`.
+OPS_TO_SHRINK, OPS_TO_TRIM = 400_000, 8000  # In all candidates: for `bisect`, and for a long seed.
 
 # What things cost. Making and running a program also cost so much for each op.
 WORK_TO_EDIT, WORK_TO_RUN, WORK_TO_FIRE, WORK_TO_HANG = 90, 350, 15, 30_000
@@ -35,6 +35,7 @@ SLIGHT, PROBE_IN_A_PROGRAM = 0.8, 0.01  # For a probe.
 SOURCES_OF_A_VALUE = {"program": 20, "corpus": 10, "rule": 5, "new": 65}
 SOURCES_OF_A_NUMBER = {"rule": 25, "near": 15, "small": 25, "end": 12, "power": 11, "any": 12}
 MENTIONED_WEIGHT, RARE_WEIGHT = 6.0, 0.3  # Of a form.
+SHOWN_WEIGHT = 8  # Of a program to vary, if the rule's result bears on its meaning.
 LENGTHS = (1.0, 3.0, 3.0, 1.0, 0.3)  # Of a container, above its shortest.
 PROGRAM_SIZES, PART_SIZES, STACKED = (2, 3, 4, 5, 7, 9, 12), (1, 1, 2, 3, 3, 5), (1, 1, 1, 2, 2, 3)
 MUTATIONS = {"other_data": 5, "other_op": 6, "any_edit": 13, "wrap": 4, "resize": 4, "use_name": 8}

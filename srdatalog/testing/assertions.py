@@ -72,13 +72,11 @@ def _place(way: Way) -> str:
 
 def _describe(value: object) -> str:
     if isinstance(value, Mapping):
-        return f"the keys {_describe_data(tuple(value))}"
+        return f"the keys {clip(spell_value(tuple(value), short=True), 160)}"
     if type(value) is tuple:
         return f"{len(value)} item{'s' * (len(value) != 1)}"
     if isinstance(value, Identity):
         return brief(value.value)
-    return display_name(type(value)) if isinstance(value, Op) else _describe_data(value)
-
-
-def _describe_data(value: object) -> str:
+    if isinstance(value, Op):
+        return display_name(type(value))
     return clip(spell_value(value, short=True), 160)

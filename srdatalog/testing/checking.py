@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
-from functools import partial
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -73,7 +72,7 @@ def check_rules(
     subject = Subject(
         replay,
         grammar,
-        meaning=partial(_without_input, call) if call and given is None else call,
+        meaning=(lambda program, _: call(program)) if call and given is None else call,
         inputs=given or (None,),
         has_inputs=given is not None,
         agree=agree,
@@ -98,10 +97,6 @@ def check_rules(
     for listener in EVERY_REPORT:
         listener(driver, report)
     return report
-
-
-def _without_input(meaning: Callable[..., object], program: Op, _: object) -> object:
-    return meaning(program)
 
 
 def _rules_named(names: Sequence[str], replay: Replay) -> set[str]:

@@ -1,7 +1,6 @@
 """`shrink`: a smaller program that fails in the same way."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -58,33 +57,28 @@ class Shrinker:
     def __init__(
         self,
         fails: Callable[[Op], bool],
-        *,
         grammar: Grammar | None = None,
+        *,
         root: Sort | None = None,
         leaves: Callable[[Cursor], Iterable[Op]] = lambda cursor: (),
         budget: float = math.inf,
-        seconds: float = math.inf,
         until: Callable[[], bool] = lambda: False,
     ) -> None:
         """`root` is what the root may be, and `leaves` offers further small ops for a place.
 
-        `budget`, `seconds` and `until` may end the work early. The first counts the ops of all
-        candidates.
+        `until` may end the work early, and so may `budget`, which counts the ops of all candidates.
         """
-        self._fails, self._more_leaves = fails, leaves
-        self._budget, self._deadline, self._until = budget, time.monotonic() + seconds, until
+        self._fails, self._more_leaves, self._budget, self._until = fails, leaves, budget, until
         self._root, self._given = (grammar.root, grammar.given) if grammar else (root, {})
         self._tried, self._mends = set[object](), True
 
     @property
     def is_spent(self) -> bool:
-        return self._budget <= 0 or time.monotonic() >= self._deadline or self._until()
+        return self._budget <= 0 or self._until()
 
     def shrunk(self, program: Op) -> Op:
         self._start(program)
-        while self._sweep(self._reduce) or self._first_failing(
-            _plain_names(self._all, self._given)
-        ):
+        while self._sweep(self._reduce) or self._first_failing(_renamings(self._all, self._given)):
             pass
         return self._program
 
@@ -338,7 +332,7 @@ def without(cursor: Cursor, start: int, end: int) -> object:
     return make([*items[:start], *items[end:]])
 
 
-def _plain_names(every: Sequence[Cursor], fixed: Container[Sort]) -> Iterator[_Edit]:
+def _renamings(every: Sequence[Cursor], fixed: Container[Sort]) -> Iterator[_Edit]:
     """Yield edits that each put one letter in the place of a longer text, wherever that stands."""
     places = [x for x in every if x.sort not in fixed]
     texts = [x for x in places if type(x.value) is str]

@@ -211,10 +211,11 @@ def test_of_two_lowerings_that_disagree_neither_is_accused(t, seed):
 
 
 @pytest.mark.slow
-def test_a_lookup_of_names_that_a_rule_has_made_is_not_blamed_for_a_rare_fault(t, seed):
+@pytest.mark.parametrize("renames", [True, False])
+def test_a_lookup_of_names_is_not_blamed_for_a_rare_fault(t, seed, renames):
     @t.rewrite(t.Main, phase=Phase(name="rename", once=True, required=True))
     def rename(op, ctx):
-        return rename_binders(op, VARS, ctx.fresh)
+        return rename_binders(op, VARS, ctx.fresh) if renames else None
 
     def lower_var(op, ctx):
         return [t.Step("load", ctx.lookup(VARS, op.name).name)]

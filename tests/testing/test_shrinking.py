@@ -347,7 +347,7 @@ def test_a_candidate_on_which_the_predicate_raises_does_not_fail():
     )
 
 
-@pytest.mark.parametrize("limit", [{"budget": 0}, {"seconds": 0}])
+@pytest.mark.parametrize("limit", [{"budget": 0}, {"until": lambda: True}])
 def test_a_spent_shrinker_returns_what_it_has(limit):
     program, shrinker = Neg(BAD), Shrinker(has_bad, **limit)
     assert (shrinker.shrunk(program), shrinker.is_spent) == (program, True)

@@ -112,7 +112,7 @@ class Evidence:
         # Every program has the case of a root such as `Module`, so only its result can clear it.
         roots = {x: not is_kept for x, (is_kept, is_root) in order.items() if is_root}
         suspects = [x for x in cases if roots.get(x.kind, self._is_suspect(x, failure))]
-        if all(case.kind in roots for case in suspects):
+        if all(case.kind in roots or self._is_cleared(case) for case in suspects):
             ends = [x for x in cases if not layout_of(x.cls).operand_fields and self._is_cleared(x)]
             suspects += [x for x in cases if x.kind not in roots and x not in ends]
         if (misled := self._misled_by_names(failure)) and set(misled) <= set(suspects):
@@ -168,8 +168,8 @@ class Evidence:
 
     def _has_witness(self, case: Case) -> bool:
         """Look for a passing program with no dead code, beyond what the least program has."""
-        least = min(self._passed, key=len, default=frozenset())
-        allowed = min(map(self._dead_leaves, self._passed.get(least, ())), default=0)
+        least = sorted((logs[-1] for logs in self._passed.values()), key=lambda x: len(x.firings))
+        allowed = min(map(self._dead_leaves, least[: tuning.MANY]), default=0)
         logs = (x for x in self._clean(case)[: tuning.MANY] if _uses_its_names(x.program))
         return any(self._dead_leaves(log) <= allowed for log in logs)
 

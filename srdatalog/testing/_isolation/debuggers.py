@@ -3,12 +3,10 @@
 import sys
 from collections.abc import Callable
 from types import FrameType
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from _typeshed import TraceFunction
+from typing import Any, TypeVar
 
 _T = TypeVar("_T")
+Tracer = Callable[[FrameType, str, Any], Any]  # Any: it returns itself.
 _DEBUGGERS = ("bdb", "pydevd", "_pydevd_bundle", "_pydevd_sys_monitoring")  # The IDEs use pydevd.
 
 
@@ -33,7 +31,7 @@ def _is_debugger(module: object) -> bool:
     return str(module).partition(".")[0] in _DEBUGGERS
 
 
-def traced(tracer: "TraceFunction", function: Callable[[], _T]) -> _T:
+def traced(tracer: Tracer, function: Callable[[], _T]) -> _T:
     """Call a function under a tracer, unless a debugger needs the thread's only one.
 
     Tracers are swapped within one frame, since coverage.py must see each call that it saw return.

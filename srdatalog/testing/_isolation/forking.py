@@ -22,7 +22,7 @@ from .worker import Worker
 _T = TypeVar("_T")
 _NewsT = TypeVar("_NewsT")
 Job: TypeAlias = Callable[[Guard, Callable[[_NewsT], None]], _T]  # It gets a way to tell news.
-_YOUNG = 20_000  # Objects. With Python's 700, a fifth of a search is spent on collecting.
+_YOUNG, _MIDDLE = 20_000, 100  # With Python's thresholds, a search spends a fifth on collecting.
 IN_JOB = ContextVar("srdatalog.in_job", default=False)  # A tool would miss what a fork does.
 
 
@@ -53,7 +53,7 @@ def run_forked(job: Job[_NewsT, _T], hear: Callable[[_NewsT], None], known: Iter
 def _run(job: Job[_NewsT, _T], guard: Guard, tell: Callable[[_NewsT], None]) -> _T:
     token, thresholds = IN_JOB.set(True), gc.get_threshold()
     try:
-        gc.set_threshold(thresholds[0] and _YOUNG)
+        gc.set_threshold(thresholds[0] and _YOUNG, _MIDDLE)
         with limited_memory():
             return job(guard, tell)
     finally:

@@ -80,8 +80,9 @@ def declared(builder: Builder, use: Cursor, kind: Literal["any", "valued", "far"
     ways = [way for way in _ways_to_declare(builder, use) if way[3].value or kind == "any"]
     place, form, field, mark = builder.one_of(ways[-1:] if kind == "far" else ways)
     known = builder.corpus.parts[form.cls]  # A function that is valid is seldom made by chance.
-    if known and builder.chance(tuning.KNOWN_PART):
-        top = Cursor(min(builder.random.choices(known, k=2), key=size_of))
+    named = [x for x in known if any(y.key[1] == use.value for y in bound_by(x))]
+    if known and builder.chance(tuning.KNOWN_NAME if named else tuning.KNOWN_PART):
+        top = Cursor(min(builder.random.choices(named or known, k=2), key=size_of))
     else:
         top = Cursor(builder.of_form(form, builder.one_of((2, 3, BARE))))
     own = (y for x in top.inside() if x.key == field for y in x.walk() if isinstance(y.value, str))

@@ -75,7 +75,7 @@ class Oracle:
         self._subject, self._guard = subject, guard
         self._owners = subject.replay.driver.compiler._op_owners()
         # What it has read: mixes of dialects, and op classes and their opcodes.
-        self._mixes, self._words = set[frozenset[str | None]](), set[object]()
+        self._mixes, self.words = set[frozenset[str | None]](), set[object]()
 
     def admits(self, program: Op) -> bool:
         """Tell whether a source program meets the precondition."""
@@ -168,12 +168,12 @@ class Oracle:
     def _note_readable(self, program: Op) -> None:
         mix, words = self._vocabulary(program)
         self._mixes.add(mix)
-        self._words |= words
+        self.words |= words
 
     def _reads(self, program: Op) -> bool:
         """Tell whether `meaning` has read such ops before, and so should read these."""
         mix, words = self._vocabulary(program)
-        return words <= self._words and any(mix <= known for known in self._mixes)
+        return words <= self.words and any(mix <= known for known in self._mixes)
 
     def _vocabulary(self, program: Op) -> tuple[frozenset[str | None], set[object]]:
         """Return the dialects of a program, and its classes with what may be their opcodes."""

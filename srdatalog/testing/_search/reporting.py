@@ -105,11 +105,10 @@ def _problems(search: Search, unjudged: list[str]) -> Iterator[str]:
         yield with_hint(f"{problem}:{programs}", "leave out commutative=")
     for error, log in runner.incomparable.values():
         rules = ", ".join(dict.fromkeys(firing.rule for firing in log.firings))
-        problem = f"comparing the meanings before and after {rules} raises"
+        raised, on = describe_exception(error), shortened(log.program)
+        problem = f"comparing the meanings before and after {rules} raises {raised}\n  on: {on}"
         hint = "give agree= a function that returns true or false for any two meanings"
-        yield with_hint(
-            f"{problem} {describe_exception(error)}\n  on: {shortened(log.program)}", hint
-        )
+        yield with_hint(problem, hint)
     if rules := ", ".join(rule for rule in unjudged if not fired[rule]):
         hint = "give seeds= on which each fires, or more effort=, or else list it in unchecked="
         yield with_hint(f"never fired, so not checked: {rules}", hint)

@@ -41,9 +41,10 @@ class Search:
         self.seeding = Seeding(self.runner)
         self.triage = Triage(self.runner, self.seeding)
         self.uncommuting: dict[type[Op], tuple[Op, Op]] = {}  # Two programs that should agree.
-        least, most = (len(replay.rules) * each for each in tuning.WORK_FOR_A_RULE)
-        usual = tuning.WORK_IN_ALL[subject.grammar.kind]
-        self._allowance = self._left = subject.effort * max(least, min(most, usual), 1)
+        rules, kind = len(replay.rules), subject.grammar.kind
+        usual = min(rules * tuning.MOST_FOR_A_RULE, tuning.WORK_IN_ALL[kind])
+        usual = max(rules * tuning.LEAST_FOR_A_RULE[kind], usual, 1)
+        self._allowance = self._left = subject.effort * usual
         self._targets = {rule: Target(rule, self.triage, self._share) for rule in replay.rules}
         self._tell, self._shapes = tell, set[object]()
 
@@ -76,7 +77,7 @@ class Search:
                 known = len(self._shapes)
                 trial = together.check(program, is_seed=True)
                 if trial and number < len(seeds):
-                    together.sweep(trial, is_first=len(self._shapes) > known)
+                    together.sweep(trial, waits=int(len(self._shapes) == known))
                 self._report()
         for target in self._targets.values():
             target.seeds += () if target.seeds else seeds
@@ -102,12 +103,11 @@ class Search:
     def _take_turns(self, targets: Sequence[Target], share: float) -> None:
         """The one that has had the least goes next. Each has a turn, however little is allowed."""
         end = self.runner.work + share * self._left
-        most = self.subject.effort * tuning.WORK_FOR_A_RULE[1]
+        most = self.subject.effort * tuning.MOST_FOR_A_RULE
         while waiting := self._open(targets):
             target = min(waiting, key=lambda x: x.work.total() / x.share)
-            if (spent := target.work.total()) and (
-                self.runner.work >= end or spent > most * target.share
-            ):
+            spent = target.work.total()
+            if spent and (self.runner.work >= end or spent > most * target.share):
                 break
             while target.work.total() < spent + tuning.TURN and self._open([target]):
                 target.step()
@@ -169,7 +169,7 @@ class Search:
         models = (known or generator.corpus.programs) * tuning.MANY
         varied = (runner.made(partial(generator.make, focus, x)) for x in models[: tuning.COMMUTED])
         if found := next(filter(shows, chain(known, filter(None, varied))), None):
-            Shrinker(shows, grammar=generator.grammar, budget=tuning.OPS_TO_SHRINK).shrunk(found)
+            Shrinker(shows, generator.grammar, budget=tuning.OPS_TO_SHRINK).shrunk(found)
 
     def _open(self, targets: Iterable[Target]) -> list[Target]:
         is_over = self.triage.closed.issuperset(self._targets)

@@ -70,9 +70,13 @@ class Seeding:
         """Tell whether another value in a place was seen to change the program's meaning."""
         runner, generator, oracle = self._runner, self._generator, self._runner.oracle
         reading = oracle.original(cursor.root())
-        is_whole = cursor.parent is None or isinstance(cursor.value, generator.grammar.scopes)
-        if is_whole or not (reading and runner.subject.meaning):
+        if cursor.parent is None or not (reading and runner.subject.meaning):
             return bool(reading and not self._is_dull(reading))
+        if isinstance(cursor.value, generator.grammar.scopes):  # A function is emptied instead.
+            bodies = [x for x in cursor.inside() if x.sort.holds_ops and x.may_resize()]
+            other = runner.made(lambda: bodies[-1].put(())) if bodies else None
+            theirs = oracle.original(other) if other else None
+            return not self._is_dull(reading) and (not theirs or oracle.differ(reading, theirs))
         for _ in range(attempts):
             generator.start(generator.background, self._cursors(cursor.root()))
             other = runner.made(lambda: cursor.put(generator.value(cursor.sort, 1)))
@@ -104,4 +108,4 @@ class Seeding:
             return will_do(other) and self.accepted(other) is not None
 
         grammar, budget = self._generator.grammar, tuning.MANY * tuning.LARGEST_PROGRAM
-        return Shrinker(is_kept, grammar=grammar, budget=budget).trimmed(program)
+        return Shrinker(is_kept, grammar, budget=budget).trimmed(program)

@@ -17,6 +17,7 @@ from .._programs.cursors import Cursor, Edit, identity_of, put_all, size_of
 from .._programs.dictionary import Dictionary
 from .._programs.mutation import Mutator
 from .._programs.naming import mended
+from ..shrinking import Shrinker
 from .probing import Prober
 from .tracing import Coverage
 from .triage import Triage
@@ -30,6 +31,7 @@ class Entry:
     site: Cursor
     trial: Trial
     cost: int
+    shows: bool = False  # Whether the site's value was seen to bear on the meaning.
 
 
 class Target:
@@ -103,8 +105,8 @@ class Target:
         self._triage.consider(trial)
         return trial
 
-    def sweep(self, trial: Trial, site: Cursor | None = None, *, is_first: bool) -> None:
-        self._sweeps[self._sweep(trial.log, site)] = 0 if is_first else tuning.HEAD_START
+    def sweep(self, trial: Trial, site: Cursor | None = None, *, waits: int) -> None:
+        self._sweeps[self._sweep(trial.log, site)] = waits * tuning.HEAD_START
 
     def _try_seed(self, program: Op) -> None:
         """If the rule does not fire alone, other rules may build what it matches."""
@@ -122,7 +124,8 @@ class Target:
             model = generator.corpus.model()
         elif not generator.chance(tuning.FRESH_PROGRAM):
             drawn = random.choices(list(self._best.items()), k=tuning.SEVERAL)
-            [(_, entry)] = random.choices(drawn, [1 / self._hits[x] / y.cost for x, y in drawn])
+            weights = [tuning.SHOWN_WEIGHT**y.shows / self._hits[x] / y.cost for x, y in drawn]
+            [(_, entry)] = random.choices(drawn, weights)
             model, route = entry.trial.log.program, entry.trial.log.route
             site = random.choice((entry.site, None))
         if generator.chance(tuning.OTHER_ROUTE * (1 if self._fired else 2)):
@@ -140,8 +143,9 @@ class Target:
         if firings and (names := len({key for op in walk(site.op) for key in references(op)})):
             features += [(feature, min(names, 2)) for feature in features]
         entry, shown = Entry(site, trial, cost_of(program)), [(x, "shows") for x in features]
-        if firings and self._gains(entry, shown) and seeding.is_observable(site, 2):
-            features += shown
+        attempts = tuning.FEW if is_seed else 2
+        if firings and self._gains(entry, shown) and seeding.is_observable(site, attempts):
+            features, entry.shows = features + shown, True
             self._prober.adopt(site) if self._prober else None
         self._fired += bool(firings)
         self._hits.update(features)
@@ -151,9 +155,22 @@ class Target:
         if gains and (trial.reading or self._runner.oracle.original(program)):
             novel = {x for x in gains if x not in self._best}
             self._best.update(dict.fromkeys(gains, entry))
-            is_new = novel if is_seed and firings else any(map(_is_point, novel))
+            reached = {*points, *((x, "shows") for x in points)}
+            is_new = novel if is_seed and firings else novel & reached
             if self.rule and is_new and (firings or not self._fired):
-                self.sweep(trial, site, is_first=is_seed or self._fired < 2)
+                if is_long := is_seed and entry.shows and entry.cost > tuning.LARGEST_PROGRAM:
+                    self._sweep_trimmed(gains[-1], trial.log.route)
+                is_dead, is_late = firings and not entry.shows, self._fired > 1 and not is_seed
+                self.sweep(trial, site, waits=sum(map(bool, (is_long, is_dead, is_late))))
+
+    def _sweep_trimmed(self, feature: object, route: Route) -> None:
+        """Drop what a long seed does not need for a feature, so that its edits are quick to try."""
+        best, subject = self._best, self._runner.subject
+        trimmer = partial(Shrinker, grammar=subject.grammar, budget=tuning.OPS_TO_TRIM)
+        for _ in range(2):  # A function can go only after its calls.
+            shrinker = trimmer(lambda x: self.check(x, route) is best[feature].trial)
+            shrinker.trimmed(best[feature].trial.log.program)
+        self.sweep(best[feature].trial, best[feature].site, waits=0)
 
     def _gains(self, entry: Entry, features: Sequence[object]) -> list[object]:
         """Return the features for which a program is the smallest yet."""
@@ -177,10 +194,8 @@ class Target:
         """
 
         def traps(edit: Edit) -> bool:
-            trial = self.check(
-                self._runner.made(lambda: mended(generator, put_all(edit))), log.route
-            )
-            return trial is not None and trial.outcome == "undefined"
+            program = self._runner.made(lambda: mended(generator, put_all(edit)))
+            return bool((trial := self.check(program, log.route)) and trial.outcome == "undefined")
 
         generator, grammar = self._generator, self._generator.grammar
         places = _changed(log, list(site.walk(grammar.given))) if site else []
@@ -221,10 +236,6 @@ def _kind_of(op: Op, with_names: bool = False) -> tuple[object, ...]:
 def _are_apart(one: Edit, other: Edit) -> bool:
     paths = ([x.key for x in edit[0][0].upwards()][::-1] for edit in (one, other))
     return any(ours != theirs for ours, theirs in zip(*paths, strict=False))
-
-
-def _is_point(feature: object) -> bool:
-    return isinstance(feature[0] if type(feature) is tuple and "shows" in feature else feature, int)
 
 
 def shape_of(firing: Firing) -> list[object]:

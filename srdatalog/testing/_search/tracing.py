@@ -7,16 +7,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from srdatalog.ir.core import Observer, Op, Stage
 
 from .. import _tuning as tuning
-from .._isolation.debuggers import traced
+from .._isolation.debuggers import Tracer, traced
 from .._isolation.guard import Interrupt, Stuck
 
 _T = TypeVar("_T")
-_Tracer = Callable[[FrameType, str, Any], Any]  # Any: it returns itself.
 _SPAN = 2**20  # The points of one call.
 
 
@@ -52,7 +51,7 @@ class Coverage(Observer):
         if sys.gettrace() in (self._enter, None):  # Any other is a debugger's.
             sys.settrace(self._enter if on else None)
 
-    def _enter(self, frame: FrameType, event: str, argument: object) -> _Tracer | None:
+    def _enter(self, frame: FrameType, event: str, argument: object) -> Tracer | None:
         if (base := self._bases.get(id(frame.f_code))) is None:
             return None
         if base == 0:
@@ -60,7 +59,7 @@ class Coverage(Observer):
         first, add = base + _SPAN * min(self._calls[base], self._most_calls - 1), self.points.add
         self._calls[base] += 1
 
-        def step(frame: FrameType, event: str, argument: object) -> _Tracer:
+        def step(frame: FrameType, event: str, argument: object) -> Tracer:
             add(first + frame.f_lasti)
             return step
 
@@ -93,7 +92,7 @@ class Meter:
         limit = slack * (tuning.LEAST_LINES + longest)
         lines, started, self._measured = 0, time.perf_counter(), self._measured + 1
 
-        def step(frame: FrameType, event: str, argument: object) -> _Tracer:
+        def step(frame: FrameType, event: str, argument: object) -> Tracer:
             nonlocal lines
             if (lines := lines + 1) > limit and event == "line":  # Not as a generator is closed.
                 raise _Runaway

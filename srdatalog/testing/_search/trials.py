@@ -171,7 +171,7 @@ class Runner:
 
     def _judged(self, log: Log, reading: Reading, rounds: Sequence[Round], seconds: float) -> Trial:
         """The last result that can be read decides. If it is wrong, look for the first that is."""
-        seen: list[tuple[Round, Comparison]] = []
+        seen, words = list[tuple[Round, Comparison]](), len(self.oracle.words)
         for each, after in reversed([(x, x.after) for x in rounds if x.firings and x.after]):
             found = self.oracle.compare(log.program, reading, after, seconds)
             if found.error:
@@ -186,6 +186,8 @@ class Runner:
             self._doubt[each.number] -= tuning.MANY * (found.verdict != "unread")
             if found.verdict == "holds":
                 break
+        if len(self.oracle.words) > words and any(x.after.errors for _, x in seen):
+            return self._judged(log, reading, rounds, seconds)  # It does read such ops, then.
         if window := first_break(log, [(each, x.verdict) for each, x in seen]):
             found, number = dict(seen)[window.rounds[-1]], window.rounds[-1].number
             cause = found.after.errors.get(found.input)

@@ -63,16 +63,13 @@ def ask_z3(conditions: Sequence[Condition], limit: int, seed: int) -> Answer:
     solver.from_string("\n".join(lines))
     verdict = solver.check()
     steps = solver.statistics().get_key_value("rlimit count")
-    work = (
-        4000 + min(steps, 20_000) + steps // 3
-    )  # The first steps build circuits, and take longer.
+    work = 4000 + min(steps, 20_000) + steps // 3  # The first steps build circuits, which is slow.
     if verdict != z3.sat:
         return Answer(None, verdict == z3.unsat, work)
     model = solver.model()
     found = {symbol.name(): model[symbol].as_signed_long() for symbol in model.decls()}
-    return Answer(
-        {x: found.get(names[x], x.low) for x in terms if x.kind == "variable"}, True, work
-    )
+    values = {x: found.get(names[x], x.low) for x in terms if x.kind == "variable"}
+    return Answer(values, True, work)
 
 
 def _definition(term: Term, names: dict[Term, str]) -> str:
