@@ -67,14 +67,12 @@ def check_rules(
     driver.execute(Op(), pipeline, state=state, config=config)  # It checks these three.
     replay = Replay(driver, pipeline, state, config)
     grammar = Grammar(driver.compiler, root, pipeline.source, data or {}, seeds, seed)
-    call: Callable[..., object] | None = meaning
     is_valid: Callable[..., object] | None = valid  # It gets only programs of the root's class.
     subject = Subject(
         replay,
         grammar,
-        meaning=(lambda program, _: call(program)) if call and given is None else call,
-        inputs=given or (None,),
-        has_inputs=given is not None,
+        meaning=meaning,
+        inputs=[()] if given is None else [(each,) for each in given],
         agree=agree,
         valid=is_valid,
         seeds=seeds,

@@ -182,7 +182,7 @@ def test_the_wrong_lowering_is_named_among_those_of_its_stage(t, name, seed):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("wrong", ["let", "var"])
-def test_a_binder_is_told_from_a_reference_that_reads_its_context(t, wrong):
+def test_a_binder_is_told_from_a_reference_that_reads_its_context(t, wrong, seed):
     def lower_let(op, ctx):
         return [op.value, t.Step("bind"), op.body, *[t.Step("unbind")] * (wrong != "let")]
 
@@ -192,8 +192,25 @@ def test_a_binder_is_told_from_a_reference_that_reads_its_context(t, wrong):
         return [t.Step("pick", depths[-1 if wrong == "var" else 0])]
 
     t.add_lowerings(Let=lower_let, Var=lower_var)
-    report = t.check(effort=0.02, seeds=[shadowing(t)])
+    # With only `Sub` around the inner binder, its lowering would remain a suspect too.
+    added = transform(shadowing(t), t.Sub, lambda op: t.Add(op.lhs, op.rhs))
+    report = t.check(effort=0.02, seeds=[shadowing(t), added], seed=seed)
     assert accused(report) == {f"lower_{wrong}": "changes-meaning"}, report
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed", range(8))
+def test_a_lowering_that_has_passed_only_beside_dead_code_is_not_accused(t, seed):
+    def lower_var(op, ctx):
+        names = [x.name for x, part, _ in ctx.ancestors() if type(x) is t.Let and part == "body"]
+        return [t.Step("pick", names.index(op.name))]
+
+    t.add_lowerings(Let=lambda op, ctx: [op.value, t.Step("bind"), op.body], Var=lower_var)
+    report = t.check(effort=0.02, seeds=[shadowing(t)], seed=seed)
+    assert accused(report).keys() <= {"lower_let"}, report
+    assert any(
+        "vm:lower_let:Let" in (x.rule, *x.others) for x in report.findings + report.unexplained
+    )
 
 
 @pytest.mark.slow

@@ -51,8 +51,9 @@ def proposals(driver, pipeline, rule, meaning, root, offers=(), most=3_000_000, 
     [source, *_] = driver.compiler.dialects
     defaults = {"inputs": [None], "agree": None, "valid": lambda _: True, "fixed": {}, "seed": 0}
     options = defaults | {"classes": source.ops, "config": (), "state": ()} | options
+    arguments = {"inputs": [(given,) for given in options["inputs"]], "roots": (root,)}
     with watched() as guard:
-        solver = Solver(Problem(rule, run, meaning, roots=(root,), **options), guard)
+        solver = Solver(Problem(rule, run, meaning, **options | arguments), guard)
         for program in offers:
             solver.offer(program)
         while not solver.is_idle and solver.work < most:

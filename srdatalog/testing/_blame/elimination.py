@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
-from itertools import count, product
+from itertools import count, filterfalse, product
 from typing import NamedTuple
 
 from srdatalog.ir.core import Firing, Op, children, rename_binders, walk
@@ -66,10 +66,10 @@ class Evidence:
         passing: Callable[[Op, Route], Log | None],
     ) -> None:
         self.failures: list[Failure] = []
-        self._replay, self._matters, self._passing = replay, matters, passing
+        self._replay, self._passing = replay, passing
         self._passed: dict[frozenset[Case], list[Log]] = {}
         self._is_cleared: Callable[..., bool] = cache(self._has_witness)
-        self._dead_leaves = cache(self._count_dead)
+        self._dead = cache(lambda x: [*filterfalse(matters, leaves(Cursor(x.program).walk()))])
         self._asks = cache(lambda rule: Dictionary(replay.rules[rule].apply).names)
 
     def passed(self, log: Log) -> None:
@@ -167,14 +167,17 @@ class Evidence:
         return [log for cases in sorted(sets, key=len) for log in self._passed[cases]]
 
     def _has_witness(self, case: Case) -> bool:
-        """Look for a passing program with no dead code, beyond what the least program has."""
+        """Look for a passing run with no dead code in the case's op, or no more than any has."""
         least = sorted((logs[-1] for logs in self._passed.values()), key=lambda x: len(x.firings))
-        allowed = min(map(self._dead_leaves, least[: tuning.MANY]), default=0)
-        logs = (x for x in self._clean(case)[: tuning.MANY] if _uses_its_names(x.program))
-        return any(self._dead_leaves(log) <= allowed for log in logs)
-
-    def _count_dead(self, log: Log) -> int:
-        return sum(not self._matters(leaf) for leaf in leaves(Cursor(log.program).walk()))
+        allowed = min((len(self._dead(log)) for log in least[: tuning.MANY]), default=0)
+        for log in self._clean(case)[: tuning.MANY]:
+            if len(self._dead(log)) <= allowed and _uses_its_names(log.program):
+                return True
+            live = set(walk(log.program)) - {y.value for x in self._dead(log) for y in x.upwards()}
+            fired = [x for x in log.firings if x.op in live and _uses_its_names(x.op)]
+            if case in cases_of(fired, log):
+                return True
+        return False
 
 
 def cases_of(firings: Sequence[Firing], log: Log) -> list[Case]:

@@ -27,13 +27,12 @@ _PLAIN: Set[object] = {int.__eq__, str.__eq__, type(None).__eq__}
 
 
 class Subject(NamedTuple):
-    """The arguments of `check_rules`. Without `inputs=`, there is one input that is ignored."""
+    """The arguments of `check_rules`."""
 
     replay: Replay
     grammar: Grammar
-    meaning: Callable[[Op, object], object] | None
-    inputs: tuple[object, ...]
-    has_inputs: bool
+    meaning: Callable[..., object] | None
+    inputs: list[tuple[object, ...]]  # What `meaning` takes after the program: an input, or none.
     agree: Callable[[Any, Any], object] | None  # Any: whatever `meaning` gives.
     valid: Callable[[Op], object] | None
     seeds: tuple[Op, ...]
@@ -137,7 +136,7 @@ class Oracle:
         def read_all() -> Reading:
             for number in numbers:
                 try:
-                    call = partial(meaning, program, inputs[number])
+                    call = partial(meaning, program, *inputs[number])
                     reading.values[number] = self.meter.call(call, math.inf if seconds else slack)
                 except Exception as error:
                     reading.errors[number] = error

@@ -55,7 +55,7 @@ def _finding(search: Search, charge: Charge) -> Finding:
         rule_location=defined_at(subject.replay.rules[rule].apply),
         program=_text(trial.log.program),
         result=_text(fault.result) if fault.result else None,
-        input=encodable(shortened(subject.inputs[number])) if subject.has_inputs else None,
+        input=next((encodable(shortened(x)) for x in subject.inputs[number]), None),
         meaning_before=encodable(trial.reading.spell(number)) if subject.meaning else None,
         meaning_after=encodable(fault.comparison.after.spell(number)) if fault.comparison else None,
         pipeline=subject.replay.excerpt(trial.log.route)[0],

@@ -142,7 +142,7 @@ class Search:
             report = replay.driver.verify(program, config=replay.config)
             return report.ok and (subject.valid is None or subject.valid(program))
 
-        meaning = subject.meaning or (lambda program, _: 0)
+        meaning = subject.meaning or (lambda *_: 0)
         fixed = {(sort.owner, sort.field): values for sort, values in grammar.given.items()}
         how = replay.rules[rule], run, meaning, subject.inputs, subject.agree, is_valid
         what = grammar.classes, grammar.roots, fixed, replay.config, replay.state, subject.seed

@@ -22,8 +22,8 @@ class Problem:
 
     rule: Rewrite | Lowering
     run: Callable[[Op], Op | None]  # It raises what a rule raises, and gives `None` if none fires.
-    meaning: Callable[[Op, object], object]  # Of a program and one of the `inputs`.
-    inputs: Sequence[object]
+    meaning: Callable[..., object]
+    inputs: Sequence[tuple[object, ...]]  # What `meaning` takes after the program.
     agree: Callable[[object, object], object] | None
     valid: Callable[[Op], object]
     classes: Sequence[type[Op]]

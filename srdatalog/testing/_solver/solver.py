@@ -161,10 +161,10 @@ class Solver:
             path.conditions, early = dict(shared), None
             self.work += _RUN
             try:
-                before = problem.meaning(program, given)
+                before = problem.meaning(program, *given)
                 early, self._judged = len(path.conditions), self._judged + 1
                 is_suspect |= self._judged <= _WELCOME
-                is_suspect |= result is None or not agree(before, problem.meaning(result, given))
+                is_suspect |= result is None or not agree(before, problem.meaning(result, *given))
             except Exception as error:
                 is_suspect |= early is not None and not isinstance(error, Unknown)
             self._note(template, path, len(path.conditions) if early is None else early)
