@@ -31,6 +31,8 @@ from srdatalog.ir.core import (
     walk_paths,
 )
 from srdatalog.testing import RuleReport, Unknown, check_rules, checking
+from srdatalog.testing._blame.elimination import Evidence, Failure
+from srdatalog.testing._blame.replay import Replay
 from srdatalog.testing._search.oracle import same
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -198,19 +200,18 @@ def test_a_binder_is_told_from_a_reference_that_reads_its_context(t, wrong, seed
     assert accused(report) == {f"lower_{wrong}": "changes-meaning"}, report
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("seed", range(8))
-def test_a_lowering_that_has_passed_only_beside_dead_code_is_not_accused(t, seed):
-    def lower_var(op, ctx):
-        names = [x.name for x, part, _ in ctx.ancestors() if type(x) is t.Let and part == "body"]
-        return [t.Step("pick", names.index(op.name))]
-
-    t.add_lowerings(Let=lambda op, ctx: [op.value, t.Step("bind"), op.body], Var=lower_var)
-    report = t.check(effort=0.02, seeds=[shadowing(t)], seed=seed)
-    assert accused(report).keys() <= {"lower_let"}, report
-    assert any(
-        "vm:lower_let:Let" in (x.rule, *x.others) for x in report.findings + report.unexplained
-    )
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_lowering_is_cleared_where_its_own_op_is_live_whatever_else_is_dead(t, is_live):
+    t.add_lowerings()
+    replay = Replay(t.driver, t.driver.plan(["toy"], ["vm"]), (), ())
+    dead, x, sub = t.Num(9), t.Var("x"), t.Sub(t.Num(2), t.Num(2) if is_live else t.Num(9))
+    evidence = Evidence(replay, lambda leaf: leaf.value != dead, lambda *_: None)
+    for body in t.Num(1), t.Let("x", t.Num(1), x), t.Let("x", dead, sub):
+        evidence.passed(replay.run(t.Main(body), replay.whole))
+    log = replay.run(t.Main(t.Let("x", t.Num(1), t.Sub(x, t.Num(3)))), replay.whole)
+    evidence.failed(failure := Failure(log, log.firings))
+    [(_, suspects)] = evidence.blames([failure])
+    assert (suspects == ["vm:lower_sub:Sub"]) != is_live, suspects
 
 
 @pytest.mark.slow
