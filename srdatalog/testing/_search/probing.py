@@ -39,8 +39,7 @@ class Prober:
 
     def __init__(self, rule: str, focus: Dictionary, triage: Triage) -> None:
         self._runner, self._seeding, replay = triage.runner, triage.seeding, triage.runner.replay
-        self._generator = triage.runner.generator
-        self._rule, self._focus = replay.rules[rule], focus
+        self._generator, self._rule, self._focus = self._runner.generator, replay.rules[rule], focus
         self._coverage = Coverage(rule, focus.codes, calls=16)
         self._context = Context(config=replay.config, lower=lambda op: op)
         self._sort = self._generator.grammar.sort_of(self._rule.matches)

@@ -42,8 +42,8 @@ class Search:
         self.triage = Triage(self.runner, self.seeding)
         self.uncommuting: dict[type[Op], tuple[Op, Op]] = {}  # Two programs that should agree.
         rules, kind = len(replay.rules), subject.grammar.kind
-        usual = min(rules * tuning.MOST_FOR_A_RULE, tuning.WORK_IN_ALL[kind])
-        usual = max(rules * tuning.LEAST_FOR_A_RULE[kind], usual, 1)
+        least, most = rules * tuning.LEAST_FOR_A_RULE[kind], rules * tuning.MOST_FOR_A_RULE
+        usual = max(least, min(most, tuning.WORK_IN_ALL[kind]), 1)
         self._allowance = self._left = subject.effort * usual
         self._targets = {rule: Target(rule, self.triage, self._share) for rule in replay.rules}
         self._tell, self._shapes = tell, set[object]()

@@ -69,7 +69,8 @@ class Target:
             ways = [*ways, "sweep"] if self.rule else ["sweep"]
         if prober and prober.is_of_use:
             ways.append("blind probe" if self._fired and not prober.can_judge else "probe")
-        way = min(reversed(ways), key=lambda way: self.work[way] / tuning.SHARES[way])
+        shares = tuning.SHARES_WITH_SEEDS if self._runner.subject.seeds else tuning.SHARES
+        way = min(reversed(ways), key=lambda way: self.work[way] / shares[way])
         self._generator.boldness = 1 / (1 + self._runner.guard.hangs)
         self._runner.charged += tuning.WORK_TO_EDIT
         if way == "mutate":
@@ -124,8 +125,8 @@ class Target:
             model = generator.corpus.model()
         elif not generator.chance(tuning.FRESH_PROGRAM):
             drawn = random.choices(list(self._best.items()), k=tuning.SEVERAL)
-            weights = [tuning.SHOWN_WEIGHT**y.shows / self._hits[x] / y.cost for x, y in drawn]
-            [(_, entry)] = random.choices(drawn, weights)
+            odds = [tuning.SHOWN**y.shows / self._hits[x] ** 0.5 / y.cost**2 for x, y in drawn]
+            [(_, entry)] = random.choices(drawn, odds)
             model, route = entry.trial.log.program, entry.trial.log.route
             site = random.choice((entry.site, None))
         if generator.chance(tuning.OTHER_ROUTE * (1 if self._fired else 2)):
