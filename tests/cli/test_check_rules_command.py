@@ -203,7 +203,7 @@ def start(line, **options):
 def test_a_terminal_shows_progress_and_is_left_blank(folder):
     ours, theirs = pytest.importorskip("pty").openpty()
     with start(
-        f"{CHECK} --target flat --format json", stdout=subprocess.PIPE, stderr=theirs
+        f"{CHECK} --target flat --format json --effort 0.04", stdout=subprocess.PIPE, stderr=theirs
     ) as run:
         os.close(theirs)
         shown = b""
